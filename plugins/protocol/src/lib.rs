@@ -1,0 +1,29 @@
+//! The JSON that crosses Saltern's plugin interface, shared by the host and the SDK.
+//!
+//! Requests may gain fields, so guests ignore those that they do not know. The host refuses an
+//! answer with a field that it does not know, because ignoring one could change its meaning.
+
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod access;
+pub mod generator;
+pub mod manifest;
+pub mod names;
+pub mod pointer;
+pub mod policy;
+mod problem;
+mod resource;
+pub mod state;
+pub mod text;
+
+pub use problem::{Origin, Problem, did_you_mean};
+pub use resource::{Condition, Edge, Lifecycle, OnRemoval, Resource, STACK_KIND};
+
+/// A JSON object that keeps its order.
+pub type Object = serde_json::Map<String, serde_json::Value>;
+
+/// For `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,200 @@
+//! `plugin.yaml`: what a plugin is, and what it asks to touch.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::is_default;
+
+/// The custom section of a component that holds its manifest, as JSON.
+pub const MANIFEST_SECTION: &str = "saltern:manifest";
+
+/// The custom section in which the SDK leaves the kinds that it derived, for the packer.
+pub const KINDS_SECTION: &str = "saltern:kinds";
+
+/// What a plugin is, and what it asks to touch. It is the author's claim; the operator grants.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    /// Lower-case letters, digits and `-`.
+    pub name: String,
+    /// The plugin's own version.
+    pub version: String,
+    /// One line about it.
+    #[serde(default)]
+    pub description: String,
+    /// The kinds that it manages. A name may hold one `*`; the most exact claim wins.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub kinds: BTreeMap<String, Kind>,
+    /// Present if it is a generator.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generator: Option<Generator>,
+    /// Present if it is a policy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Policy>,
+    /// What it asks for beyond the paths in each resource's spec.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub capabilities: Capabilities,
+}
+
+/// One kind of resource.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Kind {
+    /// The spec's JSON Schema, whose `x-saltern` notes say what each field grants.
+    pub schema: Value,
+    /// Who else may manage the same real thing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ownership: Ownership,
+    /// Whether `survey` is worth calling.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub survey: bool,
+    /// Nothing is left to delete when such a resource goes: a command, say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub traceless: bool,
+}
+
+/// Who else may manage the same real thing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ownership {
+    /// No other resource, but for those that manage a part.
+    #[default]
+    Sole,
+    /// Other resources of the same kind too, as with a folder.
+    SameKind,
+    /// Anyone: it manages only a part, such as one line of a file.
+    Part,
+}
+
+/// The generator role.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Generator {
+    /// File names, each with at most one `*`, that mark a folder as this generator's.
+    pub detect: Vec<String>,
+    /// Whether it reads the files given with `-f`.
+    pub documents: bool,
+    /// Whether it can expand while some parameters are unknown.
+    pub unknown_params: bool,
+}
+
+/// The policy role.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// File names, each with at most one `*`, of the policy files that it evaluates. With none,
+    /// the component is itself the policy.
+    pub files: Vec<String>,
+}
+
+/// What needs the operator's approval.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Capabilities {
+    /// Programs that `exec.run` may start.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<Program>,
+    /// Paths that every call may touch.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<FixedPath>,
+    /// Servers that `http.send` may reach, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub endpoints: BTreeMap<String, Endpoint>,
+    /// Secrets whose values it may read. A name may hold one `*`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    /// For a generator: it may declare resources that run programs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub declares_commands: bool,
+}
+
+/// A program that a plugin may start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Program {
+    /// The exact words. `*` is any one word that is not an option; a last `**` is any words.
+    pub argv: Vec<String>,
+    /// It changes nothing, so a plan may run it.
+    #[serde(default)]
+    pub read_only: bool,
+}
+
+impl Program {
+    /// Whether this entry lets `argv` run.
+    pub fn allows(&self, argv: &[String]) -> bool {
+        let (fixed, open_ended) = match self.argv.split_last() {
+            Some((last, fixed)) if last == "**" => (fixed, true),
+            _ => (self.argv.as_slice(), false),
+        };
+        let fits = |(wanted, word): (&String, &String)| {
+            wanted == word || (wanted == "*" && !word.starts_with('-'))
+        };
+        (argv.len() == fixed.len() || (open_ended && argv.len() > fixed.len()))
+            && fixed.iter().zip(argv).all(fits)
+    }
+}
+
+/// A path that does not come from a spec.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FixedPath {
+    /// An absolute path.
+    pub path: String,
+    /// What may be done there.
+    pub grant: crate::access::Scope,
+}
+
+/// A server that a plugin may reach.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Endpoint {
+    /// Its URL (`https://`, `http://` or `unix://`), or the default for `field`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The spec field that holds its URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// The methods that change something. A plan cannot use them.
+    pub methods: Vec<String>,
+    /// The methods that change nothing. Default: `GET` and `HEAD`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_only: Option<Vec<String>>,
+    /// Request headers that it may set, beside `Accept` and `Content-Type`.
+    pub headers: Vec<String>,
+    /// A header that the host fills from a secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auth: Option<Auth>,
+}
+
+impl Endpoint {
+    /// The methods that a plan may use.
+    pub fn read_only_methods(&self) -> Vec<&str> {
+        match &self.read_only {
+            Some(methods) => methods.iter().map(String::as_str).collect(),
+            None => vec!["GET", "HEAD"],
+        }
+    }
+}
+
+/// A header that the host fills from a secret, which the plugin never sees.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Auth {
+    /// The secret's name.
+    pub secret: String,
+    /// The header's name.
+    pub header: String,
+    /// What goes before the secret, such as `Bearer `.
+    #[serde(default)]
+    pub prefix: String,
+}
+
+/// Whether `name` fits a pattern with at most one `*`.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((head, tail)) => name.strip_prefix(head).is_some_and(|rest| rest.ends_with(tail)),
+        None => pattern == name,
+    }
+}

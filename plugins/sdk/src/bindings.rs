@@ -1,0 +1,48 @@
+//! Generated bindings. Each role has its own world, so a plugin exports only what it implements.
+
+#![allow(missing_docs, unsafe_code, clippy::too_many_arguments, reason = "generated code")]
+
+use saltern::plugin::types::Failure;
+use saltern_protocol::Problem;
+
+wit_bindgen::generate!({ path: "../../wit", world: "host", additional_derives: [PartialEq] });
+
+macro_rules! role {
+    ($module:ident, $world:tt, $export:tt, $path:tt) => {
+        pub mod $module {
+            wit_bindgen::generate!({
+                path: "../../wit",
+                world: $world,
+                pub_export_macro: true,
+                export_macro_name: $export,
+                default_bindings_module: $path,
+                with: {
+                    "saltern:plugin/types@0.1.0": crate::bindings::saltern::plugin::types,
+                    "saltern:plugin/source@0.1.0": crate::bindings::saltern::plugin::source,
+                    "saltern:plugin/fs@0.1.0": crate::bindings::saltern::plugin::fs,
+                    "saltern:plugin/exec@0.1.0": crate::bindings::saltern::plugin::exec,
+                    "saltern:plugin/http@0.1.0": crate::bindings::saltern::plugin::http,
+                    "saltern:plugin/secrets@0.1.0": crate::bindings::saltern::plugin::secrets,
+                    "saltern:plugin/log@0.1.0": crate::bindings::saltern::plugin::log,
+                },
+            });
+        }
+    };
+}
+
+role!(state, "state-plugin", "export_state_role", "saltern_sdk::bindings::state");
+role!(generator, "generator-plugin", "export_generator_role", "saltern_sdk::bindings::generator");
+role!(policy, "policy-plugin", "export_policy_role", "saltern_sdk::bindings::policy");
+
+pub fn to_failure(problem: Problem) -> Failure {
+    let message = match problem.origin {
+        Some(origin) => format!("{origin}: {}", problem.message),
+        None => problem.message,
+    };
+    Failure { message, hint: problem.hint.map(Into::into), field: problem.field.map(Into::into) }
+}
+
+pub fn to_problem(failure: Failure) -> Problem {
+    let (hint, field) = (failure.hint.map(Into::into), failure.field.map(Into::into));
+    Problem { hint, field, ..Problem::new(failure.message) }
+}

@@ -1,0 +1,202 @@
+//! Joins a plugin's traits to the WIT exports. Only the `export_…!` macros use it.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::sync::Once;
+
+use saltern_protocol::generator::Expansion;
+use saltern_protocol::manifest::matches;
+use saltern_protocol::policy::LoadRequest;
+use saltern_protocol::state::{Applied, Description, Plan, Request, Survey, SurveyRequest};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::bindings::generator::exports::saltern::plugin::generator::Guest as GeneratorGuest;
+use crate::bindings::policy::exports::saltern::plugin::policy::Guest as PolicyGuest;
+use crate::bindings::saltern::plugin::types::Failure;
+use crate::bindings::state::exports::saltern::plugin::state::Guest as StateGuest;
+use crate::bindings::to_failure;
+use crate::{Generator, Level, Module, Policy, Problem, Result, Source, state};
+
+/// Exports the state role for these kinds, and puts their schemas in the manifest.
+#[macro_export]
+macro_rules! export_plugin {
+    ($($kind:ty),+ $(,)?) => {
+        const _: () = {
+            #[allow(dead_code)]
+            struct Kinds;
+            impl $crate::export::Kinds for Kinds {
+                const ALL: &'static [$crate::export::Calls] =
+                    &[$($crate::export::Calls::of::<$kind>()),+];
+            }
+            #[cfg(target_arch = "wasm32")]
+            #[allow(unsafe_code)]
+            const _: () = {
+                const ENTRIES: $crate::Rope =
+                    $crate::Rope::List(&[$(<$kind as $crate::Kind>::MANIFEST),+]);
+                #[unsafe(link_section = "saltern:kinds")]
+                #[used]
+                static KINDS: [u8; ENTRIES.size()] = ENTRIES.to_array();
+                type Role = $crate::export::Role<Kinds>;
+                $crate::bindings::state::export_state_role!(Role with_types_in $crate::bindings::state);
+            };
+        };
+    };
+}
+
+/// Exports the generator role.
+#[macro_export]
+macro_rules! export_generator {
+    ($generator:ty) => {
+        $crate::export_session!($generator, generator, export_generator_role);
+    };
+}
+
+/// Exports the policy role.
+#[macro_export]
+macro_rules! export_policy {
+    ($policy:ty) => {
+        $crate::export_session!($policy, policy, export_policy_role);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_session {
+    ($state:ty, $role:ident, $export:ident) => {
+        const _: () = {
+            #[allow(dead_code)]
+            struct OneSession;
+            impl $crate::export::Session for OneSession {
+                type State = $state;
+                fn slot() -> &'static $crate::export::Slot<$state> {
+                    ::std::thread_local!(static STATE: ::std::cell::RefCell<$state> = Default::default());
+                    &STATE
+                }
+            }
+            #[cfg(target_arch = "wasm32")]
+            #[allow(unsafe_code)]
+            const _: () = {
+                type Role = $crate::export::Role<OneSession>;
+                $crate::bindings::$role::$export!(Role with_types_in $crate::bindings::$role);
+            };
+        };
+    };
+}
+
+pub struct Role<T>(PhantomData<T>);
+
+pub type Slot<T> = std::thread::LocalKey<RefCell<T>>;
+
+pub trait Session {
+    type State: 'static;
+    fn slot() -> &'static Slot<Self::State>;
+}
+
+pub trait Kinds {
+    const ALL: &'static [Calls];
+}
+
+/// One kind's entry points.
+pub struct Calls {
+    kind: &'static str,
+    describe: fn(Request<'static>) -> Result<Description>,
+    survey: fn(SurveyRequest<'static>) -> Result<Survey>,
+    plan: fn(Request<'static>) -> Result<Plan>,
+    apply: fn(Request<'static>) -> Result<Applied>,
+    delete: fn(Request<'static>) -> Result<Applied>,
+}
+
+impl Calls {
+    pub const fn of<T: Module>() -> Self {
+        Self {
+            kind: T::NAME,
+            describe: state::describe::<T>,
+            survey: state::survey::<T>,
+            plan: state::plan::<T>,
+            apply: |request| state::change(request, T::apply),
+            delete: |request| state::change(request, T::delete),
+        }
+    }
+
+    fn find<K: Kinds>(kind: &str) -> Result<&'static Self> {
+        let claims = K::ALL.iter().filter(|calls| matches(calls.kind, kind));
+        let most_exact = claims.max_by_key(|calls| (calls.kind == kind, calls.kind.len()));
+        most_exact.ok_or_else(|| Problem::new(format!("the plugin has no kind `{kind}`")))
+    }
+}
+
+fn handle<Q: DeserializeOwned, A>(
+    request: &str,
+    call: impl FnOnce(Q) -> Result<A>,
+) -> Result<A, Failure> {
+    // A panic becomes a trap, which has no message of its own.
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| std::panic::set_hook(Box::new(|p| crate::log(Level::Warn, p.to_string()))));
+    serde_json::from_str(request).map_err(Problem::from).and_then(call).map_err(to_failure)
+}
+
+fn answer<Q: DeserializeOwned, A: Serialize>(
+    request: &str,
+    call: impl FnOnce(Q) -> Result<A>,
+) -> Result<String, Failure> {
+    handle(request, |request| Ok(serde_json::to_string(&call(request)?)?))
+}
+
+impl<K: Kinds> StateGuest for Role<K> {
+    fn describe(request: String) -> Result<String, Failure> {
+        answer(&request, |it: Request<'_>| (Calls::find::<K>(&it.kind)?.describe)(it))
+    }
+
+    fn survey(request: String) -> Result<String, Failure> {
+        answer(&request, |it: SurveyRequest<'_>| match it.resources.first() {
+            Some(first) => (Calls::find::<K>(&first.kind)?.survey)(it),
+            None => Ok(Survey::default()),
+        })
+    }
+
+    fn plan(request: String) -> Result<String, Failure> {
+        answer(&request, |it: Request<'_>| (Calls::find::<K>(&it.kind)?.plan)(it))
+    }
+
+    fn apply(request: String) -> Result<String, Failure> {
+        answer(&request, |it: Request<'_>| (Calls::find::<K>(&it.kind)?.apply)(it))
+    }
+
+    fn delete(request: String) -> Result<String, Failure> {
+        answer(&request, |it: Request<'_>| (Calls::find::<K>(&it.kind)?.delete)(it))
+    }
+}
+
+impl<S: Session<State: Generator>> GeneratorGuest for Role<S> {
+    fn stack_name(request: String) -> Result<Option<String>, Failure> {
+        handle(&request, |request| S::State::stack_name(&Source(request)))
+    }
+
+    fn expand(request: String) -> Result<String, Failure> {
+        answer(&request, |request| {
+            let expansion = S::slot().with_borrow_mut(|it| it.expand(&Source(request)));
+            // As one of the answer's problems, an error keeps its origin.
+            let failed = |problem| Expansion { problems: vec![problem], ..Expansion::default() };
+            Ok(expansion.unwrap_or_else(failed))
+        })
+    }
+
+    fn resolve(request: String) -> Result<String, Failure> {
+        answer(&request, |request| S::slot().with_borrow_mut(|it| it.resolve(&request)))
+    }
+
+    fn locate(id: String, field: String) -> Option<String> {
+        serde_json::to_string(&S::slot().with_borrow(|it| it.locate(&id, &field))?).ok()
+    }
+}
+
+impl<S: Session<State: Policy>> PolicyGuest for Role<S> {
+    fn load(request: String) -> Result<String, Failure> {
+        answer(&request, |load: LoadRequest| S::slot().with_borrow_mut(|it| it.load(&load.files)))
+    }
+
+    fn check(request: String) -> Result<String, Failure> {
+        answer(&request, |check| S::slot().with_borrow_mut(|it| crate::policy::check(it, &check)))
+    }
+}

@@ -1,0 +1,205 @@
+//! The WIT imports, answered by the current [`FakeHost`].
+
+use super::{CURRENT, FakeHost};
+use crate::Problem;
+use crate::bindings::saltern::plugin::types::Failure;
+
+type Answer<T> = Result<T, Failure>;
+
+fn with_host<T>(call: impl FnOnce(&mut FakeHost) -> crate::Result<T>) -> Answer<T> {
+    CURRENT.with_borrow_mut(call).map_err(crate::bindings::to_failure)
+}
+
+impl FakeHost {
+    /// The paths below a folder, from that folder.
+    fn below<'a>(&'a self, folder: &str) -> impl Iterator<Item = &'a str> {
+        let prefix = if matches!(folder, "" | ".") { String::new() } else { format!("{folder}/") };
+        self.files.keys().filter_map(move |path| path.strip_prefix(&prefix))
+    }
+
+    fn names_in(&self, folder: &str) -> Vec<String> {
+        let names = self.below(folder).filter_map(|path| path.split('/').next());
+        names.map(str::to_owned).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn bytes(&self, path: &str) -> Option<Vec<u8>> {
+        self.files.get(path).map(|(_, bytes)| bytes.clone())
+    }
+}
+
+pub mod fs {
+    use saltern_protocol::access::{Operation, authorize};
+    use sha2::{Digest, Sha256};
+
+    use super::{Answer, FakeHost, Problem, with_host};
+    use crate::bindings::saltern::plugin::fs::Content;
+    use crate::fake::new_node;
+    use crate::{Attributes, Metadata, NodeType};
+
+    fn at<T>(
+        path: &str,
+        operation: Operation<'_>,
+        call: impl FnOnce(&mut FakeHost) -> Option<T>,
+    ) -> Answer<T> {
+        with_host(|host| {
+            authorize(&host.grants, path, operation, host.may_write)?;
+            call(host).ok_or_else(|| Problem::new(format!("`{path}` does not exist")))
+        })
+    }
+
+    fn place(host: &mut FakeHost, path: &str, node: Metadata, bytes: Vec<u8>, set: Attributes) {
+        let node = Metadata {
+            mode: set.mode.unwrap_or(node.mode),
+            uid: set.uid.unwrap_or(node.uid),
+            gid: set.gid.unwrap_or(node.gid),
+            ..node
+        };
+        host.files.insert(path.into(), (node, bytes));
+    }
+
+    pub fn stat(path: &str) -> Answer<Option<Metadata>> {
+        at(path, Operation::Stat, |host| Some(host.stat(path)))
+    }
+
+    pub fn read(path: &str) -> Answer<Option<Vec<u8>>> {
+        at(path, Operation::Read, |host| Some(host.bytes(path)))
+    }
+
+    pub fn digest(path: &str) -> Answer<String> {
+        let bytes = at(path, Operation::Read, |host| host.bytes(path))?;
+        Ok(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    pub fn entries(path: &str) -> Answer<Vec<String>> {
+        at(path, Operation::Entries, |host| Some(host.names_in(path)))
+    }
+
+    pub fn count_tree(path: &str) -> Answer<u64> {
+        at(path, Operation::CountTree, |host| {
+            Some(u64::from(host.files.contains_key(path)) + host.below(path).count() as u64)
+        })
+    }
+
+    pub fn write(path: &str, content: &Content, set: Attributes) -> Answer<()> {
+        let bytes = match content {
+            Content::Bytes(bytes) => bytes.clone(),
+            Content::CopyOf(from) => at(from, Operation::Read, |host| host.bytes(from))?,
+        };
+        at(path, Operation::Write, |host| {
+            place(host, path, host.stat(path).unwrap_or(new_node(NodeType::File)), bytes, set);
+            Some(())
+        })
+    }
+
+    pub fn make_directory(path: &str, set: Attributes) -> Answer<()> {
+        at(path, Operation::MakeDirectory, |host| {
+            place(host, path, new_node(NodeType::Directory), Vec::new(), set);
+            Some(())
+        })
+    }
+
+    pub fn make_parents(path: &str, _: Attributes) -> Answer<()> {
+        at(path, Operation::MakeParents, |_| Some(()))
+    }
+
+    pub fn make_symlink(path: &str, target: &str) -> Answer<()> {
+        at(path, Operation::MakeSymlink(target), |host| {
+            let link = Metadata { link_target: Some(target.into()), ..new_node(NodeType::Symlink) };
+            place(host, path, link, Vec::new(), Attributes::KEEP);
+            Some(())
+        })
+    }
+
+    pub fn set_attributes(path: &str, set: Attributes) -> Answer<()> {
+        at(path, Operation::SetAttributes, |host| {
+            host.files.remove(path).map(|(node, bytes)| place(host, path, node, bytes, set))
+        })
+    }
+
+    pub fn remove(path: &str) -> Answer<bool> {
+        at(path, Operation::Remove, |host| {
+            let is_empty = host.below(path).next().is_none();
+            host.files.retain(|other, _| !is_empty || other != path);
+            Some(is_empty)
+        })
+    }
+
+    pub fn remove_tree(path: &str) -> Answer<()> {
+        at(path, Operation::RemoveTree, |host| {
+            host.files.retain(|other, _| saltern_protocol::pointer::below(other, path).is_none());
+            Some(())
+        })
+    }
+
+    /// The fake machine's only user and group is `root`.
+    pub fn user_id(name: &str) -> Answer<Option<u32>> {
+        Ok((name == "root").then_some(0))
+    }
+
+    pub use user_id as group_id;
+}
+
+pub mod source {
+    use super::{Answer, with_host};
+    use crate::Entry;
+
+    pub fn read(path: &str) -> Answer<Option<Vec<u8>>> {
+        with_host(|host| Ok(host.bytes(path)))
+    }
+
+    pub fn entries(path: &str) -> Answer<Vec<Entry>> {
+        with_host(|host| {
+            let entry = |name: String| {
+                let inside = format!("{name}/");
+                Entry { is_folder: host.below(path).any(|path| path.starts_with(&inside)), name }
+            };
+            Ok(host.names_in(path).into_iter().map(entry).collect())
+        })
+    }
+}
+
+pub mod exec {
+    use saltern_protocol::access::authorize_script;
+
+    use super::{Answer, Problem, with_host};
+    use crate::{Outcome, ShellOptions};
+
+    pub fn run(argv: &[String], _: Option<&str>, _: Option<u64>) -> Answer<Outcome> {
+        with_host(|host| match &mut host.programs {
+            Some(programs) => Ok(programs(argv)),
+            None => Err(Problem::new(format!("ran {argv:?}, and the test has no `on_program`"))),
+        })
+    }
+
+    pub fn shell(script: &str, _: &ShellOptions) -> Answer<Outcome> {
+        with_host(|host| authorize_script(&host.grants, script, host.may_write))?;
+        run(&["sh".into(), "-c".into(), script.into()], None, None)
+    }
+}
+
+pub mod http {
+    use super::{Answer, Problem, with_host};
+    use crate::{Request, Response};
+
+    pub fn send(request: &Request) -> Answer<Response> {
+        with_host(|host| match &mut host.server {
+            Some(server) => Ok(server(request)),
+            None => Err(Problem::new("sent a request, and the test has no `on_request`")),
+        })
+    }
+}
+
+pub mod secrets {
+    use super::{Answer, Problem, with_host};
+
+    pub fn get(name: &str) -> Answer<Vec<u8>> {
+        let missing = || Problem::new(format!("no secret `{name}` was given"));
+        with_host(|host| host.secrets.get(name).cloned().ok_or_else(missing))
+    }
+}
+
+pub mod log {
+    pub fn write(_: crate::Level, message: &str) {
+        super::CURRENT.with_borrow_mut(|host| host.log.push(message.into()));
+    }
+}

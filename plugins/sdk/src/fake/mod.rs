@@ -1,0 +1,185 @@
+//! A host in memory, for plain `cargo test`.
+//!
+//! It holds a module to the paths and commands that its spec grants, and a plan to reading. It
+//! does not read `plugin.yaml`, so `saltern plugin test` is what checks endpoints and programs.
+
+pub(crate) mod imports;
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use saltern_protocol::access::{Granted, Notes};
+use saltern_protocol::generator::{ExpandRequest, Expansion};
+use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
+use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
+use saltern_protocol::Object;
+
+use crate::{
+    Generator, Metadata, Module, NodeType, Outcome, Policy, Problem, Request, Response, Result,
+    Source, Value, Writer, state,
+};
+
+thread_local! {
+    /// The host of the call in progress, since the imports are free functions.
+    static CURRENT: RefCell<FakeHost> = RefCell::default();
+}
+
+type Server = Box<dyn FnMut(&Request) -> Response>;
+type Programs = Box<dyn FnMut(&[String]) -> Outcome>;
+
+/// A machine in memory, with the record of one resource. Folders above a file need not exist.
+#[derive(Default)]
+pub struct FakeHost {
+    files: BTreeMap<String, (Metadata, Vec<u8>)>,
+    secrets: BTreeMap<String, Vec<u8>>,
+    server: Option<Server>,
+    programs: Option<Programs>,
+    log: Vec<String>,
+    record: Option<Previous<'static>>,
+    grants: Vec<Granted>,
+    may_write: bool,
+}
+
+fn new_node(node_type: NodeType) -> Metadata {
+    let mode = if node_type == NodeType::File { 0o644 } else { 0o755 };
+    Metadata { node_type, size: 0, mode, uid: 0, gid: 0, link_target: None }
+}
+
+impl FakeHost {
+    /// Puts a file on the machine, where a generator finds it too.
+    pub fn put(&mut self, path: &str, bytes: impl AsRef<[u8]>) {
+        self.files.insert(path.into(), (new_node(NodeType::File), bytes.as_ref().into()));
+    }
+
+    /// A file's text.
+    pub fn text(&self, path: &str) -> Option<&str> {
+        str::from_utf8(&self.files.get(path)?.1).ok()
+    }
+
+    /// What is at a path.
+    pub fn stat(&self, path: &str) -> Option<Metadata> {
+        let (node, bytes) = self.files.get(path)?;
+        Some(Metadata { size: bytes.len() as u64, ..node.clone() })
+    }
+
+    /// Gives the plugin a secret.
+    pub fn set_secret(&mut self, name: &str, value: impl AsRef<[u8]>) {
+        self.secrets.insert(name.into(), value.as_ref().into());
+    }
+
+    /// Answers the plugin's requests.
+    pub fn on_request(&mut self, server: impl FnMut(&Request) -> Response + 'static) {
+        self.server = Some(Box::new(server));
+    }
+
+    /// Answers the plugin's programs. A shell command arrives as `sh -c SCRIPT`.
+    pub fn on_program(&mut self, programs: impl FnMut(&[String]) -> Outcome + 'static) {
+        self.programs = Some(Box::new(programs));
+    }
+
+    /// What the plugin has logged.
+    pub fn log(&self) -> &[String] {
+        &self.log
+    }
+
+    /// Plans a resource.
+    pub fn plan<T: Module>(&mut self, spec: &T) -> Result<Plan> {
+        state::describe::<T>(self.request(spec))?;
+        let request = self.request(spec);
+        self.granting(spec, false, || state::plan::<T>(request))
+    }
+
+    /// Plans a resource and makes the change, as a run would. Returns its outputs.
+    pub fn apply<T: Module>(&mut self, spec: &T) -> Result<Object> {
+        let plan = self.plan(spec)?;
+        match plan.action {
+            Verdict::Unchanged => self.record(spec, plan.outputs, plan.private),
+            action => {
+                if action == Verdict::Replace {
+                    self.delete(spec)?;
+                }
+                self.change(spec, T::apply)?;
+            }
+        }
+        Ok(self.record.iter().flat_map(|record| record.outputs.as_ref().clone()).collect())
+    }
+
+    /// Deletes a resource, and forgets its record.
+    pub fn delete<T: Module>(&mut self, spec: &T) -> Result<()> {
+        self.change(spec, T::delete)?;
+        self.record = None;
+        Ok(())
+    }
+
+    /// Runs a generator over the files that were [`put`](Self::put).
+    pub fn expand(&mut self, generator: &mut impl Generator, params: Value) -> Result<Expansion> {
+        let source = Source(ExpandRequest { params: params.into(), ..ExpandRequest::default() });
+        self.serving(|| generator.expand(&source))
+    }
+
+    /// Judges one resource, whose id is `test`.
+    pub fn check_resource(
+        &mut self,
+        policy: &mut impl Policy,
+        kind: &str,
+        spec: Value,
+    ) -> Result<Vec<Violation>> {
+        let resource = Candidate { id: "test".into(), kind: kind.into(), spec: Cow::Owned(spec) };
+        let request = CheckRequest::Resources(vec![resource]);
+        Ok(self.serving(|| crate::policy::check(policy, &request))?.violations)
+    }
+
+    /// Judges a plan.
+    pub fn check_plan(&mut self, policy: &mut impl Policy, plan: Value) -> Result<Vec<Violation>> {
+        Ok(self.serving(|| crate::policy::check(policy, &CheckRequest::Plan(plan)))?.violations)
+    }
+
+    fn change<T: Module>(&mut self, spec: &T, act: fn(&T, &Writer) -> Result<()>) -> Result<()> {
+        let mut token = None;
+        for _ in 0..1000 {
+            let attempt = Some("00000000-0000-4000-8000-000000000001".into());
+            let request = Call { attempt, token, ..self.request(spec) };
+            let Applied { outputs, private, pending, .. } =
+                self.granting(spec, true, || state::change(request, act))?;
+            self.record(spec, outputs, private);
+            let Some(pending) = pending else { return Ok(()) };
+            token = Some(pending.token.into());
+        }
+        Err(Problem::new("still pending after 1,000 calls"))
+    }
+
+    fn record(&mut self, spec: &impl Module, outputs: Object, private: Object) {
+        let record = self.record.get_or_insert_default();
+        record.spec = Some(Cow::Owned(spec.to_json()));
+        record.outputs.to_mut().extend(outputs);
+        record.private.to_mut().extend(private);
+    }
+
+    fn request<T: Module>(&self, spec: &T) -> Call<'static> {
+        let spec = Cow::Owned(spec.to_json());
+        let previous = self.record.clone().map(|record| Previous {
+            spec: record.spec.filter(|recorded| *recorded != spec),
+            ..record
+        });
+        Call { id: "test".into(), kind: T::NAME.into(), spec, previous, ..Call::default() }
+    }
+
+    fn granting<T: Module, A>(
+        &mut self,
+        spec: &T,
+        may_write: bool,
+        call: impl FnOnce() -> Result<A>,
+    ) -> Result<A> {
+        let schema = serde_json::from_str(&format!("{{{}}}", T::SCHEMA))?;
+        (self.grants, self.may_write) = (Notes::of(&schema)?.grants(&spec.to_json()), may_write);
+        self.serving(call)
+    }
+
+    fn serving<A>(&mut self, call: impl FnOnce() -> A) -> A {
+        CURRENT.set(std::mem::take(self));
+        let answer = call();
+        *self = CURRENT.take();
+        answer
+    }
+}

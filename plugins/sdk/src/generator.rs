@@ -1,0 +1,95 @@
+//! The generator role.
+
+use std::collections::BTreeMap;
+
+use saltern_protocol::Origin;
+use saltern_protocol::text::decode_text;
+use saltern_protocol::generator::{
+    Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest,
+};
+
+use crate::bindings::to_problem;
+use crate::imports::{secrets, source};
+use crate::{Entry, Field, Problem, Result};
+
+/// Turns a stack's files and parameters into resources. One value serves one stack for one run.
+pub trait Generator: Default {
+    /// The resources. An error here, or in the answer's `problems`, applies and prunes nothing.
+    fn expand(&mut self, source: &Source) -> Result<Expansion>;
+
+    /// Finishes a spec that had unknown parts, or gives an output its value.
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
+        let _ = request;
+        Err(Problem::new("the generator declared a late value, and does not implement `resolve`"))
+    }
+
+    /// Where a field of a resource's spec was written, for an error message.
+    fn locate(&self, id: &str, field: &str) -> Option<Origin> {
+        let _ = (id, field);
+        None
+    }
+
+    /// The name that the files give their stack. Implement it if `expand` gives one.
+    fn stack_name(source: &Source) -> Result<Option<String>> {
+        let _ = source;
+        Ok(None)
+    }
+}
+
+/// A generator's inputs. Paths start at the stack's folder.
+pub struct Source(pub(crate) ExpandRequest);
+
+impl Source {
+    /// The operator's variables, or a nested stack's `params`, as a `#[derive(Spec)]` struct.
+    pub fn params<T: Field>(&self) -> Result<T> {
+        T::from_json(self.marked_params().value)
+    }
+
+    /// The parameters with their unknown and sensitive marks.
+    pub fn marked_params(&self) -> Marked {
+        let mut all = self.0.ambient.clone();
+        all.extend(self.0.params.value.as_object().cloned().unwrap_or_default());
+        Marked { value: all.into(), ..self.0.params.clone() }
+    }
+
+    /// The names of the parameters that were given to this very stack, and so must not go unused.
+    pub fn given_names(&self) -> impl Iterator<Item = &str> {
+        self.0.params.value.as_object().into_iter().flatten().map(|(name, _)| name.as_str())
+    }
+
+    /// The files given with `-f`, if the manifest asks for them.
+    pub fn documents(&self) -> &[Document] {
+        &self.0.documents
+    }
+
+    /// 0 at first, and one more each time that the answer had `waits_for`.
+    pub fn round(&self) -> u32 {
+        self.0.round
+    }
+
+    /// What became of the resources that the last answer waited for.
+    pub fn dependencies(&self) -> &BTreeMap<String, Dependency> {
+        &self.0.dependencies
+    }
+
+    /// A file's bytes, or `None` if there is no such file.
+    pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        source::read(path).map_err(to_problem)
+    }
+
+    /// A file's text, as [`decode_text`] gives it, or `None` if there is no such file.
+    pub fn read_text(&self, path: &str) -> Result<Option<String>> {
+        self.read(path)?.map(|bytes| decode_text(path, bytes)).transpose()
+    }
+
+    /// A folder's entries, sorted by name.
+    pub fn entries(&self, path: &str) -> Result<Vec<Entry>> {
+        source::entries(path).map_err(to_problem)
+    }
+
+    /// A secret that the manifest lists. Mark what is made from it as sensitive.
+    pub fn secret(&self, name: &str) -> Result<Vec<u8>> {
+        secrets::get(name).map_err(to_problem)
+    }
+}
+

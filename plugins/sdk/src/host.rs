@@ -1,0 +1,251 @@
+//! What a state module can ask of the host. A [`Reader`] has no way to write.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use saltern_protocol::state::{Applied, Dependency, Pending, Request as Call};
+
+use crate::bindings::saltern::plugin::fs::Content;
+use crate::bindings::to_problem;
+use crate::imports::{exec, fs, http, secrets};
+use crate::{
+    Attributes, Field, Metadata, Outcome, Problem, Request, Response, Result, ShellOptions, Value,
+};
+
+impl Attributes {
+    /// Changes nothing, and gives a new file the system's defaults.
+    pub const KEEP: Self = Self { mode: None, uid: None, gid: None };
+}
+
+impl Default for ShellOptions {
+    fn default() -> Self {
+        Self { cwd: None, env: Vec::new(), stdin: None, timeout_ms: None }
+    }
+}
+
+/// The host during a plan.
+pub struct Reader {
+    call: Call<'static>,
+    answer: RefCell<Applied>,
+}
+
+impl Reader {
+    pub(crate) fn new(call: Call<'static>) -> Self {
+        Self { call, answer: RefCell::default() }
+    }
+
+    pub(crate) fn finish(self) -> Applied {
+        self.answer.into_inner()
+    }
+
+    /// The resource's id.
+    pub fn id(&self) -> &str {
+        &self.call.id
+    }
+
+    /// The resources that go directly before this one.
+    pub fn dependencies(&self) -> &[Dependency] {
+        &self.call.dependencies
+    }
+
+    /// Whether this is a plan, and something earlier has a change that it has not made.
+    pub fn dependencies_unapplied(&self) -> bool {
+        self.dependencies().iter().any(|dependency| dependency.unapplied)
+    }
+
+    /// What [`State::survey`](crate::State::survey) said of this resource, if that still holds.
+    pub fn hint(&self) -> Option<&Value> {
+        self.call.hint.as_deref()
+    }
+
+    /// The spec that was last applied, if it differs from this one.
+    pub fn previous_spec<T: Field>(&self) -> Option<T> {
+        T::from_json(self.call.previous.as_ref()?.spec.as_deref()?.clone()).ok()
+    }
+
+    /// What an earlier call gave to [`remember`](Self::remember) or [`output`](Self::output).
+    pub fn recall<T: Field>(&self, key: &str) -> Option<T> {
+        let previous = self.call.previous.as_ref()?;
+        T::from_json(previous.private.get(key).or(previous.outputs.get(key))?.clone()).ok()
+    }
+
+    /// Keeps a value on record for later calls. It is never shown.
+    pub fn remember(&self, key: &str, value: impl Into<Value>) {
+        self.answer.borrow_mut().private.insert(key.into(), value.into());
+    }
+
+    /// Gives other resources a value to refer to. Set it in `read` and in `apply`.
+    pub fn output(&self, key: &str, value: impl Into<Value>) {
+        self.answer.borrow_mut().outputs.insert(key.into(), value.into());
+    }
+
+    /// Shows the operator a remark beside this resource.
+    pub fn note(&self, remark: impl Into<String>) {
+        self.answer.borrow_mut().notes.push(remark.into());
+    }
+
+    /// What is at a path, if anything.
+    pub fn stat(&self, path: &str) -> Result<Option<Metadata>> {
+        fs::stat(path).map_err(to_problem)
+    }
+
+    /// A file's bytes, or `None` if there is no such file.
+    pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        fs::read(path).map_err(to_problem)
+    }
+
+    /// A file's text, or `None` if there is no such file.
+    pub fn read_text(&self, path: &str) -> Result<Option<String>> {
+        let not_text = |_| Problem::new(format!("`{path}` is not UTF-8 text"));
+        self.read(path)?.map(|bytes| String::from_utf8(bytes).map_err(not_text)).transpose()
+    }
+
+    /// A file's SHA-256 in hex. The host reads it as a stream.
+    pub fn digest(&self, path: &str) -> Result<String> {
+        fs::digest(path).map_err(to_problem)
+    }
+
+    /// The names in a folder, sorted.
+    pub fn entries(&self, path: &str) -> Result<Vec<String>> {
+        fs::entries(path).map_err(to_problem)
+    }
+
+    /// How many entries [`Writer::remove_tree`] would remove.
+    pub fn count_tree(&self, path: &str) -> Result<u64> {
+        fs::count_tree(path).map_err(to_problem)
+    }
+
+    /// A user's number, or `None` if there is no such user.
+    pub fn user_id(&self, name: &str) -> Result<Option<u32>> {
+        fs::user_id(name).map_err(to_problem)
+    }
+
+    /// A group's number, or `None` if there is no such group.
+    pub fn group_id(&self, name: &str) -> Result<Option<u32>> {
+        fs::group_id(name).map_err(to_problem)
+    }
+
+    /// Runs a program that the manifest lists. A plan may run only the read-only ones.
+    pub fn run(&self, argv: &[&str]) -> Result<Outcome> {
+        self.run_with(argv, None, None)
+    }
+
+    /// Like [`run`](Self::run), with standard input and a time-out.
+    pub fn run_with(
+        &self,
+        argv: &[&str],
+        stdin: Option<&str>,
+        timeout: Option<Duration>,
+    ) -> Result<Outcome> {
+        let argv: Vec<String> = argv.iter().map(|word| (*word).to_owned()).collect();
+        exec::run(&argv, stdin, timeout.map(milliseconds)).map_err(to_problem)
+    }
+
+    /// Runs the text of a `guard` field or, in an apply, of a `command` field.
+    pub fn shell(&self, script: &str, options: &ShellOptions) -> Result<Outcome> {
+        exec::shell(script, options).map_err(to_problem)
+    }
+
+    /// Sends a request to a declared endpoint. A plan may use only its read-only methods.
+    pub fn send(&self, request: Request) -> Result<Response> {
+        http::send(&request).map_err(to_problem)
+    }
+
+    /// A secret that the manifest lists.
+    pub fn secret(&self, name: &str) -> Result<Vec<u8>> {
+        secrets::get(name).map_err(to_problem)
+    }
+}
+
+/// The host during an apply or a delete. It is a [`Reader`] too.
+pub struct Writer(pub(crate) Reader);
+
+impl std::ops::Deref for Writer {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.0
+    }
+}
+
+impl Writer {
+    /// A UUID for this change, the same after a crash. Send it as an idempotency key.
+    pub fn attempt(&self) -> &str {
+        self.call.attempt.as_deref().unwrap_or_default()
+    }
+
+    /// The token that the last call gave to [`pending`](Self::pending).
+    pub fn token(&self) -> Option<&str> {
+        self.call.token.as_deref()
+    }
+
+    /// Says that the target is still at work. The host makes this call again after `wait`, with
+    /// the token, even if Saltern was restarted meanwhile.
+    pub fn pending(&self, token: impl Into<String>, wait: Duration) -> Result<()> {
+        let pending = Pending { token: token.into(), retry_after_ms: milliseconds(wait) };
+        self.answer.borrow_mut().pending = Some(pending);
+        Ok(())
+    }
+
+    /// In a delete, says why the thing is left in place.
+    pub fn keep(&self, reason: impl Into<String>) {
+        self.answer.borrow_mut().kept = Some(reason.into());
+    }
+
+    /// Replaces a file atomically. It keeps its owner and mode.
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(path, bytes, Attributes::KEEP)
+    }
+
+    /// Replaces a file atomically, with this owner and mode.
+    pub fn write_with(&self, path: &str, bytes: impl AsRef<[u8]>, set: Attributes) -> Result<()> {
+        fs::write(path, &Content::Bytes(bytes.as_ref().into()), set).map_err(to_problem)
+    }
+
+    /// Replaces a file atomically with a copy of another, of any size.
+    pub fn copy(&self, from: &str, to: &str, set: Attributes) -> Result<()> {
+        fs::write(to, &Content::CopyOf(from.into()), set).map_err(to_problem)
+    }
+
+    /// Makes one folder.
+    pub fn make_directory(&self, path: &str, set: Attributes) -> Result<()> {
+        fs::make_directory(path, set).map_err(to_problem)
+    }
+
+    /// Makes the missing folders above a path. The host removes them once they are empty again.
+    pub fn make_parents(&self, path: &str) -> Result<()> {
+        self.make_parents_with(path, Attributes::KEEP)
+    }
+
+    /// Like [`make_parents`](Self::make_parents), with this owner and mode.
+    pub fn make_parents_with(&self, path: &str, set: Attributes) -> Result<()> {
+        fs::make_parents(path, set).map_err(to_problem)
+    }
+
+    /// Makes or replaces a symlink.
+    pub fn make_symlink(&self, path: &str, target: &str) -> Result<()> {
+        fs::make_symlink(path, target).map_err(to_problem)
+    }
+
+    /// Changes owner or mode.
+    pub fn set_attributes(&self, path: &str, set: Attributes) -> Result<()> {
+        fs::set_attributes(path, set).map_err(to_problem)
+    }
+
+    /// Removes a file, a link or an empty folder. A folder that holds something is kept.
+    pub fn remove(&self, path: &str) -> Result<()> {
+        if !fs::remove(path).map_err(to_problem)? {
+            self.keep(format!("`{path}` holds other files"));
+        }
+        Ok(())
+    }
+
+    /// Removes a path and all below it.
+    pub fn remove_tree(&self, path: &str) -> Result<()> {
+        fs::remove_tree(path).map_err(to_problem)
+    }
+}
+
+fn milliseconds(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}

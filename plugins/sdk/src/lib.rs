@@ -1,0 +1,115 @@
+//! Write a Saltern plugin as a short typed `impl`.
+//!
+//! | role | implement | export with |
+//! |---|---|---|
+//! | state module | [`State`], or [`Module`] to write the plan yourself | [`export_plugin!`] |
+//! | generator | [`Generator`] | [`export_generator!`] |
+//! | policy | [`Policy`] | [`export_policy!`] |
+//!
+//! ```
+//! use saltern_sdk::prelude::*;
+//!
+//! /// A file that holds one piece of text.
+//! #[derive(Spec)]
+//! #[spec(kind = "note.present")]
+//! struct Note {
+//!     /// Where the note lives.
+//!     #[spec(grant = "file", replace)]
+//!     path: Path,
+//!     /// What it says.
+//!     text: String,
+//! }
+//!
+//! impl State for Note {
+//!     fn read(&self, host: &Reader) -> Result<Option<Self>> {
+//!         let text = host.read_text(&self.path)?;
+//!         Ok(text.map(|text| Note { path: self.path.clone(), text }))
+//!     }
+//!     fn apply(&self, host: &Writer) -> Result<()> {
+//!         host.write(&self.path, &self.text)
+//!     }
+//!     fn delete(&self, host: &Writer) -> Result<()> {
+//!         host.remove(&self.path)
+//!     }
+//! }
+//!
+//! export_plugin!(Note);
+//!
+//! # fn main() -> Result<()> {
+//! let mut host = saltern_sdk::fake::FakeHost::default();
+//! host.apply(&Note { path: "todo".into(), text: "milk".into() })?;
+//! assert_eq!(host.text("todo"), Some("milk"));
+//! # Ok(()) }
+//! ```
+
+#![warn(missing_docs)]
+#![deny(unsafe_code)]
+
+#[doc(hidden)]
+pub mod bindings;
+#[doc(hidden)]
+pub mod export;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod fake;
+mod field;
+mod generator;
+mod host;
+mod http;
+mod policy;
+mod rope;
+mod state;
+
+#[cfg(target_arch = "wasm32")]
+use bindings::saltern::plugin as imports;
+#[cfg(not(target_arch = "wasm32"))]
+use fake::imports;
+
+pub use bindings::saltern::plugin::exec::{Outcome, ShellOptions};
+pub use bindings::saltern::plugin::fs::{Attributes, Metadata, NodeType};
+pub use bindings::saltern::plugin::http::{Request, Response};
+pub use bindings::saltern::plugin::log::Level;
+pub use bindings::saltern::plugin::source::Entry;
+pub use field::{Field, Kind, OneOrMany, Path};
+pub use generator::{Generator, Source};
+pub use host::{Reader, Writer};
+pub use policy::{Findings, Policy};
+pub use rope::Rope;
+pub use saltern_protocol::{self as protocol, Problem};
+/// Derives a spec's JSON form, its schema and its grant.
+///
+/// On a struct: `kind = "…"`, and optionally `ownership = "…"`, `survey` and `traceless`. A struct
+/// without `kind`, or a plain enum, can be the type of a field.
+///
+/// On a field: `grant = "…"`, `parents`, `force`, `target = "…"`, `replace`, `sensitive`,
+/// `default` and `rename = "…"`. `docs/plugins.md` explains each.
+pub use saltern_sdk_macros::Spec;
+pub use serde_json::{self, Value, json};
+pub use state::{Module, State};
+
+/// What every fallible function here returns.
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// Logs a line for the operator, who sees `Debug` and `Info` only with `SALTERN_LOG`.
+pub fn log(level: Level, message: impl AsRef<str>) {
+    imports::log::write(level, message.as_ref());
+}
+
+/// What most plugins use.
+pub mod prelude {
+    pub use saltern_protocol::generator::Expansion;
+    pub use saltern_protocol::policy::Candidate;
+    pub use saltern_protocol::state::Description;
+    pub use saltern_protocol::{Condition, Resource};
+
+    pub use crate::{
+        Findings, Generator, Path, Policy, Problem, Reader, Request, Response, Result, Source,
+        Spec, State, Value, Writer, export_generator, export_plugin, export_policy, json,
+    };
+}
+
+#[doc(hidden)]
+pub mod derive_support {
+    pub use crate::field::{Field, Kind, members, put, take, unexpected};
+    pub use crate::protocol::Object;
+    pub use crate::{Rope, Value};
+}

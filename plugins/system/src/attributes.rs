@@ -1,0 +1,89 @@
+//! Owner, group and mode, which files and folders share.
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::state::Change;
+use saltern_sdk::{Attributes, Field, Metadata, Rope};
+
+/// Text that may be written as a whole number: a mode, a user, an environment variable.
+#[derive(Clone, Debug)]
+pub struct Word(pub String);
+
+impl Field for Word {
+    const SCHEMA: Rope = Rope::Text(r#""type":["string","integer"]"#);
+
+    fn from_json(value: Value) -> Result<Self> {
+        match value {
+            Value::Number(number) => Ok(Self(number.to_string())),
+            other => String::from_json(other).map(Self),
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        self.0.to_json()
+    }
+}
+
+/// A mode's digits are octal however it is written, as in Salt: `644`, `"0644"` or `0o644`.
+pub fn parse_mode(mode: Option<&Word>, field: &str) -> Result<Option<u32>> {
+    let Some(Word(text)) = mode else { return Ok(None) };
+    let digits = text.strip_prefix("0o").unwrap_or(text);
+    let bits = u32::from_str_radix(digits, 8).ok().filter(|bits| *bits <= 0o7777);
+    let problem = || Problem::new(format!("`{text}` is not a file mode")).field(field);
+    bits.map(Some).ok_or_else(|| problem().hint("write up to four octal digits, like \"0644\""))
+}
+
+/// What a spec asks for.
+pub struct Wanted<'a> {
+    pub mode: Option<&'a Word>,
+    pub user: Option<&'a Word>,
+    pub group: Option<&'a Word>,
+}
+
+impl Wanted<'_> {
+    pub fn mode(&self) -> Result<Option<u32>> {
+        parse_mode(self.mode, "/mode")
+    }
+
+    /// The numbers to set. In a plan, a name that something earlier may yet make has none.
+    pub fn resolve(&self, host: &Reader) -> Result<Attributes> {
+        let number = |name: Option<&Word>, what: &str, look_up: fn(&Reader, &str) -> Result<_>| {
+            let Some(Word(name)) = name else { return Ok(None) };
+            match name.parse().map_or_else(|_| look_up(host, name), |id| Ok(Some(id)))? {
+                None if !host.dependencies_unapplied() => {
+                    Err(Problem::new(format!("there is no {what} `{name}`")).field(format!("/{what}")))
+                }
+                id => Ok(id),
+            }
+        };
+        Ok(Attributes {
+            mode: self.mode()?,
+            uid: number(self.user, "user", Reader::user_id)?,
+            gid: number(self.group, "group", Reader::group_id)?,
+        })
+    }
+
+    /// How what was `found` differs.
+    pub fn changes(&self, host: &Reader, found: Option<&Metadata>) -> Result<Vec<Change>> {
+        let set = self.resolve(host)?;
+        let octal = |mode: u32| format!("{mode:04o}");
+        let mut changes = Vec::new();
+        if let Some(mode) = set.mode.filter(|mode| found.is_none_or(|it| it.mode != *mode)) {
+            changes.push(Change::new("/mode", found.map(|it| octal(it.mode)), octal(mode)));
+        }
+        let owners = [
+            ("/user", self.user, set.uid, found.map(|it| it.uid)),
+            ("/group", self.group, set.gid, found.map(|it| it.gid)),
+        ];
+        for (field, name, wanted, there) in owners {
+            if let Some(Word(name)) = name.filter(|_| wanted.is_none() || wanted != there) {
+                changes.push(Change::new(field, there, name.as_str()));
+            }
+        }
+        Ok(changes)
+    }
+}
+
+/// What missing parents get: the same owner, and the mode with a search bit for each read bit.
+pub fn for_parents(own: Attributes) -> Attributes {
+    Attributes { mode: own.mode.map(|mode| (mode & 0o777) | 0o700 | ((mode & 0o444) >> 2)), ..own }
+}

@@ -1,0 +1,211 @@
+//! Turns a YAML node into a JSON value, filling in its references.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::generator::{Dependency, Marked};
+use saltern_sdk::protocol::{Object, Origin, pointer};
+
+use crate::template::{self, Part, Piece, Reference};
+use crate::tree::{self, Content, Node};
+
+/// What references can name, apart from resources.
+#[derive(Default)]
+pub struct Names {
+    /// An object with the stack's variables.
+    pub variables: Marked,
+    /// How numbers in `vars` were written, so that `1.10` does not turn into `1.1` inside text.
+    pub spellings: HashMap<String, String>,
+    pub used_variables: HashSet<String>,
+    pub secrets: HashMap<String, String>,
+}
+
+/// When a node is evaluated.
+pub enum Stage<'a> {
+    /// Before the run, when no resource is known.
+    Early(&'a Source),
+    /// At a resource's turn.
+    Late(&'a BTreeMap<String, Dependency>),
+}
+
+/// The value of one node, with what was met on the way.
+#[derive(Default)]
+pub struct Evaluated {
+    pub marked: Marked,
+    /// The resources that it refers to, and where.
+    pub references: Vec<(String, Origin)>,
+    pub problems: Vec<Problem>,
+}
+
+pub fn evaluate(node: &Node, file: &str, names: &mut Names, stage: &Stage<'_>) -> Evaluated {
+    let mut evaluator =
+        Evaluator { file, names, stage, route: Vec::new(), result: Evaluated::default() };
+    evaluator.result.marked.value = evaluator.value(node);
+    evaluator.result
+}
+
+struct Evaluator<'a> {
+    file: &'a str,
+    names: &'a mut Names,
+    stage: &'a Stage<'a>,
+    route: Vec<Step<'a>>,
+    result: Evaluated,
+}
+
+enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+impl<'a> Evaluator<'a> {
+    fn value(&mut self, node: &'a Node) -> Value {
+        match &node.content {
+            Content::Scalar { text, .. } if template::has_references(text) => {
+                let origin = node.at.origin(self.file);
+                let filled = self.fill(text, &origin).unwrap_or_else(|problem| {
+                    self.result.problems.push(problem.at(origin));
+                    unknown()
+                });
+                self.place(filled)
+            }
+            Content::Scalar { text, plain } => {
+                plain.then(|| tree::plain_value(text)).flatten().unwrap_or_else(|| text.as_str().into())
+            }
+            Content::List(items) => {
+                items.iter().enumerate().map(|(at, item)| self.inner(Step::Index(at), item)).collect()
+            }
+            Content::Map(members) => {
+                let mut object = Object::with_capacity(members.len());
+                for member in members {
+                    if template::has_references(&member.key) {
+                        let problem = Problem::new("a key cannot hold a `${{ }}` reference");
+                        self.result.problems.push(problem.at(member.at.origin(self.file)));
+                    }
+                    let value = self.inner(Step::Key(&member.key), &member.value);
+                    object.insert(member.key.clone(), value);
+                }
+                Value::Object(object)
+            }
+        }
+    }
+
+    fn inner(&mut self, step: Step<'a>, node: &'a Node) -> Value {
+        self.route.push(step);
+        let value = self.value(node);
+        self.route.pop();
+        value
+    }
+
+    /// Moves the marks of a part into the whole.
+    fn place(&mut self, part: Marked) -> Value {
+        let here = self.route.iter().fold(String::new(), |above, step| match step {
+            Step::Key(key) => pointer::child(&above, key),
+            Step::Index(index) => format!("{above}/{index}"),
+        });
+        let whole = &mut self.result.marked;
+        whole.unknown.extend(part.unknown.iter().map(|mark| format!("{here}{mark}")));
+        whole.sensitive.extend(part.sensitive.iter().map(|mark| format!("{here}{mark}")));
+        part.value
+    }
+
+    /// A reference on its own keeps its type. Among other text it is text.
+    fn fill(&mut self, text: &str, origin: &Origin) -> Result<Marked> {
+        let pieces = template::pieces(text)?;
+        if let [Piece::Reference(alone)] = pieces.as_slice() {
+            return self.look_up(alone, origin);
+        }
+        let (mut joined, mut is_unknown, mut is_sensitive) = (String::new(), false, false);
+        for piece in &pieces {
+            let reference = match piece {
+                Piece::Text(text) => {
+                    joined.push_str(text);
+                    continue;
+                }
+                Piece::Reference(reference) => reference,
+            };
+            let found = self.look_up(reference, origin)?;
+            is_unknown |= !found.unknown.is_empty();
+            is_sensitive |= !found.sensitive.is_empty();
+            let spelling = match reference {
+                Reference::Variable(keys) => self.names.spellings.get(&keys.join(".")),
+                _ => None,
+            };
+            match (spelling, found.value) {
+                (Some(spelling), _) => joined.push_str(spelling),
+                (_, Value::String(text)) => joined.push_str(&text),
+                (_, other) => joined.push_str(&other.to_string()),
+            }
+        }
+        let marked = if is_unknown { unknown() } else { Value::from(joined).into() };
+        Ok(Marked { sensitive: Vec::from_iter(is_sensitive.then(String::new)), ..marked })
+    }
+
+    fn look_up(&mut self, reference: &Reference<'_>, origin: &Origin) -> Result<Marked> {
+        match (reference, self.stage) {
+            (Reference::Variable(keys), _) => {
+                self.names.used_variables.extend(keys.first().map(|name| (*name).to_owned()));
+                let found = descend(&self.names.variables, keys, "vars")?;
+                if found.value.is_null() && found.unknown.is_empty() {
+                    let name = keys.join(".");
+                    return Err(Problem::new(format!("the variable `{name}` has no value"))
+                        .hint(format!("give it one with `--var {name}=…`, or in `params`")));
+                }
+                Ok(found)
+            }
+            (Reference::Secret(name), _) => {
+                Ok(Marked { sensitive: vec![String::new()], ..self.secret(name)?.into() })
+            }
+            (Reference::Resource { id, .. }, Stage::Early(_)) => {
+                self.result.references.push((id.clone(), origin.clone()));
+                Ok(unknown())
+            }
+            (Reference::Resource { id, part, keys }, Stage::Late(dependencies)) => {
+                let Some(dependency) = dependencies.get(id) else {
+                    return Err(Problem::new(format!("`{id}` has not had its turn")));
+                };
+                if *part == Part::Spec {
+                    return descend(&dependency.spec, keys, &format!("resources.{id}.spec"));
+                }
+                match descend(&dependency.outputs, keys, &format!("resources.{id}.outputs")) {
+                    Ok(found) if !(dependency.incomplete && keys.is_empty()) => Ok(found),
+                    Err(missing) if !dependency.incomplete => Err(missing),
+                    _ => Ok(unknown()),
+                }
+            }
+        }
+    }
+
+    fn secret(&mut self, name: &str) -> Result<Value> {
+        if let (None, Stage::Early(source)) = (self.names.secrets.get(name), self.stage) {
+            let text = String::from_utf8(source.secret(name)?)
+                .map_err(|_| Problem::new(format!("the secret `{name}` is not UTF-8 text")))?;
+            // The line end that an editor or `echo` adds is no part of a one-line secret.
+            let line = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+            let text = if line.contains('\n') { text.as_str() } else { line };
+            self.names.secrets.insert(name.into(), text.into());
+        }
+        Ok(self.names.secrets.get(name).map(String::as_str).into())
+    }
+}
+
+fn unknown() -> Marked {
+    Marked { unknown: vec![String::new()], ..Marked::default() }
+}
+
+/// The part of `whole` that `keys` lead to. `label` is how the user wrote `whole`.
+fn descend(whole: &Marked, keys: &[&str], label: &str) -> Result<Marked> {
+    let at = keys.iter().fold(String::new(), |above, key| pointer::child(&above, key));
+    let sensitive = pointer::within(&whole.sensitive, &at);
+    if pointer::covered(&whole.unknown, &at) {
+        return Ok(Marked { sensitive, ..unknown() });
+    }
+    let (mut value, mut label) = (&whole.value, label.to_owned());
+    for key in keys {
+        value = value.pointer(&pointer::child("", key)).ok_or_else(|| {
+            let known = value.as_object().into_iter().flat_map(|object| object.keys());
+            Problem::new(format!("`{label}` has no `{key}`")).suggest(key, known.map(String::as_str))
+        })?;
+        label = format!("{label}.{key}");
+    }
+    Ok(Marked { value: value.clone(), unknown: pointer::within(&whole.unknown, &at), sensitive })
+}

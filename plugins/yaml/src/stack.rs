@@ -1,0 +1,326 @@
+//! The keys of a stack file, lowered to resources, edges and outputs.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::generator::{Document, Marked, Output, ResolveRequest, Subject};
+use saltern_sdk::protocol::{Edge, Lifecycle, OnRemoval, Origin, pointer};
+
+use crate::evaluate::{Names, Stage, evaluate};
+use crate::tree::{self, Content, Member, Node, Position};
+
+const TOP_KEYS: [&str; 4] = ["name", "vars", "resources", "outputs"];
+const RESOURCE_KEYS: [&str; 8] =
+    ["kind", "spec", "after", "require", "onchanges", "onfail", "lifecycle", "sensitive"];
+/// Looking for near names costs time for each, and nobody reads more than this.
+const MAX_SUGGESTIONS: usize = 50;
+
+/// A node with its file.
+struct Written {
+    file: Rc<str>,
+    node: Rc<Node>,
+}
+
+/// What is kept of the files for `resolve` and `locate`.
+#[derive(Default)]
+pub struct Stack {
+    names: Names,
+    resources: HashMap<String, Written>,
+    outputs: HashMap<String, Written>,
+}
+
+pub fn name_in(document: &Document) -> Result<Option<String>> {
+    let top = tree::parse(&document.name, &document.text)?;
+    Ok(top.and_then(|top| Some(top.child("name")?.1.text()?.to_owned())))
+}
+
+impl Stack {
+    pub fn read(&mut self, documents: &[Document], source: &Source) -> Expansion {
+        *self = Self::default();
+        let mut reading = Reading {
+            stack: self,
+            source,
+            file: "".into(),
+            expansion: Expansion::default(),
+            references: Vec::new(),
+        };
+        let mut files = Vec::new();
+        for document in documents {
+            match tree::parse(&document.name, &document.text) {
+                Ok(top) => files.extend(top.map(|top| (Rc::from(document.name.as_str()), top))),
+                Err(problem) => reading.expansion.problems.push(problem),
+            }
+        }
+        if reading.expansion.problems.is_empty() {
+            reading.files(&files);
+        }
+        reading.expansion
+    }
+
+    pub fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
+        let found = match &request.subject {
+            Subject::Resource(id) => {
+                self.resources.get(id).and_then(|it| Some((&it.file, it.node.child("spec")?.1)))
+            }
+            Subject::Output(name) => self.outputs.get(name).map(|it| (&it.file, &*it.node)),
+        };
+        let (file, node) = found.ok_or_else(|| Problem::new("there is nothing to resolve"))?;
+        let result = evaluate(node, file, &mut self.names, &Stage::Late(&request.dependencies));
+        // The host names the place; it knows which nested stack this file belongs to.
+        let without_place = |problem| Err(Problem { origin: None, ..problem });
+        result.problems.into_iter().next().map_or(Ok(result.marked), without_place)
+    }
+
+    /// The empty field is the resource's `kind`, which decides what the whole spec must be.
+    pub fn locate(&self, id: &str, field: &str) -> Option<Origin> {
+        let Written { file, node } = self.resources.get(id)?;
+        if field.is_empty() {
+            return Some(node.child("kind")?.1.at.origin(file));
+        }
+        let (mut at, mut node) = node.child("spec")?;
+        for key in pointer::keys(field) {
+            let Some(inner) = node.child(&key) else { break };
+            (at, node) = inner;
+        }
+        Some(at.origin(file))
+    }
+}
+
+struct Reading<'a> {
+    stack: &'a mut Stack,
+    source: &'a Source,
+    file: Rc<str>,
+    expansion: Expansion,
+    /// Each mention of a resource, checked once all are known.
+    references: Vec<(String, Origin)>,
+}
+
+impl Reading<'_> {
+    fn files(&mut self, files: &[(Rc<str>, Rc<Node>)]) {
+        self.stack.names.variables = self.source.marked_params();
+        let mut declared = HashSet::new();
+        for (file, top) in files {
+            self.file = file.clone();
+            self.known_members(top, "a stack file", &TOP_KEYS);
+            for variable in self.section(top, "vars") {
+                declared.insert(variable.key.as_str());
+                self.variable(variable);
+            }
+        }
+        for (file, top) in files {
+            self.file = file.clone();
+            if let Some((_, name)) = top.child("name") {
+                self.expansion.name = self.text(name, "`name`").map(str::to_owned);
+            }
+            self.section(top, "resources").iter().for_each(|member| self.resource(member));
+            self.section(top, "outputs").iter().for_each(|member| self.output(member));
+        }
+        self.check_references();
+        let used = &self.stack.names.used_variables;
+        for name in self.source.given_names() {
+            if !declared.contains(name) && !used.contains(name) {
+                let mut known = Vec::from_iter(declared.iter().copied());
+                known.sort_unstable();
+                let problem = Problem::new(format!("the stack has no variable `{name}`"));
+                self.expansion.problems.push(problem.suggest(name, known));
+            }
+        }
+    }
+
+    fn fail(&mut self, at: Position, problem: Problem) {
+        self.expansion.problems.push(problem.at(at.origin(&self.file)));
+    }
+
+    fn members<'n>(&mut self, node: &'n Node, what: &str) -> &'n [Member] {
+        match &node.content {
+            Content::Map(members) => return members,
+            _ if node.is_null() => {}
+            _ => self.fail(node.at, Problem::new(format!("{what} must be a mapping"))),
+        }
+        &[]
+    }
+
+    fn known_members<'n>(&mut self, node: &'n Node, what: &str, keys: &[&str]) -> &'n [Member] {
+        let members = self.members(node, what);
+        for Member { key, at, .. } in members.iter().filter(|it| !keys.contains(&it.key.as_str())) {
+            let problem = Problem::new(format!("{what} has no key `{key}`"));
+            self.fail(*at, problem.suggest(key, keys.iter().copied()));
+        }
+        members
+    }
+
+    fn section<'n>(&mut self, top: &'n Node, key: &str) -> &'n [Member] {
+        top.child(key).map_or(&[], |(_, node)| self.members(node, &format!("`{key}`")))
+    }
+
+    fn text<'n>(&mut self, node: &'n Node, what: &str) -> Option<&'n str> {
+        if node.text().is_none() {
+            self.fail(node.at, Problem::new(format!("{what} must be text")));
+        }
+        node.text()
+    }
+
+    /// A list of names, or one name on its own.
+    fn names<'n>(&mut self, list: &'n Member) -> Vec<(&'n str, Position)> {
+        let items = match &list.value.content {
+            Content::List(items) => items.as_slice(),
+            _ if list.value.is_null() => &[],
+            _ => std::slice::from_ref(&list.value),
+        };
+        let what = format!("each item of `{}`", list.key);
+        items.iter().filter_map(|item| Some((self.text(item, &what)?, item.at))).collect()
+    }
+
+    /// The value of a node, and the ids of the resources that it refers to.
+    fn value(&mut self, node: &Node) -> (Marked, Vec<String>) {
+        let result = evaluate(node, &self.file, &mut self.stack.names, &Stage::Early(self.source));
+        self.expansion.problems.extend(result.problems);
+        let mut ids: Vec<String> = result.references.iter().map(|(id, _)| id.clone()).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        self.references.extend(result.references);
+        (result.marked, ids)
+    }
+
+    fn variable(&mut self, Member { key, at, value: node }: &Member) {
+        let here = pointer::child("", key);
+        if self.stack.names.variables.value.get(key).is_some() {
+            return self.convert_given(key, *at, node);
+        }
+        let (default, ids) = self.value(node);
+        if !ids.is_empty() {
+            self.fail(node.at, Problem::new("a variable cannot refer to a resource"));
+        }
+        let Names { variables, spellings, .. } = &mut self.stack.names;
+        if let Some(text) = node.text().filter(|text| tree::plain_value(text).is_some()) {
+            spellings.insert(key.clone(), text.into());
+        }
+        variables.unknown.extend(default.unknown.iter().map(|mark| format!("{here}{mark}")));
+        variables.sensitive.extend(default.sensitive.iter().map(|mark| format!("{here}{mark}")));
+        variables.value[key] = default.value;
+    }
+
+    /// `--var` gives text, so it is read as the type that the default has.
+    fn convert_given(&mut self, name: &str, at: Position, default: &Node) {
+        let Names { variables, spellings, .. } = &mut self.stack.names;
+        let Some(Value::String(text)) = variables.value.get(name) else { return };
+        let plain_default = match &default.content {
+            Content::Scalar { text, plain: true } => tree::plain_value(text),
+            _ => None,
+        };
+        let parsed = |is_right: fn(&Value) -> bool| {
+            saltern_sdk::serde_json::from_str(text).ok().filter(is_right)
+        };
+        let (converted, wanted) = match (&default.content, plain_default) {
+            (Content::List(_), _) => (parsed(Value::is_array), "a JSON list"),
+            (Content::Map(_), _) => (parsed(Value::is_object), "a JSON object"),
+            (_, Some(Value::Bool(_))) => (parsed(Value::is_boolean), "`true` or `false`"),
+            // A default such as `1.2` may stand for a version, so other text is let through.
+            (_, Some(Value::Number(_))) => match tree::plain_value(text).filter(Value::is_number) {
+                None => return,
+                number => (number, "a number"),
+            },
+            _ => return,
+        };
+        let Some(converted) = converted else {
+            return self.fail(at, Problem::new(format!("the value of `{name}` must be {wanted}")));
+        };
+        spellings.insert(name.into(), text.clone());
+        variables.value[name] = converted;
+    }
+
+    fn resource(&mut self, Member { key: id, at, value: node }: &Member) {
+        let first_problem = self.expansion.problems.len();
+        let mut resource = Resource::new(id, "", json!({}));
+        resource.origin = at.origin(&self.file);
+        let mut hidden = Vec::new();
+        for member in self.known_members(node, "a resource", &RESOURCE_KEYS) {
+            match member.key.as_str() {
+                "kind" => resource.kind = self.text(&member.value, "`kind`").unwrap_or("").into(),
+                "spec" if member.value.is_null() => {}
+                "spec" => {
+                    let (spec, ids) = self.value(&member.value);
+                    (resource.spec, resource.unknown) = (spec.value, spec.unknown);
+                    resource.sensitive = spec.sensitive;
+                    let edges = ids.into_iter().map(|on| Edge { on, condition: Condition::Succeeded });
+                    resource.edges.extend(edges);
+                }
+                "after" => self.edges(member, Condition::Finished, &mut resource),
+                "require" => self.edges(member, Condition::Succeeded, &mut resource),
+                "onchanges" => self.edges(member, Condition::Changed, &mut resource),
+                "onfail" => self.edges(member, Condition::Failed, &mut resource),
+                "lifecycle" => resource.lifecycle = self.lifecycle(&member.value),
+                "sensitive" => hidden = self.names(member),
+                _ => {}
+            }
+        }
+        for (name, at) in hidden {
+            let field = name.split('.').fold(String::new(), |above, key| pointer::child(&above, key));
+            if resource.spec.pointer(&field).is_none() {
+                self.fail(at, Problem::new(format!("the spec has no field `{name}` to hide")));
+            }
+            resource.sensitive.push(field);
+        }
+        if node.child("kind").is_none() && first_problem == self.expansion.problems.len() {
+            self.fail(*at, Problem::new("a resource needs a `kind`"));
+        }
+        for problem in &mut self.expansion.problems[first_problem..] {
+            problem.resource = Some(id.as_str().into());
+        }
+        let written = Written { file: self.file.clone(), node: node.clone() };
+        self.stack.resources.insert(id.clone(), written);
+        self.expansion.resources.push(resource);
+    }
+
+    fn edges(&mut self, list: &Member, condition: Condition, resource: &mut Resource) {
+        for (id, at) in self.names(list) {
+            self.references.push((id.into(), at.origin(&self.file)));
+            resource.edges.push(Edge { on: id.into(), condition });
+        }
+    }
+
+    fn lifecycle(&mut self, node: &Node) -> Lifecycle {
+        let mut lifecycle = Lifecycle::default();
+        for member in self.known_members(node, "`lifecycle`", &["on-removal", "prevent-destroy"]) {
+            let (value, _) = self.value(&member.value);
+            let wanted = match (member.key.as_str(), value.value) {
+                ("prevent-destroy", Value::Bool(prevent)) => {
+                    lifecycle.prevent_destroy = prevent;
+                    continue;
+                }
+                ("prevent-destroy", _) => "`true` or `false`",
+                ("on-removal", choice) => match saltern_sdk::serde_json::from_value::<OnRemoval>(choice) {
+                    Ok(choice) => {
+                        lifecycle.on_removal = choice;
+                        continue;
+                    }
+                    Err(_) => "`delete`, `keep` or `delete-if-created`",
+                },
+                _ => continue,
+            };
+            self.fail(member.value.at, Problem::new(format!("`{}` must be {wanted}", member.key)));
+        }
+        lifecycle
+    }
+
+    fn output(&mut self, Member { key: name, at, value: node }: &Member) {
+        let (_, needs) = self.value(node);
+        let written = Written { file: self.file.clone(), node: node.clone() };
+        if self.stack.outputs.insert(name.clone(), written).is_some() {
+            self.fail(*at, Problem::new(format!("the output `{name}` is declared twice")));
+        }
+        let origin = at.origin(&self.file);
+        self.expansion.outputs.push(Output { name: name.clone(), needs, origin });
+    }
+
+    fn check_references(&mut self) {
+        let Expansion { resources, problems, .. } = &mut self.expansion;
+        let missing = self.references.iter().filter(|(id, _)| !self.stack.resources.contains_key(id));
+        for (count, (id, origin)) in missing.enumerate() {
+            let known = resources.iter().map(|resource| resource.id.as_str());
+            let problem = Problem::new(format!("there is no resource `{id}`")).at(origin.clone());
+            problems.push(if count < MAX_SUGGESTIONS { problem.suggest(id, known) } else { problem });
+        }
+    }
+}

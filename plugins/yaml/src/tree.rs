@@ -1,0 +1,223 @@
+//! YAML as a tree that remembers where each node was written.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::Origin;
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
+
+/// Below the depth at which JSON readers give up, with room for what wraps a spec.
+pub const MAX_DEPTH: usize = 100;
+/// Nodes after aliases are expanded. Text weighs one more for each [`BYTES_PER_NODE`].
+pub const MAX_WEIGHT: usize = 20_000_000;
+pub const BYTES_PER_NODE: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    line: u32,
+    column: u32,
+}
+
+impl Position {
+    fn of(marker: &Marker) -> Self {
+        let small = |number: usize| u32::try_from(number).unwrap_or(0);
+        Self { line: small(marker.line()), column: small(marker.col() + 1) }
+    }
+
+    pub fn origin(self, file: &str) -> Origin {
+        Origin { file: file.into(), line: self.line, column: self.column }
+    }
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub at: Position,
+    pub content: Content,
+    weight: usize,
+    depth: usize,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    /// `plain` text may be a number, a boolean or null.
+    Scalar { text: String, plain: bool },
+    List(Vec<Rc<Node>>),
+    Map(Vec<Member>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub key: String,
+    pub at: Position,
+    pub value: Rc<Node>,
+}
+
+impl Node {
+    fn new(at: Position, content: Content) -> Self {
+        let (mut weight, mut depth) = (1_usize, 0);
+        let mut hold = |child: &Node, key: &str| {
+            weight = weight.saturating_add(child.weight + key.len() / BYTES_PER_NODE);
+            depth = depth.max(child.depth + 1);
+        };
+        match &content {
+            Content::Scalar { text, .. } => weight += text.len() / BYTES_PER_NODE,
+            Content::List(items) => items.iter().for_each(|item| hold(item, "")),
+            Content::Map(members) => members.iter().for_each(|it| hold(&it.value, &it.key)),
+        }
+        Self { at, content, weight, depth }
+    }
+
+    /// A scalar's text as written.
+    pub fn text(&self) -> Option<&str> {
+        match &self.content {
+            Content::Scalar { text, .. } if !self.is_null() => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.content, Content::Scalar { text, plain: true } if is_null(text))
+    }
+
+    /// The place of `key` in this map or list, and what is there.
+    pub fn child(&self, key: &str) -> Option<(Position, &Self)> {
+        match &self.content {
+            Content::Map(members) => {
+                members.iter().find(|member| member.key == key).map(|it| (it.at, &*it.value))
+            }
+            Content::List(items) => items.get(key.parse::<usize>().ok()?).map(|it| (it.at, &**it)),
+            Content::Scalar { .. } => None,
+        }
+    }
+}
+
+fn is_null(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// A plain scalar as YAML 1.2 reads it, if it is not text. Digits after a leading zero stay text,
+/// so that `0644` means the same with or without quotes.
+pub fn plain_value(text: &str) -> Option<Value> {
+    let digits = text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes();
+    match (text, digits) {
+        ("true" | "True" | "TRUE", _) => Some(true.into()),
+        ("false" | "False" | "FALSE", _) => Some(false.into()),
+        _ if is_null(text) => Some(Value::Null),
+        (_, [b'0', b'0'..=b'9', ..]) => None,
+        (_, [b'0', b'x', ..]) => u64::from_str_radix(text.strip_prefix("0x")?, 16).ok().map(Into::into),
+        _ if digits.iter().all(u8::is_ascii_digit) => {
+            text.parse::<i64>().map(Value::from).or(text.parse::<u64>().map(Value::from)).ok()
+        }
+        (_, [b'0'..=b'9' | b'.', ..]) => {
+            text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Into::into)
+        }
+        _ => None,
+    }
+}
+
+/// A list or map whose end has not come yet.
+struct Open {
+    at: Position,
+    anchor: usize,
+    is_map: bool,
+    children: Vec<Rc<Node>>,
+}
+
+/// The one document of `text`, or `None` if it is empty.
+pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
+    let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
+    let mut open: Vec<Open> = Vec::new();
+    let mut document = None;
+    let fail = |at: Position, message: &str| Problem::new(message).at(at.origin(file));
+    let too_deep = |at| fail(at, &format!("the YAML nests more than {MAX_DEPTH} levels deep"));
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| {
+            fail(Position::of(error.marker()), &format!("bad YAML: {}", error.info()))
+        })?;
+        let at = Position::of(&span.start);
+        let (node, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                let is_text = is_text_tag(tag.as_deref()).map_err(|why| fail(at, &why))?;
+                let plain = style == ScalarStyle::Plain && !is_text;
+                (Rc::new(Node::new(at, Content::Scalar { text: text.into(), plain })), anchor)
+            }
+            Event::SequenceStart(anchor, ref tag) | Event::MappingStart(anchor, ref tag) => {
+                is_text_tag(tag.as_deref()).map_err(|why| fail(at, &why))?;
+                if open.len() >= MAX_DEPTH {
+                    return Err(too_deep(at));
+                }
+                let is_map = matches!(event, Event::MappingStart(..));
+                open.push(Open { at, anchor, is_map, children: Vec::new() });
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Some(Open { at, anchor, is_map, children }) = open.pop() else { continue };
+                let content = match is_map {
+                    true => Content::Map(members(&children, file)?),
+                    false => Content::List(children),
+                };
+                (Rc::new(Node::new(at, content)), anchor)
+            }
+            Event::Alias(anchor) => {
+                (anchors.get(&anchor).ok_or_else(|| fail(at, "an alias refers to itself"))?.clone(), 0)
+            }
+            _ => continue,
+        };
+        if node.depth + open.len() > MAX_DEPTH {
+            return Err(too_deep(at));
+        }
+        if node.weight > MAX_WEIGHT {
+            return Err(fail(at, "the YAML's aliases expand to more than 20 million nodes"));
+        }
+        if anchor != 0 {
+            anchors.insert(anchor, node.clone());
+        }
+        match open.last_mut() {
+            Some(parent) => parent.children.push(node),
+            None if node.is_null() => {}
+            None if document.is_none() => document = Some(node),
+            None => return Err(fail(node.at, "a stack file holds one YAML document, not several")),
+        }
+    }
+    Ok(document)
+}
+
+fn is_text_tag(tag: Option<&Tag>) -> Result<bool, String> {
+    match tag.map(|tag| (tag.is_yaml_core_schema(), tag.suffix.as_str())) {
+        None | Some((true, "map" | "seq")) => Ok(false),
+        Some((true, "str")) => Ok(true),
+        Some((_, name)) => Err(format!("the YAML tag `{name}` is not supported")),
+    }
+}
+
+/// Pairs up keys and values, and brings in what `<<` merges.
+fn members(children: &[Rc<Node>], file: &str) -> Result<Vec<Member>> {
+    let mut members = Vec::with_capacity(children.len() / 2);
+    let mut keys = HashSet::with_capacity(children.len() / 2);
+    let mut merged = Vec::new();
+    for [key, value] in children.as_chunks().0 {
+        let fail = |message: String| Problem::new(message).at(key.at.origin(file));
+        let Content::Scalar { text, plain } = &key.content else {
+            return Err(fail("a key must be text".into())
+                .hint("inside `{ }` or `[ ]`, put quotes around a value with `${{ }}` in it"));
+        };
+        if *plain && text == "<<" {
+            merged.extend(match &value.content {
+                Content::List(maps) => maps.as_slice(),
+                _ => std::slice::from_ref(value),
+            });
+        } else if keys.insert(text.as_str()) {
+            members.push(Member { key: text.clone(), at: key.at, value: value.clone() });
+        } else {
+            return Err(fail(format!("the key `{text}` appears twice")));
+        }
+    }
+    for map in merged {
+        let Content::Map(others) = &map.content else {
+            return Err(Problem::new("`<<` merges only mappings").at(map.at.origin(file)));
+        };
+        members.extend(others.iter().filter(|other| keys.insert(other.key.as_str())).cloned());
+    }
+    Ok(members)
+}
