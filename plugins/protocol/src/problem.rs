@@ -19,6 +19,13 @@ pub struct Origin {
     pub column: u32,
 }
 
+impl Origin {
+    /// A whole line.
+    pub fn new(file: impl Into<String>, line: usize) -> Self {
+        Self { file: file.into(), line: u32::try_from(line).unwrap_or(0), column: 0 }
+    }
+}
+
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {

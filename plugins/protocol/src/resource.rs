@@ -98,8 +98,7 @@ impl Resource {
 
     /// Says where it was declared.
     #[must_use]
-    pub fn at(self, file: impl Into<String>, line: usize) -> Self {
-        let line = u32::try_from(line).unwrap_or(u32::MAX);
-        Self { origin: Origin { file: file.into(), line, column: 0 }, ..self }
+    pub fn at(self, origin: Origin) -> Self {
+        Self { origin, ..self }
     }
 }

@@ -6,9 +6,8 @@ use crate::{Origin, Problem};
 /// line ends in `\n`.
 pub fn decode_text(file: &str, bytes: Vec<u8>) -> Result<String, Problem> {
     let not_text = |line: usize| {
-        let line = u32::try_from(line).unwrap_or(u32::MAX);
         Problem::new(format!("`{file}` is not UTF-8 text"))
-            .at(Origin { file: file.into(), line, column: 0 })
+            .at(Origin::new(file, line))
             .hint("save it as UTF-8")
     };
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {

@@ -25,7 +25,9 @@ impl KindOptions {
                 "kind" => return text(meta).map(|name| options.name = Some(name)),
                 "ownership" => one_of(meta, &OWNERSHIPS)?,
                 "survey" | "traceless" => Value::Bool(true),
-                _ => return Err(meta.error("expected `kind`, `ownership`, `survey` or `traceless`")),
+                _ => {
+                    return Err(meta.error("expected `kind`, `ownership`, `survey` or `traceless`"));
+                }
             };
             options.traits.insert(key.into(), value);
             Ok(())

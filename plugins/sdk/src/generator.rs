@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use saltern_protocol::Origin;
-use saltern_protocol::text::decode_text;
 use saltern_protocol::generator::{
     Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest,
 };
+use saltern_protocol::text::decode_text;
 
 use crate::bindings::to_problem;
 use crate::imports::{secrets, source};
@@ -92,4 +92,3 @@ impl Source {
         secrets::get(name).map_err(to_problem)
     }
 }
-

@@ -54,8 +54,8 @@ impl Response {
         if (200..300).contains(&self.status) {
             return Ok(());
         }
-        let words: String = String::from_utf8_lossy(&self.body).trim().chars().take(500).collect();
-        Err(Problem::new(format!("the server answered {}: {words}", self.status)))
+        let words = String::from_utf8_lossy(&self.body);
+        Err(Problem::new(format!("the server answered {}: {}", self.status, words.trim())))
     }
 
     /// The JSON body of a 2xx response.

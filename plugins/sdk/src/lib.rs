@@ -99,7 +99,7 @@ pub mod prelude {
     pub use saltern_protocol::generator::Expansion;
     pub use saltern_protocol::policy::Candidate;
     pub use saltern_protocol::state::Description;
-    pub use saltern_protocol::{Condition, Resource};
+    pub use saltern_protocol::{Condition, Origin, Resource};
 
     pub use crate::{
         Findings, Generator, Path, Policy, Problem, Reader, Request, Response, Result, Source,

@@ -1,9 +1,9 @@
 //! The state role.
 
+use saltern_protocol::pointer;
 use saltern_protocol::state::{
     Applied, Change, Description, Plan, Request, Survey, SurveyRequest, Verdict,
 };
-use saltern_protocol::pointer;
 
 use crate::{Kind, Reader, Result, Value, Writer};
 

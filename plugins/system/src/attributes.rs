@@ -50,7 +50,8 @@ impl Wanted<'_> {
             let Some(Word(name)) = name else { return Ok(None) };
             match name.parse().map_or_else(|_| look_up(host, name), |id| Ok(Some(id)))? {
                 None if !host.dependencies_unapplied() => {
-                    Err(Problem::new(format!("there is no {what} `{name}`")).field(format!("/{what}")))
+                    Err(Problem::new(format!("there is no {what} `{name}`"))
+                        .field(format!("/{what}")))
                 }
                 id => Ok(id),
             }

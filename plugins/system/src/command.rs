@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
 use saltern_sdk::{
-    Module, OneOrMany, Outcome, Path, Problem, Reader, Result, ShellOptions, Spec,
-    Writer,
+    Module, OneOrMany, Outcome, Path, Problem, Reader, Result, ShellOptions, Spec, Writer,
 };
 
 use crate::attributes::Word;
 
 /// Lines of output that a report shows, from the end. The outputs hold all that was kept.
 const SHOWN_LINES: usize = 20;
-const SHOWN_LINE_LENGTH: usize = 500;
 
 /// A shell command. It runs on every apply, unless a guard, `creates` or an edge says otherwise.
 #[derive(Spec)]
@@ -140,10 +138,7 @@ fn last_lines(outcome: &Outcome) -> Vec<String> {
         if earlier > 0 {
             shown.push(format!("{stream}: … {earlier} earlier lines"));
         }
-        shown.extend(text.lines().skip(earlier).map(|line| {
-            let (kept, cut) = line.split_at(line.floor_char_boundary(SHOWN_LINE_LENGTH));
-            format!("{stream}: {kept}{}", if cut.is_empty() { "" } else { "…" })
-        }));
+        shown.extend(text.lines().skip(earlier).map(|line| format!("{stream}: {line}")));
     }
     shown
 }

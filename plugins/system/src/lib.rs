@@ -15,4 +15,3 @@ saltern_sdk::export_plugin!(
     symlink::Symlink,
     command::Run,
 );
-

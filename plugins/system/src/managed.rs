@@ -136,7 +136,12 @@ impl Managed {
         Ok((old, new))
     }
 
-    fn diff(&self, host: &Reader, old: Option<&Contents<'_>>, new: &Contents<'_>) -> Result<Change> {
+    fn diff(
+        &self,
+        host: &Reader,
+        old: Option<&Contents<'_>>,
+        new: &Contents<'_>,
+    ) -> Result<Change> {
         if self.show_changes == Some(false) {
             return Ok(Change { sensitive: true, ..Change::new("/contents", old.map(|_| ""), "") });
         }
@@ -183,7 +188,10 @@ impl Module for Managed {
         if self.makedirs && found.is_none() {
             let inherited = attributes::for_parents(set);
             let mode = attributes::parse_mode(self.dir_mode.as_ref(), "/dir_mode")?;
-            host.make_parents_with(&self.name, Attributes { mode: mode.or(inherited.mode), ..set })?;
+            host.make_parents_with(
+                &self.name,
+                Attributes { mode: mode.or(inherited.mode), ..set },
+            )?;
         }
         match new.map(|new| new.body) {
             Some(Body::Text(text)) => host.write_with(&self.name, text, set),

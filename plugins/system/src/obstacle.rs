@@ -41,7 +41,10 @@ impl Place<'_> {
         match self.look(host)? {
             Some(found) if found.node_type != self.wanted => {
                 note_size(host, self.path, &found)?;
-                Ok((None, Some(Change::new("/type", in_words(found.node_type), in_words(self.wanted)))))
+                Ok((
+                    None,
+                    Some(Change::new("/type", in_words(found.node_type), in_words(self.wanted))),
+                ))
             }
             found => Ok((found, None)),
         }
@@ -50,7 +53,9 @@ impl Place<'_> {
     /// For an apply: what is there, once anything of another type is gone.
     pub fn clear(&self, host: &Writer) -> Result<Option<Metadata>> {
         match self.look(host)? {
-            Some(found) if found.node_type != self.wanted => host.remove_tree(self.path).map(|()| None),
+            Some(found) if found.node_type != self.wanted => {
+                host.remove_tree(self.path).map(|()| None)
+            }
             found => Ok(found),
         }
     }
@@ -81,11 +86,7 @@ pub fn note_size(host: &Reader, path: &str, found: &Metadata) -> Result<()> {
 }
 
 /// The plan for a thing that is `there` or not, after `changes` and perhaps clearing the way.
-pub fn plan(
-    there: bool,
-    clearing: Option<Change>,
-    mut changes: Vec<Change>,
-) -> Plan {
+pub fn plan(there: bool, clearing: Option<Change>, mut changes: Vec<Change>) -> Plan {
     if !there && clearing.is_none() {
         return Plan { changes, ..Plan::new(Verdict::Create) };
     }

@@ -33,7 +33,8 @@ impl Module for Symlink {
         host.output("path", &*self.name);
         let (found, clearing) = self.place().survey(host)?;
         let there = found.as_ref().and_then(|found| found.link_target.as_deref());
-        let change = (there != Some(&self.target)).then(|| Change::new("/target", there, &*self.target));
+        let change =
+            (there != Some(&self.target)).then(|| Change::new("/target", there, &*self.target));
         Ok(obstacle::plan(found.is_some(), clearing, Vec::from_iter(change)))
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::{Dependency, Marked};
-use saltern_sdk::protocol::{Object, Origin, pointer};
+use saltern_sdk::protocol::{Object, pointer};
 
 use crate::template::{self, Part, Piece, Reference};
 use crate::tree::{self, Content, Node};
@@ -68,12 +68,15 @@ impl<'a> Evaluator<'a> {
                 });
                 self.place(filled)
             }
-            Content::Scalar { text, plain } => {
-                plain.then(|| tree::plain_value(text)).flatten().unwrap_or_else(|| text.as_str().into())
-            }
-            Content::List(items) => {
-                items.iter().enumerate().map(|(at, item)| self.inner(Step::Index(at), item)).collect()
-            }
+            Content::Scalar { text, plain } => plain
+                .then(|| tree::plain_value(text))
+                .flatten()
+                .unwrap_or_else(|| text.as_str().into()),
+            Content::List(items) => items
+                .iter()
+                .enumerate()
+                .map(|(at, item)| self.inner(Step::Index(at), item))
+                .collect(),
             Content::Map(members) => {
                 let mut object = Object::with_capacity(members.len());
                 for member in members {
@@ -203,7 +206,8 @@ fn descend(whole: &Marked, keys: &[&str], label: &str) -> Result<Marked> {
     for key in keys {
         value = value.pointer(&pointer::child("", key)).ok_or_else(|| {
             let known = value.as_object().into_iter().flat_map(|object| object.keys());
-            Problem::new(format!("`{label}` has no `{key}`")).suggest(key, known.map(String::as_str))
+            Problem::new(format!("`{label}` has no `{key}`"))
+                .suggest(key, known.map(String::as_str))
         })?;
         label = format!("{label}.{key}");
     }

@@ -9,7 +9,6 @@ mod tree;
 mod tests;
 
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::Origin;
 use saltern_sdk::protocol::generator::{Document, Marked, ResolveRequest};
 
 use stack::Stack;

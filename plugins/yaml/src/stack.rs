@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::{Document, Marked, Output, ResolveRequest, Subject};
-use saltern_sdk::protocol::{Edge, Lifecycle, OnRemoval, Origin, pointer};
+use saltern_sdk::protocol::{Edge, Lifecycle, OnRemoval, pointer};
 
 use crate::evaluate::{Names, Stage, evaluate};
 use crate::tree::{self, Content, Member, Node, Position};
@@ -243,7 +243,8 @@ impl Reading<'_> {
                     let (spec, ids) = self.value(&member.value);
                     (resource.spec, resource.unknown) = (spec.value, spec.unknown);
                     resource.sensitive = spec.sensitive;
-                    let edges = ids.into_iter().map(|on| Edge { on, condition: Condition::Succeeded });
+                    let edges =
+                        ids.into_iter().map(|on| Edge { on, condition: Condition::Succeeded });
                     resource.edges.extend(edges);
                 }
                 "after" => self.edges(member, Condition::Finished, &mut resource),
@@ -256,7 +257,8 @@ impl Reading<'_> {
             }
         }
         for (name, at) in hidden {
-            let field = name.split('.').fold(String::new(), |above, key| pointer::child(&above, key));
+            let field =
+                name.split('.').fold(String::new(), |above, key| pointer::child(&above, key));
             if resource.spec.pointer(&field).is_none() {
                 self.fail(at, Problem::new(format!("the spec has no field `{name}` to hide")));
             }
@@ -290,13 +292,15 @@ impl Reading<'_> {
                     continue;
                 }
                 ("prevent-destroy", _) => "`true` or `false`",
-                ("on-removal", choice) => match saltern_sdk::serde_json::from_value::<OnRemoval>(choice) {
-                    Ok(choice) => {
-                        lifecycle.on_removal = choice;
-                        continue;
+                ("on-removal", choice) => {
+                    match saltern_sdk::serde_json::from_value::<OnRemoval>(choice) {
+                        Ok(choice) => {
+                            lifecycle.on_removal = choice;
+                            continue;
+                        }
+                        Err(_) => "`delete`, `keep` or `delete-if-created`",
                     }
-                    Err(_) => "`delete`, `keep` or `delete-if-created`",
-                },
+                }
                 _ => continue,
             };
             self.fail(member.value.at, Problem::new(format!("`{}` must be {wanted}", member.key)));
@@ -316,11 +320,16 @@ impl Reading<'_> {
 
     fn check_references(&mut self) {
         let Expansion { resources, problems, .. } = &mut self.expansion;
-        let missing = self.references.iter().filter(|(id, _)| !self.stack.resources.contains_key(id));
+        let missing =
+            self.references.iter().filter(|(id, _)| !self.stack.resources.contains_key(id));
         for (count, (id, origin)) in missing.enumerate() {
             let known = resources.iter().map(|resource| resource.id.as_str());
             let problem = Problem::new(format!("there is no resource `{id}`")).at(origin.clone());
-            problems.push(if count < MAX_SUGGESTIONS { problem.suggest(id, known) } else { problem });
+            problems.push(if count < MAX_SUGGESTIONS {
+                problem.suggest(id, known)
+            } else {
+                problem
+            });
         }
     }
 }

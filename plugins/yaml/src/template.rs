@@ -16,7 +16,11 @@ pub enum Reference<'a> {
     /// The variable's name, then keys inside it.
     Variable(Vec<&'a str>),
     Secret(String),
-    Resource { id: String, part: Part, keys: Vec<&'a str> },
+    Resource {
+        id: String,
+        part: Part,
+        keys: Vec<&'a str>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

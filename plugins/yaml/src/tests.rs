@@ -13,7 +13,8 @@ fn expand(text: impl AsRef<[u8]>, params: Value) -> Expansion {
 }
 
 fn spec_of(vars: &str, spec: &str, params: Value) -> Value {
-    let expansion = expand(format!("vars: {vars}\nresources:\n  a: {{kind: k, spec: {spec}}}"), params);
+    let expansion =
+        expand(format!("vars: {vars}\nresources:\n  a: {{kind: k, spec: {spec}}}"), params);
     assert_eq!(expansion.problems, []);
     expansion.resources[0].spec.clone()
 }
@@ -25,7 +26,8 @@ fn problems(text: &str) -> Vec<String> {
 
 #[test]
 fn plain_scalars_keep_what_was_meant() {
-    let spec = spec_of("{}", "[0644, 0o644, 644, no, true, ~, 1e3, 0x1f, 1.2.3, 22:22, .inf]", json!({}));
+    let spec =
+        spec_of("{}", "[0644, 0o644, 644, no, true, ~, 1e3, 0x1f, 1.2.3, 22:22, .inf]", json!({}));
     let expected =
         json!(["0644", "0o644", 644, "no", true, null, 1000.0, 31, "1.2.3", "22:22", ".inf"]);
     assert_eq!(spec, expected);
@@ -55,12 +57,16 @@ resources:
 
 #[test]
 fn merge_keys_yield_to_own_keys() {
-    assert_eq!(spec_of("{d: &d {a: 1, b: 2}}", "{<<: *d, a: 3}", json!({})), json!({"a": 3, "b": 2}));
+    assert_eq!(
+        spec_of("{d: &d {a: 1, b: 2}}", "{<<: *d, a: 3}", json!({})),
+        json!({"a": 3, "b": 2})
+    );
 }
 
 #[test]
 fn every_mistake_is_reported_with_its_line() {
-    let text = "resource: 1\nresources:\n  a:\n    kind: k\n    requires: [b]\n    after: [c]\n  b: {}\n";
+    let text =
+        "resource: 1\nresources:\n  a:\n    kind: k\n    requires: [b]\n    after: [c]\n  b: {}\n";
     let expected = [
         "saltern.yaml:1: a stack file has no key `resource`",
         "saltern.yaml:5: a resource has no key `requires`",

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::Origin;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
 /// Below the depth at which JSON readers give up, with room for what wraps a spec.
@@ -41,7 +40,10 @@ pub struct Node {
 #[derive(Debug)]
 pub enum Content {
     /// `plain` text may be a number, a boolean or null.
-    Scalar { text: String, plain: bool },
+    Scalar {
+        text: String,
+        plain: bool,
+    },
     List(Vec<Rc<Node>>),
     Map(Vec<Member>),
 }
@@ -105,7 +107,9 @@ pub fn plain_value(text: &str) -> Option<Value> {
         ("false" | "False" | "FALSE", _) => Some(false.into()),
         _ if is_null(text) => Some(Value::Null),
         (_, [b'0', b'0'..=b'9', ..]) => None,
-        (_, [b'0', b'x', ..]) => u64::from_str_radix(text.strip_prefix("0x")?, 16).ok().map(Into::into),
+        (_, [b'0', b'x', ..]) => {
+            u64::from_str_radix(text.strip_prefix("0x")?, 16).ok().map(Into::into)
+        }
         _ if digits.iter().all(u8::is_ascii_digit) => {
             text.parse::<i64>().map(Value::from).or(text.parse::<u64>().map(Value::from)).ok()
         }
@@ -159,9 +163,10 @@ pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
                 };
                 (Rc::new(Node::new(at, content)), anchor)
             }
-            Event::Alias(anchor) => {
-                (anchors.get(&anchor).ok_or_else(|| fail(at, "an alias refers to itself"))?.clone(), 0)
-            }
+            Event::Alias(anchor) => (
+                anchors.get(&anchor).ok_or_else(|| fail(at, "an alias refers to itself"))?.clone(),
+                0,
+            ),
             _ => continue,
         };
         if node.depth + open.len() > MAX_DEPTH {

@@ -9,11 +9,11 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use saltern_protocol::Object;
 use saltern_protocol::access::{Granted, Notes};
 use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
 use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
-use saltern_protocol::Object;
 
 use crate::{
     Generator, Metadata, Module, NodeType, Outcome, Policy, Problem, Request, Response, Result,

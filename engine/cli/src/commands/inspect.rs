@@ -1,0 +1,110 @@
+//! `render`, `check` and `graph`, which read a source and change nothing.
+
+use std::fmt::Write;
+
+use saltern_model::counted;
+use saltern_model::protocol::policy::Severity;
+use saltern_model::report::Report;
+use saltern_reconcile::Stack;
+use serde_json::{Value, json};
+
+use super::reconcile::{Purpose, prepare_source};
+use crate::args::{Format, RunArgs, SourceArgs};
+use crate::failure::{Exit, Outcome};
+use crate::session::{App, Session};
+use crate::ui;
+
+fn expand(app: &App, args: &RunArgs) -> Outcome<(Session, Stack)> {
+    let session = Session::start(app, args, Some(app.root(args)?))?;
+    let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
+    Ok((session, stack))
+}
+
+pub fn render(app: &App, source: SourceArgs, show_secrets: bool, format: Format) -> Outcome {
+    let resources =
+        expand(app, &RunArgs { source, ..RunArgs::default() })?.1.resources(show_secrets);
+    if format.is_json() { ui::print_json(&resources) } else { ui::print_yaml(&resources) }?;
+    Ok(Exit::Done)
+}
+
+pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome {
+    let root = app.root(&args)?;
+    let session = Session::start(app, &args, Some(root))?;
+    let policies = session.policies()?;
+    let judges_plans = policies.interest().plan;
+    let (count, report) = if judges_plans && !offline {
+        let report =
+            prepare_source(app, session, &args, Purpose { destroys: false, writes: false })?
+                .plan()?
+                .report;
+        (report.resources.len(), report)
+    } else {
+        let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
+        stack.check()?;
+        let violations = stack.judge(policies)?;
+        (stack.resources(false).len(), Report { violations, ..Report::default() })
+    };
+    if judges_plans && offline {
+        ui::note("the policies that judge a whole plan were skipped");
+    }
+    let failures = report.resources.iter().filter_map(|item| item.error.clone());
+    let errors = Vec::from_iter(failures.chain(report.errors.iter().cloned()));
+    ui::errors(&errors);
+    if format.is_json() {
+        ui::print_json(
+            &json!({ "checked": count, "violations": report.violations, "errors": errors }),
+        )?;
+        return Ok(Exit::of(&report));
+    }
+    let denials = report.violations.iter().filter(|it| it.severity == Severity::Deny).count();
+    let findings = [
+        (errors.len(), "error"),
+        (denials, "denial"),
+        (report.violations.len() - denials, "warning"),
+    ];
+    let findings = Vec::from_iter(
+        findings.iter().filter(|it| it.0 > 0).map(|(count, noun)| counted(*count, noun)),
+    );
+    let verdict = if findings.is_empty() { "no problems".into() } else { findings.join(", ") };
+    let gap = if report.violations.is_empty() { "" } else { "\n" };
+    ui::print(&format!(
+        "{}{gap}Checked {}: {verdict}\n",
+        ui::report::violations(&report.violations),
+        counted(count, "resource")
+    ));
+    Ok(Exit::of(&report))
+}
+
+pub fn graph(app: &App, source: SourceArgs, format: Format) -> Outcome {
+    let (_session, stack) = expand(app, &RunArgs { source, ..RunArgs::default() })?;
+    stack.check()?;
+    let resources = stack.resources(false);
+    let declared = resources.iter().flat_map(|it| {
+        it.edges.iter().map(|edge| (it.id.clone(), edge.on.clone(), json!(edge.condition)))
+    });
+    let implied = stack.implied_edges().into_iter().map(|(id, on)| (id, on, json!("implied")));
+    let edges = Vec::from_iter(declared.chain(implied));
+    if format.is_json() {
+        let nodes = Vec::from_iter(
+            resources.iter().map(|it| json!({ "id": it.id, "kind": it.kind, "origin": it.origin })),
+        );
+        let edges =
+            Vec::from_iter(edges.iter().map(
+                |(id, on, condition)| json!({ "from": id, "on": on, "condition": condition }),
+            ));
+        ui::print_json(&json!({ "nodes": nodes, "edges": edges }))?;
+        return Ok(Exit::Done);
+    }
+    // DOT reads a JSON string's `\"`, `\\` and `\n` alike.
+    let quoted = |text: &str| Value::from(text).to_string();
+    let mut dot = String::from("digraph stack {\n  rankdir=LR\n  node [shape=box]\n");
+    for resource in &resources {
+        let label = quoted(&format!("{}\n{}", resource.id, resource.kind));
+        let _ = writeln!(dot, "  {} [label={label}]", quoted(&resource.id));
+    }
+    for (id, on, condition) in &edges {
+        let _ = writeln!(dot, "  {} -> {} [label={condition}]", quoted(on), quoted(id));
+    }
+    ui::print_raw(dot + "}\n");
+    Ok(Exit::Done)
+}

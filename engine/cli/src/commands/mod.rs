@@ -1,0 +1,77 @@
+//! One module for each family of commands.
+
+mod init;
+mod inspect;
+mod plugin;
+mod reconcile;
+mod records;
+mod saved_plan;
+mod state;
+mod status;
+
+use clap::CommandFactory;
+use saltern_model::Context;
+use saltern_model::report::Report;
+
+use crate::args::{Cli, Command, Format};
+use crate::failure::{Exit, Outcome};
+use crate::session::App;
+use crate::ui;
+
+pub fn run(Cli { command, global }: Cli) -> Outcome {
+    if let Some(folder) = &global.chdir {
+        std::env::set_current_dir(folder)
+            .context(|| format!("cannot enter `{}`", folder.display()))?;
+    }
+    let app = || App::new(&global);
+    match command {
+        Command::Plan { run, detailed_exitcode, out, destroy, format } => {
+            let planned = || {
+                reconcile::plan(&app()?, run, destroy, out.as_deref(), detailed_exitcode, format)
+            };
+            always_an_object(format, planned)
+        }
+        Command::Apply(args) => {
+            always_an_object(args.format, || match args.run.source.path.clone() {
+                Some(path) if saved_plan::is_one(&path) => saved_plan::apply(&global, &path, args),
+                _ => reconcile::change(&app()?, args, false),
+            })
+        }
+        Command::Destroy(args) => {
+            always_an_object(args.format, || reconcile::change(&app()?, args, true))
+        }
+        Command::Check { run, offline, format } => {
+            always_an_object(format, || inspect::check(&app()?, run, offline, format))
+        }
+        Command::Render { source, show_secrets, format } => {
+            inspect::render(&app()?, source, show_secrets, format)
+        }
+        Command::Graph { source, format } => inspect::graph(&app()?, source, format),
+        Command::Status { which, format } => status::status(&app()?, &which, format),
+        Command::History { which, run, format } => status::history(&app()?, &which, run, format),
+        Command::Show { which, show_secrets, format } => match &which.path {
+            Some(path) if saved_plan::is_one(path) => saved_plan::show(&app()?, path, format),
+            _ => records::show(&app()?, &which, None, show_secrets, format),
+        },
+        Command::Output(args) => records::output(&app()?, args),
+        Command::Init { path } => init::init(&path),
+        Command::State(command) => state::run(&app()?, command),
+        Command::Plugin(command) => plugin::run(&global, command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "saltern", &mut script);
+            ui::print_raw(script);
+            Ok(Exit::Done)
+        }
+    }
+}
+
+/// With `-o json`, a script gets its one object even if the run could not begin.
+fn always_an_object(format: Format, command: impl FnOnce() -> Outcome) -> Outcome {
+    command().inspect_err(|failure| {
+        if format.is_json() {
+            let _ =
+                ui::print_json(&Report { errors: failure.problems.clone(), ..Report::default() });
+        }
+    })
+}

@@ -1,0 +1,38 @@
+//! `plugin`: from a new project to a tested component.
+
+mod build;
+mod describe;
+mod scaffold;
+mod trial;
+
+use crate::args::{Global, PluginCommand};
+use crate::failure::{Exit, Outcome};
+use crate::session::App;
+use crate::{built_in, ui};
+
+pub fn run(global: &Global, command: PluginCommand) -> Outcome {
+    let announce = |path: std::path::PathBuf| {
+        ui::print(&format!("Wrote {}\n", ui::inline(&path.display().to_string())))
+    };
+    match command {
+        PluginCommand::New { name, role } => scaffold::write(&name, role)?,
+        PluginCommand::Build { path } => announce(build::build(&path)?),
+        PluginCommand::Pack { component, manifest, out } => {
+            announce(build::pack(&component, &manifest, out)?)
+        }
+        PluginCommand::Inspect { plugin, format } => describe::inspect(&plugin, format)?,
+        PluginCommand::List { plugins, format } => {
+            describe::list(&App::new(global)?, &plugins, format)?
+        }
+        PluginCommand::Test { path, secrets, vars } => {
+            return Ok(trial::run(&path, &secrets, &vars)?);
+        }
+        PluginCommand::Wit => {
+            built_in::SDK
+                .iter()
+                .filter(|(path, _)| path.ends_with(".wit"))
+                .for_each(|(_, text)| ui::print_raw(text));
+        }
+    }
+    Ok(Exit::Done)
+}

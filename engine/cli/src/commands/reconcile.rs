@@ -1,0 +1,278 @@
+//! `plan`, `apply` and `destroy`.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use saltern_model::report::Report;
+use saltern_model::{Problem, Result, State};
+use saltern_reconcile::{Plan, Run};
+use saltern_store::{Home, RunHeader, Source, Stack};
+
+use super::saved_plan;
+use crate::args::{ChangeArgs, Format, RunArgs};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::session::{App, Session};
+use crate::ui::report::View;
+use crate::{inputs, places, signals, stacks, ui};
+
+/// What a run is for.
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    pub destroys: bool,
+    pub writes: bool,
+}
+
+/// A stack that is locked, checked, and ready to be planned or applied.
+pub struct Prepared {
+    pub session: Session,
+    pub name: String,
+    pub run: Run,
+    store: Arc<Stack>,
+    purpose: Purpose,
+    /// Its records have followed its folder, which the store does not know yet.
+    has_moved: bool,
+}
+
+impl Purpose {
+    fn command(self) -> &'static str {
+        match self {
+            Self { writes: false, .. } => "plan",
+            Self { destroys: true, .. } => "destroy",
+            Self { destroys: false, .. } => "apply",
+        }
+    }
+}
+
+/// A stack's store, locked, with what it remembers.
+struct Opened {
+    store: Arc<Stack>,
+    state: State,
+    has_moved: bool,
+}
+
+/// Fails unless the stack's records came from `source`, if one is given.
+fn open(
+    app: &App,
+    session: &Session,
+    name: &str,
+    source: Option<Source>,
+    purpose: Purpose,
+) -> Result<Opened> {
+    let open = if purpose.writes { Home::open } else { Home::open_to_read };
+    let store = Arc::new(open(&app.home, name, &app.waiting(purpose.command()))?);
+    let mut state = store.load()?;
+    let has_moved = source
+        .map_or(Ok(false), |source| stacks::follow_source(&store, name, &mut state, &source))?;
+    let kept = Arc::downgrade(&store);
+    session.sandbox.use_kept_components(Box::new(move |digest| {
+        kept.upgrade().map_or(Ok(None), |it| it.plugin(digest))
+    }));
+    Ok(Opened { store, state, has_moved })
+}
+
+pub fn prepare(app: &App, args: &RunArgs, purpose: Purpose) -> Outcome<Prepared> {
+    signals::listen()?;
+    if !purpose.destroys {
+        return prepare_source(
+            app,
+            Session::start(app, args, Some(app.root(args)?))?,
+            args,
+            purpose,
+        );
+    }
+    let (args, name, source) = what_to_destroy(app, args, purpose)?;
+    let session = Session::with_section(app, &args, None, Some(name.clone()))?;
+    let policies = session.policies()?;
+    let Opened { store, state, has_moved } = open(app, &session, &name, source, purpose)?;
+    let run = session.reconciler.destroy(state, store.clone(), policies)?;
+    Ok(Prepared { session, name, run, store, purpose, has_moved })
+}
+
+pub fn prepare_source(
+    app: &App,
+    session: Session,
+    args: &RunArgs,
+    purpose: Purpose,
+) -> Outcome<Prepared> {
+    let root = session.root.clone().unwrap_or_default();
+    let (policies, stack) = session.policies_beside(|| session.reconciler.expand(&root));
+    let (policies, stack) = (policies?, stack?);
+    let declared = session.name.as_deref().or(stack.name()).map(str::to_owned);
+    let name = declared.unwrap_or_else(|| stacks::name_from_folder(&root.folder));
+    let source = if args.source.files.is_empty() {
+        stacks::source_of(&root.folder)
+    } else {
+        Source::default()
+    };
+    let Opened { store, state, has_moved } = open(app, &session, &name, Some(source), purpose)?;
+    if store.info().is_none() && args.source.files.is_empty() && args.source.stack.is_none() {
+        stacks::mention_relatives(&app.home, &name, &root.folder)?;
+    }
+    stack.check()?;
+    let run = stack.run(state, store.clone(), policies)?;
+    Ok(Prepared { session, name, run, store, purpose, has_moved })
+}
+
+/// The flags, the stack, and the source that it must have come from. With `-f`, the files' resources
+/// become targets; with `--stack` alone, the stack's folder need not exist.
+fn what_to_destroy(
+    app: &App,
+    args: &RunArgs,
+    purpose: Purpose,
+) -> Outcome<(RunArgs, String, Option<Source>)> {
+    let (source, mut args) = (&args.source, args.clone());
+    if source.files.is_empty() {
+        let path = source.path.as_deref();
+        let name = source.stack.clone().map_or_else(|| stacks::name_at(app, path), Ok)?;
+        let folder = places::without_links(path.unwrap_or(Path::new(".")));
+        if app.home.info(&name)?.is_none() {
+            stacks::mention_relatives(&app.home, &name, &folder)?;
+        }
+        let is_checked = path.is_some() || source.stack.is_none();
+        return Ok((args, name, is_checked.then(|| stacks::source_of(&folder))));
+    }
+    let session = Session::start(app, &args, Some(app.root(&args)?))?;
+    let name = session.name.clone().unwrap_or_default();
+    let declared =
+        session.reconciler.expand(&session.root.clone().unwrap_or_default())?.resources(false);
+    let state = open(app, &session, &name, Some(Source::default()), purpose)?.state;
+    let is_chosen = |id: &String| args.targets.is_empty() || args.targets.contains(id);
+    let ids = declared.into_iter().map(|resource| resource.id).filter(is_chosen);
+    args.targets = Vec::from_iter(ids.filter(|id| state.records.contains_key(id)));
+    if args.targets.is_empty() {
+        // No target would mean all of them.
+        args.excludes.extend(state.records.values().map(|record| record.address().to_owned()));
+    }
+    Ok((args, name, Some(Source::default())))
+}
+
+impl Prepared {
+    pub fn plan(&self) -> Outcome<Plan> {
+        Ok(self.session.progress.during("Planning", || self.run.plan(&self.name))?)
+    }
+
+    /// Applies, and records the run. The stack is unlocked when this returns.
+    pub fn apply(self, app: &App, plan: Option<Plan>) -> Outcome<Report> {
+        let Self { session, name, run, store, purpose, has_moved } = self;
+        let (started, clock, is_new) =
+            (jiff::Timestamp::now(), Instant::now(), store.info().is_none());
+        signals::begin_applying();
+        if app.home.is_on_network() {
+            ui::warn("SALTERN_HOME is on a network file system, whose locks may not hold");
+        }
+        if has_moved {
+            run.with_state(|state| store.replace(state))?;
+        }
+        let third_parties = session
+            .sandbox
+            .plugins()
+            .filter(|it| !it.is_built_in() && !it.manifest().kinds.is_empty());
+        third_parties
+            .filter(|_| !purpose.destroys)
+            .try_for_each(|plugin| store.keep_plugin(plugin.component()))?;
+        let mut report = session.progress.during("Applying", || run.apply(&name, plan))?;
+        let finished = run.with_state(|state| store.finish(state));
+        report.errors.extend(finished.err());
+        let header = RunHeader {
+            number: 0,
+            started: format!("{started:.0}"),
+            duration_ms: u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX),
+            command: purpose.command().into(),
+            user: places::user(),
+            succeeded: Exit::of(&report) == Exit::Done,
+            summary: report.summary,
+        };
+        if let Err(problem) = store.record_run(header, &report, &app.limits()) {
+            ui::warn(&format!("the run is not in the history: {problem}"));
+        }
+        let made = (is_new && store.info().is_some()).then(|| store.folder().to_owned());
+        store.unlock();
+        // Freeing a large graph piece by piece would only delay the exit.
+        std::mem::forget((run, session));
+        made.inspect(|folder| {
+            ui::note(&format!("made the store of the stack `{name}` in `{}`", folder.display()))
+        });
+        Ok(report)
+    }
+}
+
+pub fn print(report: &Report, view: View, format: Format) -> Outcome {
+    let failures = report.resources.iter().filter_map(|item| item.error.clone());
+    let problems = Vec::from_iter(failures.chain(report.errors.iter().cloned()));
+    ui::errors(&problems);
+    if format.is_json() {
+        ui::print_json(report)?;
+    } else {
+        ui::tell(if problems.is_empty() { "" } else { "\n" });
+        ui::print(&ui::report::draw(report, view));
+    }
+    Ok(Exit::of(report))
+}
+
+pub fn plan(
+    app: &App,
+    args: RunArgs,
+    destroys: bool,
+    out: Option<&Path>,
+    detailed: bool,
+    format: Format,
+) -> Outcome {
+    if out.is_some() && args.source.files.iter().any(|file| inputs::is_standard_input(file)) {
+        return Err(Failure::usage(Problem::new("a plan of standard input cannot be saved")));
+    }
+    let prepared = prepare(app, &args, Purpose { destroys, writes: false })?;
+    let plan = prepared.plan()?;
+    match out {
+        Some(path) if Exit::of(&plan.report) == Exit::Done => {
+            saved_plan::save(app, path, args, destroys, &prepared, &plan)?
+        }
+        Some(path) => ui::note(&format!(
+            "`{}` was not written, as this plan cannot be applied",
+            path.display()
+        )),
+        None => {}
+    }
+    prepared.store.unlock();
+    let exit = print(&plan.report, View::Plan, format)?;
+    Ok(if exit == Exit::Done && detailed && plan.report.has_changes() {
+        Exit::ChangesPending
+    } else {
+        exit
+    })
+}
+
+pub fn change(
+    app: &App,
+    ChangeArgs { run: args, yes, format }: ChangeArgs,
+    destroys: bool,
+) -> Outcome {
+    let verb = if destroys { "destroy" } else { "apply" };
+    if !yes && !ui::can_ask() {
+        return Err(Problem::new(format!(
+            "`{verb}` asks first, and there is no terminal; nothing was changed"
+        ))
+        .hint("pass `--yes` to go ahead without asking")
+        .into());
+    }
+    let prepared = prepare(app, &args, Purpose { destroys, writes: true })?;
+    let plan = (!yes || prepared.run.needs_plan()).then(|| prepared.plan()).transpose()?;
+    let mut view = View::Applied;
+    if let Some(Plan { report, .. }) = &plan {
+        if report.is_denied() || !report.errors.is_empty() {
+            let exit = print(report, View::Plan, format)?;
+            ui::note("nothing was changed");
+            return Ok(exit);
+        }
+        if !yes && report.has_changes() {
+            let show = if format.is_json() { ui::tell } else { ui::print };
+            show(&ui::report::draw(report, View::Plan));
+            if !ui::confirm(if destroys { "Destroy all this?" } else { "Apply this plan?" }) {
+                return Err(Problem::new("not approved; nothing was changed").into());
+            }
+            ui::tell("\n");
+            view = View::AppliedAsShown;
+        }
+    }
+    print(&prepared.apply(app, plan)?, view, format)
+}

@@ -1,0 +1,114 @@
+//! `state`: edits and moves a stack's records. No target is touched.
+
+use std::path::Path;
+
+use saltern_model::protocol::pointer::covered;
+use saltern_model::{Context, Problem, Result, Size, counted};
+
+use super::records;
+use crate::args::{StateCommand, Which};
+use crate::failure::{Exit, Failure, Outcome};
+use crate::session::App;
+use crate::{inputs, stacks, ui};
+
+const LARGEST_EXPORT: Size = Size(4 << 30);
+
+pub fn run(app: &App, command: StateCommand) -> Outcome {
+    let named = |stack: Option<String>| stacks::existing(app, &Which { path: None, stack });
+    let done = match command {
+        StateCommand::List { which, format } => return records::list(app, &which, format),
+        StateCommand::Show { id, which, show_secrets, format } => {
+            return records::show(app, &which, Some(&id), show_secrets, format);
+        }
+        StateCommand::Rm { ids, stack } => forget(app, &named(stack)?, &ids)?,
+        StateCommand::Rename { old, new, folder } => {
+            rename(app, &named(Some(old))?, new, folder.as_deref())?
+        }
+        StateCommand::Export { which, out } => {
+            let name = stacks::existing(app, &which)?;
+            let export = app.home.open(&name, &app.waiting("state export"))?.export()?;
+            let Some(path) = out else { return Ok(ui::print_json(&export).map(|()| Exit::Done)?) };
+            saltern_store::replace_file(
+                &path,
+                &serde_json::to_vec_pretty(&export).map_err(Problem::from)?,
+            )?;
+            format!("Exported the stack `{name}` to `{}`", path.display())
+        }
+        StateCommand::Import { file, stack, key_file, force } => {
+            let bytes = inputs::read_up_to(&file, LARGEST_EXPORT)?;
+            let export = app.home.read_export(bytes, key_file.as_deref());
+            let export = export.context(|| format!("cannot import `{}`", file.display()))?;
+            let name = stack.or(Some(export.name.clone()).filter(|name| !name.is_empty()));
+            let name = name
+                .ok_or_else(|| Failure::usage(Problem::new("a last good copy needs `--stack`")))?;
+            let count = app.home.import(export, &name, force, &app.waiting("state import"))?;
+            format!("Imported the stack `{name}`, with {}", counted(count, "resource"))
+        }
+        StateCommand::Discard { stack, yes } => discard(app, &named(Some(stack))?, yes)?,
+    };
+    ui::print(&(ui::inline(&done) + "\n"));
+    Ok(Exit::Done)
+}
+
+fn forget(app: &App, name: &str, ids: &[String]) -> Result<String> {
+    let store = app.home.open(name, &app.waiting("state rm"))?;
+    let mut state = store.load()?;
+    if let Some(id) = ids.iter().find(|id| state.records.values().all(|it| it.address() != *id)) {
+        return Err(records::missing(&state, id));
+    }
+    let before = state.records.len();
+    let is_inside = |record: &saltern_model::Record| {
+        record.parent.as_ref().is_some_and(|stack| covered(ids, stack))
+    };
+    state
+        .records
+        .retain(|_, record| !ids.iter().any(|id| id == record.address()) && !is_inside(record));
+    store.replace(&state)?;
+    Ok(format!(
+        "Forgot {}; no target was touched",
+        counted(before - state.records.len(), "resource")
+    ))
+}
+
+fn rename(app: &App, old: &str, new: Option<String>, folder: Option<&Path>) -> Result<String> {
+    let waiting = app.waiting("state rename");
+    let moved = folder
+        .map(|it| it.canonicalize().context(|| format!("cannot open `{}`", it.display())))
+        .transpose()?;
+    let new = new.map_or_else(|| stacks::name_at(app, folder), Ok)?;
+    if new != old {
+        app.home.rename(old, &new, &waiting)?;
+    }
+    let Some(folder) = moved else { return Ok(format!("The stack `{old}` is now `{new}`")) };
+    let store = app.home.open(&new, &waiting)?;
+    let (mut state, source) = (store.load()?, stacks::source_of(&folder));
+    if let Some((from, to)) =
+        store.info().and_then(|info| info.source.folder).zip(source.folder.as_ref())
+    {
+        state.follow_move(&from, to);
+    }
+    store.set_source(source);
+    store.replace(&state)?;
+    Ok(format!("The stack `{old}` is now `{new}`, in `{}`", folder.display()))
+}
+
+fn discard(app: &App, name: &str, yes: bool) -> Result<String> {
+    let info = app.home.info(name).ok().flatten().unwrap_or_default();
+    let mut loss = format!(
+        "this drops the history of `{name}` and its records of {}, which the next apply adopts as if they were there first",
+        counted(info.resources, "resource")
+    );
+    if !info.sensitive.is_empty() {
+        loss += &format!(
+            "; the sensitive values of `{}` are lost, and any that were generated will change",
+            info.sensitive.join("`, `")
+        );
+    }
+    ui::warn(&loss);
+    if !yes && !ui::confirm("Discard it?") {
+        return Err(Problem::new("not approved; nothing was changed")
+            .hint("pass `--yes` to go ahead without asking"));
+    }
+    app.home.discard(name, &app.waiting("state discard"))?;
+    Ok(format!("Discarded the store of `{name}`; no target was touched"))
+}

@@ -1,0 +1,128 @@
+//! `status` and `history`, which answer while a run is at work.
+
+use saltern_model::{Problem, Result, to_path};
+use saltern_store::{Home, RunHeader};
+use serde::Serialize;
+
+use crate::args::{Format, Which};
+use crate::failure::{Exit, Outcome};
+use crate::session::App;
+use crate::ui::report::{View, counts, draw};
+use crate::{stacks, ui};
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct Status {
+    name: String,
+    state: &'static str,
+    resources: usize,
+    folder: Option<String>,
+    folder_is_gone: bool,
+    /// Who is running it now.
+    holder: Option<String>,
+    last_run: Option<RunHeader>,
+    error: Option<Problem>,
+}
+
+fn status_of(home: &Home, name: String) -> Status {
+    let (info, error) = match home.info(&name) {
+        Ok(info) => (info.unwrap_or_default(), None),
+        Err(problem) => (Default::default(), Some(problem)),
+    };
+    let (holder, last_run) = (home.holder(&name), home.last_run(&name));
+    let state = match &last_run {
+        _ if error.is_some() => "damaged",
+        _ if holder.is_some() => "running",
+        _ if info.unfinished => "interrupted",
+        Some(run) if !run.succeeded => "failed",
+        Some(run) if run.command == "destroy" && info.resources == 0 => "destroyed",
+        _ => "applied",
+    };
+    let folder = info.source.folder;
+    let folder_is_gone = folder.as_ref().is_some_and(|folder| !to_path(folder).exists());
+    Status {
+        name,
+        state,
+        resources: info.resources,
+        folder,
+        folder_is_gone,
+        holder,
+        last_run,
+        error,
+    }
+}
+
+pub fn status(app: &App, which: &Which, format: Format) -> Outcome {
+    let is_all = which.path.is_none() && which.stack.is_none();
+    let names = if is_all { app.home.names()? } else { vec![stacks::existing(app, which)?] };
+    let stacks = Vec::from_iter(names.into_iter().map(|name| status_of(&app.home, name)));
+    let problems = Vec::from_iter(stacks.iter().filter_map(|stack| stack.error.clone()));
+    if format.is_json() {
+        ui::print_json(&stacks)?;
+    } else if stacks.is_empty() {
+        ui::print(&format!("No stack has been applied from `{}`.\n", app.home.root().display()));
+    } else {
+        let row = |it: Status| {
+            let last =
+                it.last_run.map(|run| format!("{} ({})", run.started, counts(&run.summary, false)));
+            let gone = if it.folder_is_gone { " (gone)" } else { "" };
+            let folder = it.folder.unwrap_or_else(|| "-".into()) + gone;
+            [
+                it.name,
+                it.state.into(),
+                it.resources.to_string(),
+                it.holder.or(last).unwrap_or_else(|| "-".into()),
+                folder,
+            ]
+        };
+        ui::print_table(
+            ["STACK", "STATE", "RESOURCES", "LAST RUN", "FOLDER"],
+            stacks.into_iter().map(row),
+        );
+    }
+    if problems.is_empty() { Ok(Exit::Done) } else { Err(problems.into()) }
+}
+
+pub fn history(app: &App, which: &Which, number: Option<u64>, format: Format) -> Outcome {
+    let name = stacks::existing(app, which)?;
+    if let Some(number) = number {
+        let run = app.home.run(&name, number)?;
+        if format.is_json() {
+            ui::print_json(&run)?;
+        } else {
+            let RunHeader { command, started, user, .. } = &run.header;
+            let heading = ui::inline(&format!("Run {number}: {command} at {started} by {user}"));
+            let errors = String::from_iter(
+                run.report.errors.iter().map(|it| ui::inline(&format!("error: {it}")) + "\n"),
+            );
+            ui::print(&format!("{heading}\n\n{}{errors}", draw(&run.report, View::Applied)));
+        }
+        return Ok(Exit::Done);
+    }
+    let runs = app
+        .home
+        .run_numbers(&name)?
+        .into_iter()
+        .map(|number| Ok(app.home.run(&name, number)?.header));
+    let runs = runs.collect::<Result<Vec<RunHeader>>>()?;
+    if format.is_json() {
+        ui::print_json(&runs)?;
+    } else {
+        let row = |run: RunHeader| {
+            let result = if run.succeeded { "done" } else { "failed" };
+            [
+                run.number.to_string(),
+                run.started,
+                run.command,
+                run.user,
+                result.into(),
+                counts(&run.summary, false),
+            ]
+        };
+        ui::print_table(
+            ["RUN", "STARTED", "COMMAND", "USER", "RESULT", "RESOURCES"],
+            runs.into_iter().map(row),
+        );
+    }
+    Ok(Exit::Done)
+}

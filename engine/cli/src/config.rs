@@ -1,0 +1,98 @@
+//! The config file: whatever flags can say, for all stacks or for one.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use saltern_model::protocol::Object;
+use saltern_model::{Limits, Problem, Result};
+use saltern_store::Home;
+use serde::Deserialize;
+
+use crate::{inputs, places};
+
+/// Settings for all stacks, or for one. Relative paths start at the file's folder.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub plugins: Vec<PathBuf>,
+    pub grants: Vec<String>,
+    /// The plugins whose instances may serve one call after another.
+    pub reuse_instances: Vec<String>,
+    pub lock_file: Option<PathBuf>,
+    pub policies: Vec<PathBuf>,
+    pub secrets: BTreeMap<String, PathBuf>,
+    pub vars: Object,
+    pub endpoints: BTreeMap<String, String>,
+    pub generator: Option<String>,
+    pub parallelism: Option<u16>,
+    pub pure: Option<bool>,
+    pub allow_empty: Option<bool>,
+    pub limits: Option<Limits>,
+    /// In a stack's section: its folder, which then has this name.
+    pub path: Option<PathBuf>,
+    pub stacks: BTreeMap<String, Self>,
+}
+
+impl Config {
+    /// The named file must exist; the home's own need not.
+    pub fn load(named: Option<&Path>, home: &Home) -> Result<Self> {
+        let own = home.root().join("config.yaml");
+        let Some(file) = named.or(own.symlink_metadata().is_ok().then_some(&own)) else {
+            return Ok(Self::default());
+        };
+        let mut config: Self = inputs::read_yaml(file)?;
+        let misplaced = |what: &str| Err(Problem::new(format!("in `{}`, {what}", file.display())));
+        if config.path.is_some() {
+            return misplaced("`path` belongs in a section under `stacks`");
+        }
+        if config
+            .stacks
+            .values()
+            .any(|section| !section.stacks.is_empty() || section.limits.is_some())
+        {
+            return misplaced("`stacks` and `limits` belong at the top");
+        }
+        config.start_paths_at(&places::without_links(
+            file.parent().unwrap_or(file).join(".").as_path(),
+        ));
+        Ok(config)
+    }
+
+    fn start_paths_at(&mut self, folder: &Path) {
+        let lists =
+            self.plugins.iter_mut().chain(&mut self.policies).chain(self.secrets.values_mut());
+        lists
+            .chain(&mut self.lock_file)
+            .chain(&mut self.path)
+            .for_each(|path| *path = folder.join(&path));
+        self.stacks.values_mut().for_each(|section| section.start_paths_at(folder));
+    }
+
+    /// The name of the section whose `path` is this folder.
+    pub fn name_of(&self, folder: &Path) -> Option<&str> {
+        let is_there = |section: &Self| {
+            section.path.as_ref().is_some_and(|it| places::without_links(it) == folder)
+        };
+        self.stacks.iter().find(|(_, section)| is_there(section)).map(|(name, _)| name.as_str())
+    }
+
+    /// These settings, with `more` on top: lists add up, and the rest is replaced.
+    #[must_use]
+    pub fn with(mut self, more: Self) -> Self {
+        self.plugins.extend(more.plugins);
+        self.grants.extend(more.grants);
+        self.reuse_instances.extend(more.reuse_instances);
+        self.policies.extend(more.policies);
+        self.secrets.extend(more.secrets);
+        self.vars.extend(more.vars);
+        self.endpoints.extend(more.endpoints);
+        Self {
+            lock_file: more.lock_file.or(self.lock_file),
+            generator: more.generator.or(self.generator),
+            parallelism: more.parallelism.or(self.parallelism),
+            pure: more.pure.or(self.pure),
+            allow_empty: more.allow_empty.or(self.allow_empty),
+            ..self
+        }
+    }
+}

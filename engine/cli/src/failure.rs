@@ -1,0 +1,56 @@
+//! How the process ends.
+
+use saltern_model::Problem;
+use saltern_model::report::Report;
+
+/// The exit codes, which scripts rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    ChangesPending = 2,
+    Denied = 3,
+    Usage = 64,
+}
+
+impl Exit {
+    pub fn of(report: &Report) -> Self {
+        match (report.is_denied(), report.has_failed()) {
+            (true, _) => Self::Denied,
+            (_, true) => Self::Failed,
+            _ => Self::Done,
+        }
+    }
+}
+
+/// Why a command could not do its work.
+pub struct Failure {
+    pub problems: Vec<Problem>,
+    pub exit: Exit,
+}
+
+pub type Outcome<T = Exit> = Result<T, Failure>;
+
+impl Failure {
+    pub fn usage(problem: Problem) -> Self {
+        Self { problems: vec![problem], exit: Exit::Usage }
+    }
+
+    /// A policy that fails to load denies.
+    pub fn broken_policy(problem: Problem) -> Self {
+        let problem = saltern_model::because("a policy does not load, which denies", problem);
+        Self { problems: vec![problem], exit: Exit::Denied }
+    }
+}
+
+impl From<Vec<Problem>> for Failure {
+    fn from(problems: Vec<Problem>) -> Self {
+        Self { problems, exit: Exit::Failed }
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        vec![problem].into()
+    }
+}

@@ -1,0 +1,118 @@
+//! Reads the files that the operator names.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use saltern_model::protocol::generator::Document;
+use saltern_model::protocol::text::decode_text;
+use saltern_model::{Context, Limits, Problem, Result, Size};
+use saltern_sandbox::Plugin;
+use serde::de::DeserializeOwned;
+
+use crate::ui;
+
+const STANDARD_INPUT: &str = "-";
+const MAX_FOLDER_DEPTH: usize = 32;
+
+pub fn is_standard_input(path: &Path) -> bool {
+    path.as_os_str() == STANDARD_INPUT
+}
+
+/// A whole file, a pipe, or standard input for `-`.
+pub fn read_up_to(path: &Path, limit: Size) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let most = limit.0.saturating_add(1);
+    let read = match is_standard_input(path) {
+        true => std::io::stdin().take(most).read_to_end(&mut bytes),
+        false => File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)),
+    };
+    if read.context(|| format!("cannot read `{}`", path.display()))? > limit.bytes() {
+        return Err(Problem::new(format!("`{}` is larger than {limit}", path.display())));
+    }
+    Ok(bytes)
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_up_to(path, Limits::default().file_size)
+}
+
+/// A text file, whose lines errors can then show.
+pub fn document(path: &Path, limit: Size) -> Result<Document> {
+    let name = if is_standard_input(path) { "<stdin>".into() } else { path.display().to_string() };
+    let text = decode_text(&name, read_up_to(path, limit)?)?;
+    ui::remember_file(&name, &text);
+    Ok(Document { name, text })
+}
+
+pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let Document { name, text } = document(path, Limits::default().file_size)?;
+    saltern_pack::read_yaml(&name, text.into())
+}
+
+/// `path` itself if it is a file, else the files in it down to `depth` folders, sorted. Hidden names
+/// are left out, which also skips editors' lock files and a ConfigMap's `..data`.
+fn files_at(path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let Some(depth) = depth.checked_sub(1) else { return Ok(Vec::new()) };
+    let entries = path.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let mut entries = entries.context(|| format!("cannot list `{}`", path.display()))?;
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    Ok(entries
+        .iter()
+        .map(|entry| files_at(&entry.path(), depth))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
+}
+
+pub fn policy_files(path: &Path) -> Result<Vec<PathBuf>> {
+    path.metadata().context(|| format!("cannot read `{}`", path.display()))?;
+    files_at(path, MAX_FOLDER_DEPTH)
+}
+
+pub fn is_component(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "wasm")
+}
+
+pub fn plugin(path: &Path) -> Result<Plugin> {
+    Plugin::new(read(path)?).context(|| format!("`{}` is not a Saltern plugin", path.display()))
+}
+
+/// The plugins at each path, which is a component or a folder of them. Each build comes once.
+pub fn plugins(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Plugin)>> {
+    let mut found: Vec<(PathBuf, Plugin)> = Vec::new();
+    for path in paths {
+        refuse_url(path, "a plugin")?;
+        let mut files = files_at(path, 1)?;
+        files.retain(|file| file == path || is_component(file));
+        if files.is_empty() {
+            return Err(Problem::new(format!("`{}` holds no .wasm file", path.display()))
+                .hint("`saltern plugin build` makes one"));
+        }
+        for file in files {
+            let plugin = plugin(&file)?;
+            if found.iter().all(|(_, other)| other.digest() != plugin.digest()) {
+                found.push((file, plugin));
+            }
+        }
+    }
+    Ok(found)
+}
+
+pub fn refuse_url(path: &Path, what: &str) -> Result<()> {
+    let text = path.to_string_lossy();
+    let scheme = text
+        .split_once("://")
+        .map(|(scheme, _)| scheme)
+        .or(text.starts_with("git@").then_some("git"));
+    match scheme.filter(|_| !path.exists()) {
+        Some(scheme) => {
+            Err(Problem::new(format!("{what} from a URL (`{scheme}`) is not supported"))
+                .hint("fetch it first, and give its path"))
+        }
+        None => Ok(()),
+    }
+}

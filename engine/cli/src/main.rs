@@ -1,0 +1,35 @@
+//! The `saltern` command. Only this crate prints, or reads flags and the config.
+
+mod args;
+mod built_in;
+mod commands;
+mod config;
+mod consent;
+mod failure;
+mod inputs;
+mod places;
+mod session;
+mod signals;
+mod stacks;
+mod ui;
+
+use clap::Parser;
+
+use crate::args::Cli;
+use crate::failure::Exit;
+
+fn main() {
+    let cli = match Cli::try_parse_from(args::with_native_spellings(std::env::args_os())) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            std::process::exit(if error.use_stderr() { Exit::Usage } else { Exit::Done } as i32);
+        }
+    };
+    ui::start(cli.global.no_color);
+    let exit = commands::run(cli).unwrap_or_else(|failure| {
+        ui::errors(&failure.problems);
+        failure.exit
+    });
+    std::process::exit(ui::finish(exit) as i32);
+}

@@ -1,0 +1,314 @@
+//! Wires flags and config to a sandbox and a reconciler.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use rustix::process::{Resource, getrlimit};
+use saltern_model::ports::{Policies, Root};
+use saltern_model::protocol::generator::{Document, ExpandRequest};
+use saltern_model::{Context, Limits, Problem, Redactor, Result};
+use saltern_reconcile::{Options, Reconciler};
+use saltern_sandbox::{Plugin, Sandbox, Settings};
+use saltern_source::Tree;
+use saltern_store::{Home, Waiting};
+use serde_json::Value;
+
+use crate::args::{Global, RunArgs};
+use crate::config::Config;
+use crate::consent::Consent;
+use crate::failure::{Failure, Outcome};
+use crate::ui::Progress;
+use crate::{built_in, inputs, places, signals, stacks, ui};
+
+const DEFAULT_PARALLELISM: u16 = 16;
+/// What one call may hold of each, with room to spare.
+const DESCRIPTORS_PER_CALL: u64 = 16;
+const ADDRESSES_PER_CALL: u64 = 256 << 20;
+const GUEST_THREAD_STACK: usize = 4 << 20;
+/// What in the home no plugin may reach.
+const HOME_PARTS: [&str; 5] = ["stacks", "locks", "backups", "config.yaml", "plugins.lock"];
+
+/// What every command has.
+pub struct App {
+    pub home: Home,
+    pub config: Config,
+    pub config_file: Option<PathBuf>,
+    lock_timeout: Option<Duration>,
+}
+
+impl App {
+    pub fn new(global: &Global) -> Result<Self> {
+        let home = places::home()?;
+        let config = Config::load(global.config.as_deref(), &home)?;
+        let config_file = global.config.as_deref().map(places::without_links);
+        Ok(Self { home, config, config_file, lock_timeout: global.lock_timeout.map(|it| it.0) })
+    }
+
+    pub fn waiting<'a>(&self, purpose: &'a str) -> Waiting<'a> {
+        Waiting {
+            purpose,
+            patience: self.lock_timeout,
+            announce: &|holder| ui::note(&format!("waiting: {holder}")),
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.config.limits.clone().unwrap_or_default()
+    }
+
+    /// The source that the flags name.
+    pub fn root(&self, args: &RunArgs) -> Outcome<Root> {
+        let path = args.source.path.as_deref().unwrap_or(Path::new("."));
+        inputs::refuse_url(path, "a source")?;
+        let folder = path.canonicalize().context(|| format!("cannot open `{}`", path.display()))?;
+        if !folder.is_dir() {
+            return Err(Failure::usage(
+                Problem::new(format!("`{}` is a file, not a stack's folder", path.display())).hint(
+                    "name its folder, or use `-f` to add its resources to the stack `default`",
+                ),
+            ));
+        }
+        let documents =
+            args.source.files.iter().map(|file| inputs::document(file, self.limits().file_size));
+        let vars = args.source.vars.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let request = ExpandRequest {
+            params: Value::from_iter(vars).into(),
+            documents: documents.collect::<Result<_>>()?,
+            ..ExpandRequest::default()
+        };
+        Ok(Root { folder, generator: None, request })
+    }
+}
+
+/// One run's plugins and reconciler.
+pub struct Session {
+    pub sandbox: Arc<Sandbox>,
+    pub reconciler: Reconciler,
+    pub progress: Arc<Progress>,
+    /// Not set for a destroy of a whole stack, which needs no source.
+    pub root: Option<Root>,
+    /// The name that the operator gave the stack, or that its files did if that had to be known.
+    pub name: Option<String>,
+    policy_files: Vec<Document>,
+    policies: OnceLock<Result<Arc<dyn Policies>>>,
+}
+
+impl Session {
+    pub fn start(app: &App, args: &RunArgs, root: Option<Root>) -> Outcome<Self> {
+        let by_path = || Some(app.config.name_of(&root.as_ref()?.folder)?.to_owned());
+        let default = (!args.source.files.is_empty()).then(|| stacks::DEFAULT.to_owned());
+        let name = args.source.stack.clone().or(default).or_else(by_path);
+        let first = Self::with_section(app, args, root.clone(), name)?;
+        if first.name.is_some() || app.config.stacks.is_empty() {
+            return Ok(first);
+        }
+        // A section may hold policies, so a name that cannot be read must not pass for no section.
+        let name = first.declared_name()?;
+        if app.config.stacks.contains_key(&name) {
+            return Self::with_section(app, args, root, Some(name));
+        }
+        Ok(Self { name: Some(name), ..first })
+    }
+
+    /// The stack's name, by its files or else by its folder.
+    pub fn declared_name(&self) -> Result<String> {
+        let root = self.root.as_ref().ok_or_else(|| Problem::new("this run has no source"))?;
+        Ok(self
+            .reconciler
+            .stack_name(root)?
+            .unwrap_or_else(|| stacks::name_from_folder(&root.folder)))
+    }
+
+    pub fn with_section(
+        app: &App,
+        args: &RunArgs,
+        mut root: Option<Root>,
+        name: Option<String>,
+    ) -> Outcome<Self> {
+        let section = name.as_ref().and_then(|name| app.config.stacks.get(name)).cloned();
+        let config = app.config.clone().with(section.unwrap_or_default()).with(from_flags(args));
+        let lock_file =
+            config.lock_file.clone().unwrap_or_else(|| app.home.root().join("plugins.lock"));
+        let settings = settings(app, &config, &lock_file)?;
+        let options = Options {
+            parallelism: parallelism(&config),
+            targets: args.targets.clone(),
+            excludes: args.excludes.clone(),
+            replaces: args.replaces.clone(),
+            allow_empty: config.allow_empty == Some(true),
+            additive: !args.source.files.is_empty(),
+            take_over: args.take_over,
+            limits: app.limits(),
+            redactor: settings.redactor.clone(),
+            stop: signals::STOP.clone(),
+        };
+        ui::hide(settings.redactor.clone());
+        let working = std::env::current_dir().ok();
+        let tree = |root: &Root| {
+            Tree::around(
+                &root.folder,
+                working.as_deref(),
+                settings.protected.clone(),
+                settings.limits.file_size,
+            )
+            .map(Arc::new)
+        };
+        let tree = root.as_ref().map(tree).transpose()?;
+        if let Some((root, tree)) = root.as_mut().zip(tree.clone()) {
+            (root.generator, root.request.ambient) =
+                (config.generator.clone(), config.vars.clone());
+            ui::show_lines_from(tree, &root.folder, args.source.path.as_deref());
+        }
+        let mut plugins = built_in::plugins()?;
+        let mut granted = config.grants.clone();
+        for (path, mut plugin) in inputs::plugins(&config.plugins)? {
+            let name = plugin.manifest().name.clone();
+            plugin.reuse_instances = config.reuse_instances.contains(&name);
+            granted
+                .extend(config.grants.iter().any(|grant| Path::new(grant) == path).then_some(name));
+            plugins.push(plugin);
+        }
+        let policy_files = read_policies(&config.policies, &mut plugins, &settings.limits)
+            .map_err(Failure::broken_policy)?;
+        let consent =
+            Consent { home: app.home.clone(), lock_file, granted, refused: Default::default() };
+        let sandbox = Arc::new(Sandbox::new(settings, Box::new(consent), plugins, tree)?);
+        let progress = Arc::new(Progress::default());
+        let reconciler = Reconciler::new(sandbox.clone(), progress.clone(), options)?;
+        Ok(Self {
+            sandbox,
+            reconciler,
+            progress,
+            root,
+            name,
+            policy_files,
+            policies: OnceLock::new(),
+        })
+    }
+
+    pub fn policies(&self) -> Outcome<Arc<dyn Policies>> {
+        let loaded = self.policies.get_or_init(|| self.sandbox.policies(&self.policy_files));
+        loaded.clone().map_err(Failure::broken_policy)
+    }
+
+    /// Loads the policies while `work` runs, as each may take a while.
+    pub fn policies_beside<T>(&self, work: impl FnOnce() -> T) -> (Outcome<Arc<dyn Policies>>, T) {
+        let result = std::thread::scope(|scope| {
+            if !self.policy_files.is_empty() {
+                let _ = std::thread::Builder::new()
+                    .stack_size(GUEST_THREAD_STACK)
+                    .spawn_scoped(scope, || drop(self.policies()));
+            }
+            work()
+        });
+        (self.policies(), result)
+    }
+}
+
+fn from_flags(args: &RunArgs) -> Config {
+    let loading = args.source.loading.clone();
+    Config {
+        plugins: loading.plugins,
+        grants: loading.grants,
+        lock_file: loading.lock_file,
+        secrets: loading.secrets.into_iter().map(|(name, file)| (name, file.into())).collect(),
+        policies: args.policies.clone(),
+        generator: args.source.generator.clone(),
+        parallelism: args.parallelism,
+        pure: args.pure.then_some(true),
+        allow_empty: args.allow_empty.then_some(true),
+        ..Config::default()
+    }
+}
+
+fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
+    // A pipe, as in `--secret name=<(…)`, can be read only once, and a run may set up twice.
+    static READ: parking_lot::Mutex<BTreeMap<PathBuf, Vec<u8>>> =
+        parking_lot::Mutex::new(BTreeMap::new());
+    let (mut secrets, mut redactor) = (BTreeMap::new(), Redactor::default());
+    for (name, file) in &config.secrets {
+        // Its "file" is not quoted, in case that is the secret itself.
+        let unreadable = |problem: Problem| {
+            let cause = problem
+                .message
+                .rsplit("`: ")
+                .next()
+                .filter(|it| !it.contains('`'))
+                .unwrap_or("it is too large");
+            Problem::new(format!("cannot read the file of the secret `{name}`: {cause}"))
+        };
+        let cached = READ.lock().get(file).cloned();
+        let value = cached.map_or_else(|| inputs::read(file).map_err(unreadable), Ok)?;
+        READ.lock().insert(file.clone(), value.clone());
+        redactor.add(String::from_utf8_lossy(&value).trim_start_matches('\u{feff}'));
+        secrets.insert(name.clone(), value);
+    }
+    let (home, cache) = (places::without_links(app.home.root()), places::cache());
+    let others = [app.home.key_file(), lock_file.into()]
+        .into_iter()
+        .chain(cache.clone())
+        .chain(app.config_file.clone());
+    let others =
+        others.chain(config.secrets.values().cloned()).map(|path| places::without_links(&path));
+    Ok(Settings {
+        limits: app.limits(),
+        backups: home.join("backups"),
+        protected: HOME_PARTS.iter().map(|part| home.join(part)).chain(others).collect(),
+        cache,
+        secrets,
+        redactor: Arc::new(redactor),
+        endpoints: config.endpoints.clone(),
+        pure: config.pure == Some(true),
+    })
+}
+
+/// No more than the process's limits have room for.
+fn parallelism(config: &Config) -> usize {
+    let room = |resource, each| getrlimit(resource).current.map_or(u64::MAX, |limit| limit / each);
+    let asked = u64::from(config.parallelism.unwrap_or(DEFAULT_PARALLELISM));
+    let fitting = asked
+        .min(room(Resource::Nofile, DESCRIPTORS_PER_CALL))
+        .min(room(Resource::As, ADDRESSES_PER_CALL));
+    usize::try_from(fitting).unwrap_or(1).max(1)
+}
+
+/// Adds the policy components to `plugins`, and returns the files that some plugin evaluates.
+fn read_policies(
+    paths: &[PathBuf],
+    plugins: &mut Vec<Plugin>,
+    limits: &Limits,
+) -> Result<Vec<Document>> {
+    let (mut documents, mut seen) = (Vec::new(), Vec::new());
+    for path in paths {
+        let mut has_any = false;
+        for file in inputs::policy_files(path)? {
+            let is_read = plugins.iter().any(|plugin| plugin.reads_policy(&file.to_string_lossy()));
+            has_any |= is_read || inputs::is_component(&file);
+            if seen.contains(&places::without_links(&file)) {
+                continue;
+            }
+            seen.push(places::without_links(&file));
+            if is_read {
+                documents.push(inputs::document(&file, limits.file_size)?);
+            } else if inputs::is_component(&file) {
+                let plugin = inputs::plugin(&file)?;
+                if plugin.manifest().policy.is_none() {
+                    return Err(Problem::new(format!(
+                        "`{}` is a plugin, but no policy",
+                        file.display()
+                    )));
+                }
+                plugins.extend(
+                    plugins.iter().all(|it| it.digest() != plugin.digest()).then_some(plugin),
+                );
+            }
+        }
+        if !has_any {
+            return Err(Problem::new(format!("there is no policy in `{}`", path.display()))
+                .hint("a policy is a .rego file or a .wasm component"));
+        }
+    }
+    Ok(documents)
+}

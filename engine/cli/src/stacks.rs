@@ -1,0 +1,144 @@
+//! Which stack a folder is, and whether its records really came from there.
+
+use std::path::Path;
+
+use saltern_model::{Problem, Result, State, from_path, sha256, to_path};
+use saltern_store::{Home, Source, Stack};
+
+use crate::args::{RunArgs, SourceArgs, Which};
+use crate::session::{App, Session};
+use crate::{places, ui};
+
+/// The stack that `-f` adds to.
+pub const DEFAULT: &str = "default";
+
+/// The folder's own name, and enough of a hash of its path to tell it from its namesakes.
+pub fn name_from_folder(folder: &Path) -> String {
+    let own = folder.file_name().unwrap_or_default().to_string_lossy();
+    let words = Vec::from_iter(
+        own.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty()),
+    );
+    let plain: String =
+        if words.is_empty() { "stack".into() } else { words.join("-").chars().take(40).collect() };
+    format!("{plain}-{}", &sha256(from_path(folder))[..8])
+}
+
+pub fn source_of(folder: &Path) -> Source {
+    Source { folder: Some(from_path(folder)), remote: saltern_source::remote_of(folder) }
+}
+
+/// The stacks whose sources pass `wanted`. One whose store will not open is no help here.
+fn stacks_where(home: &Home, wanted: impl Fn(&Source) -> bool) -> Result<Vec<String>> {
+    let mut names = home.names()?;
+    names.retain(|name| home.info(name).ok().flatten().is_some_and(|info| wanted(&info.source)));
+    Ok(names)
+}
+
+pub fn applied_from(home: &Home, path: &Path) -> Result<Vec<String>> {
+    let folder = Some(from_path(places::without_links(path)));
+    stacks_where(home, |source| source.folder == folder)
+}
+
+/// The name that an apply of this folder would use. If its files cannot say, because they are
+/// broken, gone, or need a plugin, it is the one stack that was applied from there.
+pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
+    let args = RunArgs {
+        source: SourceArgs { path: path.map(Into::into), ..SourceArgs::default() },
+        ..RunArgs::default()
+    };
+    let path = path.unwrap_or(Path::new("."));
+    if let Some(name) = app.config.name_of(&places::without_links(path)) {
+        return Ok(name.into());
+    }
+    let declared = app
+        .root(&args)
+        .and_then(|root| Ok(Session::with_section(app, &args, Some(root), None)?.declared_name()?));
+    match (declared, applied_from(&app.home, path)?.as_slice()) {
+        (Ok(name), _) => Ok(name),
+        (Err(_), [only]) => Ok(only.clone()),
+        (Err(failure), []) => Err(failure.problems.into_iter().next().unwrap_or_default()),
+        (Err(_), several) => {
+            Err(Problem::new(format!("the stacks `{}` all came from there", several.join("`, `")))
+                .hint("choose one with `--stack`"))
+        }
+    }
+}
+
+/// The name of a stack that has a store.
+pub fn existing(app: &App, which: &Which) -> Result<String> {
+    let path = which.path.as_deref().unwrap_or(Path::new("."));
+    let name = match (&which.stack, applied_from(&app.home, path)?.as_slice()) {
+        (Some(name), _) | (None, [name]) => name.clone(),
+        _ => name_at(app, which.path.as_deref())?,
+    };
+    let names = app.home.names()?;
+    if names.contains(&name) {
+        return Ok(name);
+    }
+    let problem = Problem::new(format!("the stack `{name}` has not been applied"));
+    Err(problem
+        .hint("`saltern status` lists those that have")
+        .suggest(&name, names.iter().map(String::as_str)))
+}
+
+/// Tells of stacks that this new one may really be.
+pub fn mention_relatives(home: &Home, name: &str, folder: &Path) -> Result<()> {
+    for other in applied_from(home, folder)? {
+        if home.info(&other)?.is_some_and(|info| info.resources > 0) {
+            ui::note(&format!(
+                "the stack `{other}` came from this folder too; if `{name}` is its new name, run `saltern state rename {other} {name}`"
+            ));
+        }
+    }
+    let is_gone = |source: &Source| source.folder.as_ref().is_some_and(|it| !to_path(it).exists());
+    for other in stacks_where(home, is_gone)?.into_iter().take(3) {
+        if home.info(&other)?.is_some_and(|info| info.resources > 0) {
+            ui::note(&format!(
+                "the folder of the stack `{other}` is gone; if this is it, run `saltern state rename {other} --folder {}`",
+                folder.display()
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a stack's records came from another source than `now`. If they came from a checkout of
+/// the same place in the same repository, which is gone, they move along, and this returns true.
+pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source) -> Result<bool> {
+    let was = stack.info().map(|info| info.source).filter(|_| !state.records.is_empty());
+    stack.set_source(now.clone());
+    let Some(was) = was else { return Ok(false) };
+    let remotes_differ =
+        was.remote.as_ref().zip(now.remote.as_ref()).is_some_and(|(was, now)| was != now);
+    if was.folder == now.folder && !remotes_differ {
+        stack.set_source(Source { remote: now.remote.clone().or(was.remote), ..now.clone() });
+        return Ok(false);
+    }
+    if let (Some(old), Some(new)) = (&was.folder, &now.folder)
+        && was.remote.is_some()
+        && was.remote == now.remote
+        && !to_path(old).exists()
+    {
+        ui::note(&format!(
+            "the stack `{name}` has moved from `{old}`, another checkout of this repository"
+        ));
+        state.follow_move(old, new);
+        return Ok(true);
+    }
+    let in_words =
+        |source: &Source| match (&source.folder, source.remote.as_ref().filter(|_| remotes_differ))
+        {
+            (Some(folder), Some(remote)) => format!("`{folder}` (a checkout of {remote})"),
+            (Some(folder), None) => format!("`{folder}`"),
+            (None, _) => "files given with `-f`".into(),
+        };
+    let rename = now.folder.iter().map(|it| {
+        format!("if it has moved, run `saltern state rename {name} {name} --folder {it}`; ")
+    });
+    Err(Problem::new(format!(
+        "the stack `{name}` was applied from {}, not from {}",
+        in_words(&was),
+        in_words(now)
+    ))
+    .hint(String::from_iter(rename) + "if this is another stack, give it another name"))
+}

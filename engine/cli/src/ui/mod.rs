@@ -1,0 +1,139 @@
+//! All that reaches the terminal. Results go to standard output, and the rest to standard error.
+
+mod diagnostic;
+mod logging;
+mod progress;
+pub mod report;
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+
+use anstyle::{AnsiColor, Style};
+use saltern_model::protocol::names::printable;
+use saltern_model::{Problem, because};
+use serde::Serialize;
+
+pub use diagnostic::{errors, hide, remember_file, show_lines_from};
+pub use progress::Progress;
+
+use crate::failure::Exit;
+use crate::signals;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Why a result could not be written, unless that is because its reader had seen enough.
+static LOST_OUTPUT: OnceLock<Problem> = OnceLock::new();
+
+pub fn start(no_color: bool) {
+    if no_color {
+        anstream::ColorChoice::Never.write_global();
+    }
+    logging::start();
+}
+
+pub fn finish(exit: Exit) -> Exit {
+    let Some(problem) = LOST_OUTPUT.get() else { return exit };
+    errors(std::slice::from_ref(problem));
+    Exit::Failed
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// Someone else's text, made safe for one line of a terminal.
+pub fn inline(text: &str) -> String {
+    printable(text).replace('\n', "\\n")
+}
+
+fn write_result(mut to: impl Write, bytes: &[u8]) {
+    if let Err(error) = to.write_all(bytes).and_then(|()| to.flush()) {
+        signals::STOP.store(true, Ordering::Relaxed);
+        if error.kind() != ErrorKind::BrokenPipe {
+            let _ = LOST_OUTPUT.set(because("cannot write to standard output", error));
+        }
+    }
+}
+
+/// Prints a result, whose colours are dropped unless it goes to a terminal.
+pub fn print(text: &str) {
+    match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never => print_raw(anstream::adapter::strip_str(text).to_string()),
+        _ => print_raw(text),
+    }
+}
+
+pub fn print_raw(bytes: impl AsRef<[u8]>) {
+    write_result(io::stdout().lock(), bytes.as_ref());
+}
+
+pub fn print_json(value: &impl Serialize) -> saltern_model::Result<()> {
+    print_raw(serde_json::to_string_pretty(value)? + "\n");
+    Ok(())
+}
+
+pub fn print_yaml(value: &impl Serialize) -> saltern_model::Result<()> {
+    print_raw(printable(&serde_yaml::to_string(value)?));
+    Ok(())
+}
+
+/// Prints rows under a heading, each column as wide as it needs.
+pub fn print_table<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) {
+    let rows = rows.into_iter().map(|row| row.map(|cell| inline(&cell)));
+    let rows = Vec::from_iter([heading.map(str::to_owned)].into_iter().chain(rows));
+    let widths: [usize; N] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let line = |(at, row): (usize, &[String; N])| {
+        let cells =
+            Vec::from_iter(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")));
+        paint(if at == 0 { BOLD } else { Style::new() }, cells.join("  ").trim_end()) + "\n"
+    };
+    print(&String::from_iter(rows.iter().enumerate().map(line)));
+}
+
+/// Writes to standard error, above the progress lines. If nobody reads it any more, the run stops.
+pub fn tell(text: &str) {
+    progress::with_display_hidden(|| write_message(text));
+}
+
+fn write_message(text: &str) {
+    if anstream::stderr()
+        .write_all(text.as_bytes())
+        .is_err_and(|it| it.kind() == ErrorKind::BrokenPipe)
+    {
+        signals::STOP.store(true, Ordering::Relaxed);
+    }
+}
+
+pub fn note(message: &str) {
+    tell(&format!("{} {}\n", paint(CYAN.bold(), "note:"), printable(message)));
+}
+
+pub fn warn(message: &str) {
+    tell(&format!("{} {}\n", paint(YELLOW.bold(), "warning:"), printable(message)));
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal()
+}
+
+/// Asks a question at the terminal. With none, the answer is no.
+pub fn confirm(question: &str) -> bool {
+    let ask = || {
+        write_message(&format!("\n{} [y/N] ", paint(BOLD, printable(question))));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).is_ok()
+            && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    };
+    can_ask() && progress::with_display_hidden(ask)
+}

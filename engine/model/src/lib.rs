@@ -1,0 +1,77 @@
+//! What every part of the engine agrees on: records, reports, the graph, and the traits that the
+//! command line wires together. Nothing here does I/O.
+//!
+//! Start with [`ports`], which is all that the reconciler knows of the world.
+
+pub mod graph;
+mod identity;
+mod limits;
+pub mod ports;
+mod record;
+mod redact;
+pub mod report;
+mod watch;
+
+use std::fmt::Write;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+pub use identity::{Claim, Identity};
+pub use limits::{Limits, Seconds, Size};
+pub use record::{Edit, Intent, IntentKind, PluginRef, Record, State};
+pub use redact::{MASK, Redactor};
+pub use saltern_protocol::{self as protocol, Origin, Problem};
+pub use watch::Watch;
+
+/// What fallible functions of the engine return.
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// Says what was being done when an error came.
+pub trait Context<T> {
+    /// Puts `doing` before the error's own words.
+    fn context(self, doing: impl FnOnce() -> String) -> Result<T>;
+}
+
+impl<T, E: Into<Problem>> Context<T> for Result<T, E> {
+    fn context(self, doing: impl FnOnce() -> String) -> Result<T> {
+        self.map_err(|error| because(&doing(), error))
+    }
+}
+
+/// What failed, followed by the error's own words.
+pub fn because(failure: &str, error: impl Into<Problem>) -> Problem {
+    let problem: Problem = error.into();
+    let cause = match problem.message.rsplit_once(" (os error ") {
+        Some((words, number)) if number.len() <= 4 => words,
+        _ => &problem.message,
+    };
+    Problem { message: format!("{failure}: {cause}"), ..problem }
+}
+
+/// Bytes in lower-case hex.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::with_capacity(bytes.len() * 2), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
+}
+
+/// The SHA-256 of `bytes`, in hex.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex(ring::digest::digest(&ring::digest::SHA256, bytes.as_ref()).as_ref())
+}
+
+/// A path as a string that [`to_path`] turns back without loss.
+pub fn from_path(path: impl AsRef<Path>) -> String {
+    protocol::names::from_bytes(path.as_ref().as_os_str().as_bytes())
+}
+
+/// The path that a string from [`from_path`] stands for.
+pub fn to_path(text: &str) -> PathBuf {
+    std::ffi::OsString::from_vec(protocol::names::to_bytes(text)).into()
+}
+
+/// `count` with its noun: "1 resource", "2 resources".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,181 @@
+//! All that the reconciler knows of the world. Every call may block.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use saltern_protocol::access::Notes;
+use saltern_protocol::generator::{ExpandRequest, Expansion, Marked, ResolveRequest};
+use saltern_protocol::manifest::Ownership;
+use saltern_protocol::policy::{CheckRequest, Interest, Violation};
+use saltern_protocol::state::{Applied, Plan, Request, Survey};
+use serde_json::Value;
+
+use crate::report::Item;
+use crate::{Claim, Edit, Identity, Origin, PluginRef, Problem, Record, Redactor, Result, Watch};
+
+/// The loaded plugins.
+pub trait Plugins: Send + Sync {
+    /// The state module for a kind.
+    fn module(&self, kind: &str) -> Result<Arc<dyn StateModule>>;
+
+    /// The state module for a record, which may be one that the store kept.
+    fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>>;
+
+    /// Starts a generator on `folder`: the named one, or the one that detects its files.
+    fn generator(
+        &self,
+        folder: &Path,
+        name: Option<&str>,
+        request: &ExpandRequest,
+    ) -> Result<Box<dyn Generator>>;
+
+    /// Removes a folder that the host made only to hold a resource, if it is empty.
+    fn remove_scaffolding(&self, folder: &str, watch: &Watch) -> Result<()>;
+}
+
+/// One generator at work on one stack.
+pub trait Generator: Send {
+    /// The stack's folder, with no link in it.
+    fn folder(&self) -> &Path;
+    /// Whether it can expand while some parameters are unknown.
+    fn takes_unknown_params(&self) -> bool;
+    /// Fails unless it may declare resources that run programs.
+    fn may_declare_commands(&self) -> Result<()>;
+    /// The name that the files give their stack.
+    fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>>;
+    /// One round of resources.
+    fn expand(&mut self, request: &ExpandRequest) -> Result<Expansion>;
+    /// A late spec or an output.
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked>;
+    /// Where a field of a resource was written.
+    fn locate(&mut self, id: &str, field: &str) -> Option<Origin>;
+}
+
+/// What a manifest says of a kind.
+#[derive(Clone, Debug, Default)]
+pub struct Traits {
+    /// What its schema says of each field.
+    pub notes: Notes,
+    /// Who else may manage the same thing.
+    pub ownership: Ownership,
+    /// Whether `survey` is worth calling.
+    pub surveys: bool,
+    /// There is nothing to delete when it goes.
+    pub traceless: bool,
+    /// Its calls may start programs.
+    pub runs_programs: bool,
+    /// Its plugin, unless that is built in.
+    pub plugin: Option<PluginRef>,
+}
+
+/// One call into a state module.
+pub struct Call<'a> {
+    /// What the module is told.
+    pub request: Request<'a>,
+    /// Where relative paths start.
+    pub folder: &'a Path,
+    /// The thing that was described or recorded. The call can reach no other in its place.
+    pub identity: Option<&'a Identity>,
+    /// The secrets to keep out of logs and programs' output.
+    pub redactor: &'a Arc<Redactor>,
+    /// Notices a stuck system call.
+    pub watch: &'a Arc<Watch>,
+}
+
+/// What the host and a module know of a spec before looking at its target.
+#[derive(Clone, Debug, Default)]
+pub struct Described {
+    /// The real thing.
+    pub identity: Option<Identity>,
+    /// Keys that others may need.
+    pub provides: Vec<String>,
+    /// Keys whose providers go first.
+    pub needs: Vec<String>,
+    /// The symlinks that its path leads through.
+    pub links: Vec<String>,
+    /// The folders above it that are missing, and that an apply may make.
+    pub missing_parents: Vec<String>,
+    /// Resources with the same key can be surveyed together.
+    pub survey_key: String,
+}
+
+/// Why a call into a state module failed.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// The module, or the operator, said no.
+    Refused(Problem),
+    /// The call broke off, so the target may yet act on what it was sent.
+    Broken(Problem),
+}
+
+impl From<Fault> for Problem {
+    fn from(fault: Fault) -> Self {
+        let (Fault::Refused(problem) | Fault::Broken(problem)) = fault;
+        problem
+    }
+}
+
+/// The state module of one kind.
+pub trait StateModule: Send + Sync {
+    /// What its manifest says.
+    fn traits(&self) -> &Traits;
+    /// Every way in which a spec breaks the schema, apart from its unknown parts.
+    fn validate(&self, spec: &Value, unknown: &[String]) -> Vec<Problem>;
+    /// Checks a finished spec, and names the real thing.
+    fn describe(&self, call: &Call<'_>) -> Result<Described, Fault>;
+    /// Takes one look at many resources.
+    fn survey(&self, calls: &[Call<'_>]) -> Result<Survey, Fault>;
+    /// Compares the real thing with the spec, and cannot change it.
+    fn plan(&self, call: &Call<'_>) -> Result<Plan, Fault>;
+    /// Makes the real thing match.
+    fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault>;
+    /// Removes the real thing.
+    fn delete(&self, call: &Call<'_>) -> Result<Applied, Fault>;
+    /// Clears away what a call that was killed may have left beside the thing.
+    fn sweep(&self, call: &Call<'_>);
+}
+
+/// The operator's policies, as one.
+pub trait Policies: Send + Sync {
+    /// Which subjects any of them judges.
+    fn interest(&self) -> Interest;
+    /// Every violation. A policy that cannot answer is one too.
+    fn check(&self, request: &CheckRequest<'_>) -> Vec<Violation>;
+}
+
+/// Where a stack's state is kept.
+pub trait Store: Send + Sync {
+    /// Stores all of `edits` or none. They may be lost until [`sync`](Self::sync) returns.
+    fn write(&self, edits: &[Edit]) -> Result<()>;
+
+    /// Makes all that was written so far survive a power cut.
+    fn sync(&self) -> Result<()>;
+
+    /// The other stacks' claims on an identity, each with its stack's name.
+    fn rivals(&self, identity: &Identity) -> Result<Vec<(String, Claim)>>;
+
+    /// Claims identities for this stack, unless another stack's claim conflicts. With
+    /// `take_over`, that stack loses its claim.
+    fn claim(&self, claims: &[(&Identity, Claim)], take_over: bool) -> Result<()>;
+}
+
+/// Told of a run as it goes.
+pub trait Observer: Send + Sync {
+    /// This many more resources await their turn.
+    fn expect(&self, count: usize);
+    /// A resource's turn has begun.
+    fn started(&self, id: &str);
+    /// A resource's turn is over.
+    fn finished(&self, item: &Item);
+}
+
+/// Where a root stack's resources come from.
+#[derive(Clone, Debug, Default)]
+pub struct Root {
+    /// The stack's folder, which origins start at.
+    pub folder: PathBuf,
+    /// The generator, if it is not to be detected.
+    pub generator: Option<String>,
+    /// The operator's variables, and the files named with `-f`.
+    pub request: ExpandRequest,
+}

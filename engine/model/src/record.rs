@@ -1,0 +1,222 @@
+//! What a stack remembers between runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use saltern_protocol::generator::Marked;
+use saltern_protocol::manifest::Ownership;
+use saltern_protocol::{Lifecycle, Object, OnRemoval, is_default, pointer};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Claim, Identity};
+
+/// Joins an id to a serial in the key of a superseded record. No id may hold it.
+const SUPERSEDED: char = '\u{1}';
+
+/// One resource, as it was last applied or was about to be.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Record {
+    /// Its key: the id, behind the ids of the stacks that hold it.
+    pub id: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its finished spec.
+    pub spec: Value,
+    /// Pointers to the parts of the spec that are never shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sensitive: Vec<String>,
+    /// The absolute folder where its relative paths start.
+    pub folder: String,
+    /// The key of the nested stack that holds it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parent: Option<String>,
+    /// The real thing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity: Option<Identity>,
+    /// Who else may manage that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ownership: Ownership,
+    /// What its module reported.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outputs: Object,
+    /// The outputs were made from a sensitive spec, or hold a secret.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sensitive_outputs: bool,
+    /// What its module asked to have remembered.
+    #[serde(skip_serializing_if = "is_default")]
+    pub private: Object,
+    /// Saltern made the thing, or set out to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub created: bool,
+    /// There is nothing to delete when it goes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub traceless: bool,
+    /// How it ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lifecycle: Lifecycle,
+    /// The keys of the resources that went before it, and so are deleted after it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub depends_on: Vec<String>,
+    /// The plugin that applied it, unless that is built in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub plugin: Option<PluginRef>,
+    /// A change that was begun, and is not known to have ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub intent: Option<Intent>,
+}
+
+impl Record {
+    /// Its id without the mark of a superseded record.
+    pub fn address(&self) -> &str {
+        self.id.split(SUPERSEDED).next().unwrap_or_default()
+    }
+
+    /// Whether its resource has moved on to another real thing, and this one awaits removal.
+    pub fn is_superseded(&self) -> bool {
+        self.id.contains(SUPERSEDED)
+    }
+
+    /// A copy under a key of its own, which leaves the id to the successor.
+    #[must_use]
+    pub fn superseded(&self, serial: &str) -> Self {
+        Self { id: format!("{}{SUPERSEDED}{serial}", self.id), ..self.clone() }
+    }
+
+    /// Whether its own lifecycle has the real thing deleted when it goes.
+    pub fn deletes_on_removal(&self) -> bool {
+        !self.traceless
+            && match self.lifecycle.on_removal {
+                OnRemoval::Delete => true,
+                OnRemoval::Keep => false,
+                OnRemoval::DeleteIfCreated => self.created,
+            }
+    }
+
+    /// Whether any of it is never shown.
+    pub fn has_secrets(&self) -> bool {
+        self.sensitive_outputs || !self.sensitive.is_empty()
+    }
+
+    /// Its hold on its identity.
+    pub fn claim(&self) -> Claim {
+        Claim { id: self.address().into(), kind: self.kind.clone(), ownership: self.ownership }
+    }
+
+    /// Moves its paths along with a folder.
+    pub fn follow_move(&mut self, from: &str, to: &str) {
+        follow_move(&mut self.folder, from, to);
+        if let Some(Identity::Path(path)) = &mut self.identity {
+            follow_move(path, from, to);
+        }
+    }
+}
+
+fn follow_move(path: &mut String, from: &str, to: &str) {
+    if let Some(rest) = pointer::below(path, from) {
+        *path = format!("{to}{rest}");
+    }
+}
+
+/// One build of a plugin.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PluginRef {
+    /// The name in its manifest.
+    pub name: String,
+    /// The component's SHA-256.
+    pub digest: String,
+}
+
+/// A change that was begun. It is durable before the target hears of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Intent {
+    /// Which change.
+    pub kind: IntentKind,
+    /// The same for every try, so that a target can tell a repeat.
+    pub attempt: String,
+    /// The token of an operation that the target is still working on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub token: Option<String>,
+}
+
+/// Which change an intent is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum IntentKind {
+    Create,
+    Update,
+    Delete,
+}
+
+/// All that a stack remembers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct State {
+    /// The records, by key.
+    pub records: BTreeMap<String, Arc<Record>>,
+    /// Notifications not yet paid: who is owed one, and whose change it is for.
+    pub owed: BTreeSet<(String, String)>,
+    /// Folders that were made only to hold a resource, and go once they are empty.
+    pub scaffolding: BTreeSet<String>,
+    /// The stack's outputs.
+    pub outputs: BTreeMap<String, Marked>,
+}
+
+/// One step from a [`State`] to the next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Edit {
+    /// Adds or replaces a record.
+    Put(Arc<Record>),
+    /// Drops the record with this key.
+    Forget(String),
+    /// Adds a notification: to whom, and from whom.
+    Owe(String, String),
+    /// Drops one.
+    Settle(String, String),
+    /// Adds a folder to the scaffolding.
+    Scaffold(String),
+    /// Drops one.
+    Unscaffold(String),
+    /// Replaces the outputs.
+    Outputs(BTreeMap<String, Marked>),
+}
+
+impl State {
+    /// Takes one step.
+    pub fn apply(&mut self, edit: Edit) {
+        match edit {
+            Edit::Put(record) => drop(self.records.insert(record.id.clone(), record)),
+            Edit::Forget(key) => drop(self.records.remove(&key)),
+            Edit::Owe(to, from) => drop(self.owed.insert((to, from))),
+            Edit::Settle(to, from) => drop(self.owed.remove(&(to, from))),
+            Edit::Scaffold(folder) => drop(self.scaffolding.insert(folder)),
+            Edit::Unscaffold(folder) => drop(self.scaffolding.remove(&folder)),
+            Edit::Outputs(outputs) => self.outputs = outputs,
+        }
+    }
+
+    /// The steps that lead from this state to `next`.
+    pub fn edits_to(&self, next: &Self) -> Vec<Edit> {
+        let gone = self.records.keys().filter(|key| !next.records.contains_key(*key));
+        let changed = next.records.values().filter(|new| self.records.get(&new.id) != Some(new));
+        let mut edits: Vec<Edit> = gone.cloned().map(Edit::Forget).collect();
+        edits.extend(changed.cloned().map(Edit::Put));
+        edits.extend(self.owed.difference(&next.owed).cloned().map(|(a, b)| Edit::Settle(a, b)));
+        edits.extend(next.owed.difference(&self.owed).cloned().map(|(a, b)| Edit::Owe(a, b)));
+        edits.extend(self.scaffolding.difference(&next.scaffolding).cloned().map(Edit::Unscaffold));
+        edits.extend(next.scaffolding.difference(&self.scaffolding).cloned().map(Edit::Scaffold));
+        edits.extend((self.outputs != next.outputs).then(|| Edit::Outputs(next.outputs.clone())));
+        edits
+    }
+
+    /// Moves every path that lay in the folder `from` to the folder `to`.
+    pub fn follow_move(&mut self, from: &str, to: &str) {
+        self.records.values_mut().for_each(|record| Arc::make_mut(record).follow_move(from, to));
+        let mut folders = Vec::from_iter(std::mem::take(&mut self.scaffolding));
+        folders.iter_mut().for_each(|folder| follow_move(folder, from, to));
+        self.scaffolding = folders.into_iter().collect();
+    }
+}

@@ -1,0 +1,204 @@
+//! What a run planned or did. The terminal, `-o json`, policies and history all see this value, and
+//! no secret is in it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use saltern_protocol::is_default;
+use saltern_protocol::policy::{Severity, Violation};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Origin, Problem};
+
+/// A plan, or the result of an apply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// The stack's name.
+    pub stack: String,
+    /// How many resources have each action.
+    pub summary: Summary,
+    /// The resources in their declared order, then the removals.
+    pub resources: Vec<Item>,
+    /// The stack's outputs.
+    pub outputs: BTreeMap<String, Output>,
+    /// What the policies found.
+    pub violations: Vec<Violation>,
+    /// What went wrong apart from any one resource, or stopped the run.
+    pub errors: Vec<Problem>,
+    /// More resources will be known once these are applied.
+    #[serde(skip_serializing_if = "is_default")]
+    pub incomplete: bool,
+}
+
+impl Report {
+    /// Whether a policy denied the run.
+    pub fn is_denied(&self) -> bool {
+        self.violations.iter().any(|violation| violation.severity == Severity::Deny)
+    }
+
+    /// Whether anything went wrong.
+    pub fn has_failed(&self) -> bool {
+        self.summary.failed > 0 || !self.errors.is_empty()
+    }
+
+    /// Whether any resource or output changes.
+    pub fn has_changes(&self) -> bool {
+        self.resources.iter().any(|item| item.action.is_change())
+            || self.outputs.values().any(|output| output.changed)
+            || self.incomplete
+    }
+}
+
+/// How many resources have each action.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs, reason = "each counts the `Action` of the same name")]
+pub struct Summary {
+    pub create: usize,
+    pub update: usize,
+    pub replace: usize,
+    pub delete: usize,
+    pub release: usize,
+    pub unchanged: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+impl Summary {
+    /// Counts `items`.
+    pub fn of(items: &[Item]) -> Self {
+        let count = |action| items.iter().filter(|item| item.action == action).count();
+        Self {
+            create: count(Action::Create),
+            update: count(Action::Update),
+            replace: count(Action::Replace),
+            delete: count(Action::Delete),
+            release: count(Action::Release),
+            unchanged: count(Action::Unchanged),
+            failed: count(Action::Failed),
+            skipped: count(Action::Skipped),
+        }
+    }
+}
+
+/// What happens to a resource.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// The real thing is made.
+    Create,
+    /// It is changed in place.
+    Update,
+    /// It is deleted, and another is made.
+    Replace,
+    /// It is deleted.
+    Delete,
+    /// It stays, and is no longer managed.
+    Release,
+    /// Nothing happens.
+    #[default]
+    Unchanged,
+    /// It could not be planned or applied.
+    Failed,
+    /// It did not get its turn.
+    Skipped,
+}
+
+impl Action {
+    /// Whether it changes a target or what is managed.
+    pub fn is_change(self) -> bool {
+        !matches!(self, Self::Unchanged | Self::Failed | Self::Skipped)
+    }
+
+    /// Whether something is lost by it.
+    pub fn destroys(self) -> bool {
+        matches!(self, Self::Replace | Self::Delete)
+    }
+
+    /// Whether dependents may go on.
+    pub fn is_success(self) -> bool {
+        !matches!(self, Self::Failed | Self::Skipped)
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One resource in a report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Item {
+    /// Its id, behind the ids of the stacks that hold it.
+    pub id: String,
+    /// Its kind.
+    pub kind: String,
+    /// What happens to it.
+    pub action: Action,
+    /// The change is an act, such as running a command.
+    #[serde(skip_serializing_if = "is_default")]
+    pub runs: bool,
+    /// Where it is declared.
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Option<Origin>,
+    /// Why it is removed, skipped or run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reason: Option<String>,
+    /// The spec of one that changes. Unknown parts are null, and sensitive ones masked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec: Option<Value>,
+    /// The fields that differ.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changes: Vec<FieldChange>,
+    /// Remarks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notes: Vec<String>,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub error: Option<Problem>,
+}
+
+/// One field that differs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FieldChange {
+    /// A JSON pointer into the spec.
+    pub field: String,
+    /// What is there; null for nothing.
+    pub before: Value,
+    /// What will be.
+    pub after: Value,
+    /// The values are masked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sensitive: bool,
+    /// The new value is known only after an apply.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unknown: bool,
+    /// The spec is as it was: the real thing was changed outside Saltern.
+    #[serde(skip_serializing_if = "is_default")]
+    pub drifted: bool,
+    /// The field cannot change in place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaces: bool,
+}
+
+/// One output of the stack.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Output {
+    /// Its value, with sensitive parts masked.
+    pub value: Value,
+    /// Some of it is masked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sensitive: bool,
+    /// Some of it is known only after an apply.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unknown: bool,
+    /// It differs from the recorded one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed: bool,
+}

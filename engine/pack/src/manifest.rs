@@ -1,0 +1,134 @@
+//! Reads and checks `plugin.yaml`. A manifest is its author's claim, and is checked like any input.
+
+use std::collections::BTreeMap;
+
+use saltern_protocol::access::{Notes, Scope};
+use saltern_protocol::manifest::{Endpoint, Kind, Manifest};
+use saltern_protocol::text::decode_text;
+use saltern_protocol::{Origin, Problem, STACK_KIND};
+
+use crate::Result;
+
+/// Headers that say where a request goes, who sends it, or what its method really is.
+const HOST_HEADERS: [&str; 9] = [
+    "connection",
+    "content-length",
+    "host",
+    "proxy-authorization",
+    "transfer-encoding",
+    "upgrade",
+    "x-http-method",
+    "x-http-method-override",
+    "x-method-override",
+];
+
+/// Reads one of Saltern's own YAML files. An error has its line.
+pub fn read_yaml<T: serde::de::DeserializeOwned>(file: &str, bytes: Vec<u8>) -> Result<T> {
+    let text = decode_text(file, bytes)?;
+    let is_blank = text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'));
+    serde_yaml::from_str(if is_blank { "{}" } else { &text }).map_err(|error| {
+        let small = |number: usize| u32::try_from(number).unwrap_or(0);
+        let (line, column) = error.location().map_or((0, 0), |at| (at.line(), at.column()));
+        let message = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+        Problem::new(message).at(Origin {
+            file: file.into(),
+            line: small(line),
+            column: small(column),
+        })
+    })
+}
+
+pub fn add_kinds(manifest: &mut Manifest, section: &[u8]) -> Result<()> {
+    for kinds in serde_json::Deserializer::from_slice(section).into_iter::<BTreeMap<String, Kind>>()
+    {
+        for (name, kind) in kinds? {
+            if manifest.kinds.insert(name.clone(), kind).is_some() {
+                return Err(Problem::new(format!("the kind `{name}` is declared twice"))
+                    .hint("the SDK derives `kinds`, so `plugin.yaml` need not list them"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless a manifest makes sense.
+pub fn check_manifest(manifest: &Manifest) -> Result<()> {
+    let Manifest { name, capabilities, .. } = manifest;
+    let is_plain = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
+    if name.len() > 64
+        || !name.starts_with(|it: char| it.is_ascii_lowercase())
+        || !name.chars().all(is_plain)
+    {
+        return Err(Problem::new(format!("`{name}` cannot name a plugin"))
+            .hint("use up to 64 lower-case letters, digits and `-`, starting with a letter"));
+    }
+    for (name, kind) in &manifest.kinds {
+        if name.is_empty() || name == STACK_KIND || name.matches('*').count() > 1 {
+            return Err(Problem::new(format!("`{name}` cannot name a kind")));
+        }
+        Notes::of(&kind.schema).map_err(|cause| Problem::new(format!("kind `{name}`: {cause}")))?;
+    }
+    for (name, endpoint) in &capabilities.endpoints {
+        check_endpoint(endpoint)
+            .map_err(|cause| Problem::new(format!("endpoint `{name}`: {cause}")))?;
+    }
+    if capabilities.programs.iter().any(|it| it.argv.first().is_none_or(|it| it.contains('*'))) {
+        return Err(Problem::new("each `argv` must start with a program's name"));
+    }
+    for fixed in &capabilities.paths {
+        if !fixed.path.starts_with('/') || fixed.grant.is_command() || fixed.grant == Scope::Link {
+            return Err(Problem::new(format!("`{}` cannot be a fixed path", fixed.path))
+                .hint("it must be absolute, and its grant `read`, `file`, `directory`, `tree` or `removal`"));
+        }
+    }
+    Ok(())
+}
+
+fn check_endpoint(endpoint: &Endpoint) -> Result<()> {
+    if endpoint.url.is_none() && endpoint.field.is_none() {
+        return Err(Problem::new("it needs a `url` or a `field`"));
+    }
+    let read_only = endpoint.read_only_methods();
+    for method in endpoint.methods.iter().map(String::as_str).chain(read_only.iter().copied()) {
+        // TRACE would echo the credentials, and CONNECT would leave the endpoint.
+        if !method.bytes().all(|it| it.is_ascii_uppercase())
+            || matches!(method, "" | "TRACE" | "CONNECT")
+        {
+            return Err(Problem::new(format!("the method `{method}` is not allowed")));
+        }
+    }
+    let filled = endpoint.auth.as_ref().map(|auth| auth.header.to_lowercase());
+    let mut headers = endpoint.headers.iter().map(|header| header.to_lowercase());
+    let is_hosts = |header: &String| HOST_HEADERS.contains(&header.as_str());
+    match headers.find(|it| is_hosts(it) || Some(it) == filled.as_ref()).or(filled.filter(is_hosts))
+    {
+        Some(header) => Err(Problem::new(format!("only the host may set the header `{header}`"))),
+        None => Ok(()),
+    }
+}
+
+/// Fails unless the manifest's roles are those that the component exports.
+pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
+    let roles = [
+        ("state", "kinds", !manifest.kinds.is_empty()),
+        ("generator", "generator", manifest.generator.is_some()),
+        ("policy", "policy", manifest.policy.is_some()),
+    ];
+    for (role, key, declared) in roles {
+        let interface = format!("saltern:plugin/{role}@");
+        match (declared, exports.iter().any(|name| name.starts_with(&interface))) {
+            (true, false) => {
+                Err(format!("the manifest has `{key}`, but the {role} role is not exported"))
+            }
+            (false, true) => {
+                Err(format!("the {role} role is exported, but the manifest has no `{key}`"))
+            }
+            _ => Ok(()),
+        }
+        .map_err(Problem::new)?;
+    }
+    if roles.iter().all(|(_, _, declared)| !declared) {
+        return Err(Problem::new("the component exports no role: state, generator or policy"));
+    }
+    Ok(())
+}

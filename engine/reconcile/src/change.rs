@@ -1,0 +1,172 @@
+//! Carries a recorded intent out, however long its target takes.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use saltern_model::ports::{Call, Fault, StateModule};
+use saltern_model::protocol::state::{Applied, Dependency, Previous, Request};
+use saltern_model::{
+    Edit, Intent, IntentKind, Limits, Problem, Record, Redactor, Result, Watch, to_path,
+};
+use serde_json::Value;
+
+use crate::pass::Pass;
+
+/// However soon a module asks to be called again.
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
+const NOTICE_STOP_WITHIN: Duration = Duration::from_millis(100);
+pub const STILL_PENDING: &str = "its target is still at work; the next run picks that up";
+
+/// A random UUID. It need only be unique.
+pub fn new_attempt() -> String {
+    let hex = format!("{:032x}", fastrand::u128(..));
+    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
+}
+
+/// The intent to make a change. One that a crash cut short keeps its attempt.
+pub fn intent(kind: IntentKind, spec: &Value, before: Option<&Record>) -> Intent {
+    let unfinished =
+        before.filter(|record| record.spec == *spec).and_then(|record| record.intent.as_ref());
+    let attempt =
+        unfinished.filter(|intent| intent.kind == kind).map(|intent| intent.attempt.clone());
+    Intent { kind, attempt: attempt.unwrap_or_else(new_attempt), token: None }
+}
+
+pub fn previous<'a>(record: &'a Record, spec: &Value) -> Previous<'a> {
+    Previous {
+        spec: (record.spec != *spec).then_some(Cow::Borrowed(&record.spec)),
+        outputs: Cow::Borrowed(&record.outputs),
+        private: Cow::Borrowed(&record.private),
+    }
+}
+
+/// The calls that change one real thing.
+pub struct Driver<'a> {
+    pub pass: &'a Pass,
+    pub module: &'a dyn StateModule,
+    pub dependencies: &'a [Dependency],
+    pub redactor: &'a Arc<Redactor>,
+    pub watch: &'a Arc<Watch>,
+}
+
+impl Driver<'_> {
+    /// Calls `use_call` with a call about `record`. `before` is what the last apply left.
+    pub fn with_call<T>(
+        &self,
+        record: &Record,
+        before: Option<&Record>,
+        use_call: impl FnOnce(&Call<'_>) -> T,
+    ) -> T {
+        let intent = record.intent.as_ref();
+        let token = intent.and_then(|intent| intent.token.as_deref());
+        // From its first `pending` on, a module gets back what it has said so far.
+        let known = if token.is_some() { Some(record) } else { before };
+        let own_id = record
+            .parent
+            .as_ref()
+            .and_then(|it| record.address().strip_prefix(it.as_str())?.strip_prefix('/'));
+        let request = Request {
+            id: own_id.unwrap_or(record.address()).into(),
+            kind: record.kind.as_str().into(),
+            spec: Cow::Borrowed(&record.spec),
+            previous: known.map(|known| previous(known, &record.spec)),
+            dependencies: self.dependencies.into(),
+            hint: None,
+            attempt: intent.map(|intent| intent.attempt.as_str().into()),
+            token: token.map(Into::into),
+        };
+        let (folder, identity) = (&to_path(&record.folder), record.identity.as_ref());
+        use_call(&Call { request, folder, identity, redactor: self.redactor, watch: self.watch })
+    }
+
+    /// Calls until the intent of `record`, which is durable, is done; or `None` if the run stops
+    /// first. `record` gains what the module says on the way.
+    pub async fn drive(
+        &self,
+        record: &mut Record,
+        before: Option<&Record>,
+    ) -> Result<Option<Applied>, Fault> {
+        let (start, patience) = (Instant::now(), self.pass.world.options.limits.pending_time);
+        let deletes =
+            record.intent.as_ref().is_some_and(|intent| intent.kind == IntentKind::Delete);
+        let mut stored = None;
+        loop {
+            let mut applied = self.with_call(record, before, |call| match deletes {
+                true => self.module.delete(call),
+                false => self.module.apply(call),
+            })?;
+            record.outputs.append(&mut applied.outputs);
+            record.private.append(&mut applied.private);
+            record.sensitive_outputs = hides_outputs(self.pass, record);
+            let Some(pending) = applied.pending.take() else { return Ok(Some(applied)) };
+            record.intent.iter_mut().for_each(|intent| intent.token = Some(pending.token.clone()));
+            if stored.as_deref() != Some(&*record) {
+                let copy = stored.insert(Arc::new(record.clone())).clone();
+                self.pass.ledger.write_durably(vec![Edit::Put(copy)]).map_err(Fault::Broken)?;
+            }
+            let (asleep, wait) =
+                (Instant::now(), Duration::from_millis(pending.retry_after_ms).max(SHORTEST_WAIT));
+            while let Some(left) = wait.checked_sub(asleep.elapsed()) {
+                if self.pass.stopped().is_some() {
+                    return Ok(None);
+                }
+                if start.elapsed() > patience.0 {
+                    let problem = Problem::new(format!("after {patience}, {STILL_PENDING}"));
+                    return Err(Fault::Broken(problem.hint(Limits::hint("pending-time"))));
+                }
+                tokio::time::sleep(left.min(NOTICE_STOP_WITHIN)).await;
+            }
+        }
+    }
+
+    /// Ends what an earlier run left open on `record`. Returns whether that is done.
+    pub async fn resume(&self, record: &Record) -> Result<bool> {
+        let Some(Intent { kind, token, .. }) = &record.intent else { return Ok(true) };
+        self.with_call(record, Some(record), |call| self.module.sweep(call));
+        if token.is_none() {
+            return Ok(true);
+        }
+        let mut record = record.clone();
+        let result = match self.drive(&mut record, None).await {
+            Ok(None) => return Ok(false),
+            Err(Fault::Broken(problem)) => return Err(problem),
+            Err(Fault::Refused(problem)) => Err(problem),
+            Ok(Some(_)) => Ok(true),
+        };
+        let edit = match (kind, &result) {
+            (IntentKind::Delete, Ok(_)) => Edit::Forget(record.id),
+            _ => Edit::Put(Arc::new(Record { intent: None, ..record })),
+        };
+        self.pass.ledger.write(vec![edit]).and(result)
+    }
+
+    /// Deletes a real thing, and forgets its record unless the module says that it kept the thing.
+    pub async fn delete(&self, before: &Arc<Record>) -> Result<Option<Applied>> {
+        if !self.resume(before).await? {
+            return Ok(None);
+        }
+        let Some(before) = self.pass.ledger.record(&before.id) else {
+            return Ok(Some(Applied::default()));
+        };
+        let intent = Some(intent(IntentKind::Delete, &before.spec, Some(&before)));
+        let mut record = Record { intent, ..(*before).clone() };
+        self.pass.ledger.write_durably(vec![Edit::Put(Arc::new(record.clone()))])?;
+        let result = self.drive(&mut record, Some(&before)).await;
+        let edit = match &result {
+            Ok(Some(Applied { kept: None, .. })) => Some(Edit::Forget(record.id)),
+            Ok(Some(_)) | Err(Fault::Refused(_)) => {
+                Some(Edit::Put(Arc::new(Record { intent: None, ..record })))
+            }
+            Ok(None) | Err(Fault::Broken(_)) => None,
+        };
+        self.pass.ledger.write(Vec::from_iter(edit))?;
+        Ok(result?)
+    }
+}
+
+/// Outputs may be made from any part of the spec, as a digest is.
+pub fn hides_outputs(pass: &Pass, record: &Record) -> bool {
+    !record.sensitive.is_empty()
+        || record.outputs.values().any(|it| pass.world.options.redactor.finds_in(it))
+}

@@ -1,0 +1,105 @@
+//! Whether a resource's edges let it have its turn.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use saltern_model::protocol::generator::Dependency;
+use saltern_model::protocol::{Condition, Resource, state};
+use saltern_model::report::Action;
+
+use crate::outcome::Outcome;
+
+/// The outcomes of all that goes directly before a resource.
+pub struct Inputs {
+    pub outcomes: Vec<Arc<Outcome>>,
+    /// Something before the stack that holds it has changed.
+    pub stack_touched: bool,
+}
+
+pub enum Gate {
+    /// With the reason, if it runs only because of a notification or a failure.
+    Open(Option<String>),
+    /// Nothing triggers it, which is no failure.
+    Idle(&'static str),
+    Blocked(String),
+}
+
+impl Inputs {
+    pub fn touched(&self) -> bool {
+        self.stack_touched || self.outcomes.iter().any(|outcome| outcome.touched)
+    }
+
+    pub fn anchors(&self) -> Vec<String> {
+        let mut keys: Vec<String> =
+            self.outcomes.iter().flat_map(|it| it.anchors.iter().cloned()).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    pub fn for_generator(&self) -> BTreeMap<String, Dependency> {
+        self.outcomes.iter().map(|it| (it.resource.id.clone(), it.as_dependency())).collect()
+    }
+
+    pub fn for_module(&self, is_plan: bool) -> Vec<state::Dependency> {
+        let dependency = |outcome: &Arc<Outcome>| state::Dependency {
+            id: outcome.resource.id.clone(),
+            kind: outcome.resource.kind.clone(),
+            identity: outcome.identity.as_ref().map(ToString::to_string),
+            unapplied: is_plan && outcome.touched,
+        };
+        let stack =
+            || state::Dependency { kind: "stack".into(), unapplied: true, ..Default::default() };
+        self.outcomes
+            .iter()
+            .map(dependency)
+            .chain((is_plan && self.stack_touched).then(stack))
+            .collect()
+    }
+
+    /// `owed` are the keys whose changes an earlier run did not get to notify it of.
+    pub fn gate(&self, resource: &Resource, owed: &[String]) -> Gate {
+        if self.outcomes.is_empty() {
+            return Gate::Open(None);
+        }
+        let mut conditions: HashMap<&str, Vec<Condition>> = HashMap::new();
+        resource
+            .edges
+            .iter()
+            .for_each(|edge| conditions.entry(&edge.on).or_default().push(edge.condition));
+        let (mut changed, mut failed) = (None, None);
+        for outcome in &self.outcomes {
+            let (id, action) = (&outcome.item.id, outcome.item.action);
+            // An implied edge has no condition of its own, and asks for success.
+            let implied = [Condition::Succeeded];
+            for condition in
+                conditions.get(&*outcome.resource.id).map_or(&implied[..], Vec::as_slice)
+            {
+                match (condition, action) {
+                    (Condition::Succeeded | Condition::Changed, Action::Failed) => {
+                        return Gate::Blocked(format!("`{id}` failed"));
+                    }
+                    (Condition::Succeeded | Condition::Changed, Action::Skipped) => {
+                        return Gate::Blocked(format!("`{id}` was skipped"));
+                    }
+                    (Condition::Changed, _) if action.is_change() => {
+                        changed = Some(format!("`{id}` changed"))
+                    }
+                    (Condition::Failed, _) if !action.is_success() => {
+                        failed = Some(format!("`{id}` failed"))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let changed =
+            changed.or(owed.first().map(|id| format!("`{id}` changed in an earlier run")));
+        let has = |wanted| resource.edges.iter().any(|edge| edge.condition == wanted);
+        match (has(Condition::Changed).then_some(changed), has(Condition::Failed).then_some(failed))
+        {
+            (Some(None), _) => Gate::Idle("nothing that it watches has changed"),
+            (_, Some(None)) => Gate::Idle("nothing that it watches has failed"),
+            (changed, failed) => Gate::Open(failed.or(changed).flatten()),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The one reconciler: expand, check, plan, apply.
+//!
+//! [`Reconciler::expand`] runs the generators, [`Stack::check`] describes and links the resources,
+//! and a [`Run`] plans and applies them. It knows the world only through `saltern_model::ports`.
+//!
+//! | module | job |
+//! |---|---|
+//! | `expand`, `link` | from a generator's answer to a checked graph |
+//! | `pass`, `scope`, `gate`, `turn` | one walk of that graph, down to one resource |
+//! | `lineage`, `change`, `removal` | which record is whose, intents, and pruning |
+//! | `guard`, `present` | policies and approval; masked reports |
+
+mod change;
+mod expand;
+mod gate;
+mod guard;
+mod ledger;
+mod lineage;
+mod link;
+mod outcome;
+mod pass;
+mod pool;
+mod present;
+mod removal;
+mod roster;
+mod run;
+mod scope;
+mod selection;
+mod turn;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use run::{Plan, Run, Stack};
+use saltern_model::ports::{Observer, Plugins};
+use saltern_model::{Limits, Problem, Redactor, Result};
+
+/// Every mistake that stops a run before it changes anything.
+pub type Problems = Vec<Problem>;
+
+/// What the operator decided for a run.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How many calls may be in flight.
+    pub parallelism: usize,
+    /// If not empty, only these resources and what they need.
+    pub targets: Vec<String>,
+    /// Not these resources, nor what needs them.
+    pub excludes: Vec<String>,
+    /// Delete and create these resources, whatever their plans say.
+    pub replaces: Vec<String>,
+    /// A source with no resources may prune all that it had.
+    pub allow_empty: bool,
+    /// The source is only a part of the stack, so nothing is pruned.
+    pub additive: bool,
+    /// Take real things over from other stacks that claim them.
+    pub take_over: bool,
+    /// Limits on number and time.
+    pub limits: Limits,
+    /// Masks the declared secrets.
+    pub redactor: Arc<Redactor>,
+    /// Once set, no more turns begin. Those in flight finish and are recorded.
+    pub stop: Arc<AtomicBool>,
+}
+
+/// What every part of a run shares.
+struct World {
+    plugins: Arc<dyn Plugins>,
+    observer: Arc<dyn Observer>,
+    options: Options,
+    pool: pool::Pool,
+}
+
+/// The way in.
+#[derive(Clone)]
+pub struct Reconciler(Arc<World>);
+
+impl Reconciler {
+    /// Starts no thread yet.
+    pub fn new(
+        plugins: Arc<dyn Plugins>,
+        observer: Arc<dyn Observer>,
+        options: Options,
+    ) -> Result<Self> {
+        let pool = pool::Pool::new(options.parallelism)?;
+        Ok(Self(Arc::new(World { plugins, observer, options, pool })))
+    }
+}

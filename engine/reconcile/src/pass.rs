@@ -1,0 +1,239 @@
+//! One walk of the graph: a plan, or an apply.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use saltern_model::ports::{Policies, StateModule};
+use saltern_model::protocol::Resource;
+use saltern_model::protocol::policy::{Severity, Violation};
+use saltern_model::report::Item;
+use saltern_model::{Claim, Identity, Problem, Record, Result};
+
+use crate::expand::{Body, Node, Round};
+use crate::guard::{self, Approved};
+use crate::ledger::Ledger;
+use crate::roster::Roster;
+use crate::{Problems, World};
+
+/// What a pass has found apart from any one resource's outcome.
+#[derive(Default)]
+pub struct Findings {
+    pub violations: Vec<Violation>,
+    pub errors: Problems,
+    pub incomplete: bool,
+}
+
+pub struct Pass {
+    pub world: Arc<World>,
+    pub ledger: Arc<Ledger>,
+    pub policies: Arc<dyn Policies>,
+    pub applies: bool,
+    pub approved: Option<Approved>,
+    pub roster: Mutex<Roster>,
+    pub findings: Mutex<Findings>,
+    /// The keys of the records on each real thing when the pass began.
+    recorded: HashMap<Identity, Vec<String>>,
+    halted: AtomicBool,
+}
+
+pub fn claim_of(node: &Node, module: &dyn StateModule) -> Claim {
+    Claim {
+        id: node.key.clone(),
+        kind: node.resource.kind.clone(),
+        ownership: module.traits().ownership,
+    }
+}
+
+impl Pass {
+    pub fn new(
+        world: Arc<World>,
+        ledger: Arc<Ledger>,
+        policies: Arc<dyn Policies>,
+        applies: bool,
+    ) -> Self {
+        let mut recorded: HashMap<Identity, Vec<String>> = HashMap::new();
+        for record in ledger.state().records.values() {
+            if let Some(identity) = &record.identity {
+                recorded.entry(identity.clone()).or_default().push(record.id.clone());
+            }
+        }
+        let (roster, findings, halted) = Default::default();
+        Self {
+            world,
+            ledger,
+            policies,
+            applies,
+            approved: None,
+            roster,
+            findings,
+            recorded,
+            halted,
+        }
+    }
+
+    pub fn records_on(&self, identity: &Identity) -> Vec<Arc<Record>> {
+        let keys = self.recorded.get(identity).into_iter().flatten();
+        keys.filter_map(|key| self.ledger.record(key))
+            .filter(|it| it.identity.as_ref() == Some(identity))
+            .collect()
+    }
+
+    /// Why no more turns may begin, if that is so.
+    pub fn stopped(&self) -> Option<&'static str> {
+        if self.world.options.stop.load(Ordering::Relaxed) {
+            return Some("the run was interrupted");
+        }
+        self.halted.load(Ordering::Relaxed).then_some("the run was stopped")
+    }
+
+    /// Fails the whole plan, or stops the apply where it is.
+    pub fn refuse(&self, problem: Problem) {
+        let errors = &mut self.findings.lock().errors;
+        if !errors.contains(&problem) {
+            errors.push(problem);
+        }
+        self.halted.fetch_or(self.applies, Ordering::Relaxed);
+    }
+
+    /// Notes violations, and says whether the pass may go on with what they are about.
+    pub fn admit(&self, violations: Vec<Violation>) -> bool {
+        let denies = self.applies && violations.iter().any(|it| it.severity == Severity::Deny);
+        self.halted.fetch_or(denies, Ordering::Relaxed);
+        self.findings.lock().violations.extend(violations);
+        !denies
+    }
+
+    pub fn admit_resources(&self, resources: &[(&str, &Resource)]) -> bool {
+        self.admit(guard::check_resources(&self.world, &*self.policies, resources))
+    }
+
+    /// Whether a change is within what was approved. If not, the run stops.
+    pub fn admit_change(&self, item: &Item) -> bool {
+        match self.approved.as_ref().map(|it| it.check(&self.world, &*self.policies, item)) {
+            Some(Err(problem)) => {
+                self.refuse(problem);
+                false
+            }
+            Some(Ok(violations)) => self.admit(violations),
+            None => true,
+        }
+    }
+
+    /// Enters a round and the stacks in it in the roster, and finds those who clash.
+    pub fn enrol(&self, round: &Arc<Round>) -> Result<(), Problems> {
+        let mut problems = Vec::new();
+        for round in round.with_nested() {
+            let mut roster = self.roster.lock();
+            roster.live.reserve(round.nodes.len());
+            for node in &round.nodes {
+                if roster
+                    .live
+                    .insert(node.key.clone(), matches!(node.body, Body::Stack(_)))
+                    .is_some()
+                {
+                    let problem = Problem::new(format!(
+                        "a resource and one in a nested stack are both `{}`",
+                        node.key
+                    ));
+                    problems.push(round.blame(&self.world, node, problem));
+                }
+            }
+            match self.check_not_emptied(&round) {
+                Err(problem) => problems.push(problem),
+                Ok(()) if !round.waits_for.is_empty() => {}
+                Ok(()) if round.unit.key.is_none() && self.world.options.additive => {}
+                Ok(()) => drop(roster.complete.insert(round.unit.key.clone())),
+            }
+        }
+        for (round, node, identity, claim) in described_in(&round.with_nested()) {
+            problems.extend(
+                self.own(identity, claim).err().map(|it| round.blame(&self.world, node, it)),
+            );
+        }
+        if problems.is_empty() { Ok(()) } else { Err(problems) }
+    }
+
+    /// Tells the other stacks what a round is about to manage.
+    pub fn publish_claims(&self, round: &Arc<Round>) -> Result<()> {
+        let rounds = round.with_nested();
+        let is_selected = |round: &Round, node: &Node| {
+            round
+                .links
+                .get()
+                .zip(round.index.get(&node.resource.id))
+                .is_some_and(|(it, at)| it.selected[*at])
+        };
+        let claims = described_in(&rounds).filter(|(round, node, ..)| is_selected(round, node));
+        let claims = Vec::from_iter(claims.map(|(_, _, identity, claim)| (identity, claim)));
+        self.ledger.store.claim(&claims, self.world.options.take_over)
+    }
+
+    /// Makes `claim` an owner of a real thing, unless another resource's claim rules that out.
+    pub fn own(&self, identity: &Identity, claim: Claim) -> Result<()> {
+        let options = &self.world.options;
+        let mut rivals =
+            if options.take_over { Vec::new() } else { self.ledger.store.rivals(identity)? };
+        rivals.retain(|(_, rival)| rival.conflicts_with(&claim));
+        if let Some((stack, Claim { id, .. })) = rivals.first() {
+            return Err(Problem::new(format!(
+                "`{identity}` is managed by `{id}` of the stack `{stack}`"
+            ))
+            .hint(format!(
+                "`--take-over` hands it over to this stack; then take `{id}` out of `{stack}`"
+            )));
+        }
+        let mut roster = self.roster.lock();
+        if options.additive {
+            let records = self.records_on(identity);
+            let is_rival = |it: &&Arc<Record>| {
+                !it.is_superseded()
+                    && !roster.live.contains_key(&it.id)
+                    && it.claim().conflicts_with(&claim)
+            };
+            if let Some(Record { id, .. }) = records.iter().find(is_rival).map(Arc::as_ref) {
+                return Err(Problem::new(format!(
+                    "`{identity}` is managed by `{id}`, from another file"
+                ))
+                .hint(format!("`saltern state rm {id}` forgets that resource")));
+            }
+        }
+        roster.own(identity, claim)
+    }
+
+    fn check_not_emptied(&self, round: &Round) -> Result<()> {
+        let options = &self.world.options;
+        if !round.nodes.is_empty()
+            || !round.waits_for.is_empty()
+            || round.may_be_empty
+            || options.allow_empty
+            || options.additive
+        {
+            return Ok(());
+        }
+        let had =
+            self.ledger.state().records.values().filter(|it| it.parent == round.unit.key).count();
+        if had == 0 {
+            return Ok(());
+        }
+        let source =
+            round.unit.key.as_ref().map_or("the source".into(), |key| format!("the stack `{key}`"));
+        Err(Problem::new(format!(
+            "{source} has no resources, though it had {had}; nothing was pruned"
+        ))
+        .hint("if that is meant, pass `--allow-empty`, or run `saltern destroy`"))
+    }
+}
+
+/// The resources whose real thing is known before their turn.
+fn described_in(rounds: &[Arc<Round>]) -> impl Iterator<Item = (&Round, &Node, &Identity, Claim)> {
+    let nodes =
+        rounds.iter().flat_map(|round| round.nodes.iter().map(move |node| (&**round, node)));
+    nodes.filter_map(|(round, node)| match (&node.body, node.described.get()) {
+        (Body::Module(module), Some(Ok(described))) => {
+            Some((round, node, described.identity.as_ref()?, claim_of(node, &**module)))
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,97 @@
+//! Who is alive in this pass, and which real things they own.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use saltern_model::protocol::OnRemoval;
+use saltern_model::{Claim, Identity, Problem, Record, Result, State, Watch};
+
+/// What is known so far. Nested stacks and late specs add to it as the pass goes.
+#[derive(Default)]
+pub struct Roster {
+    /// The keys that the source declares, each with whether it is a stack.
+    pub live: HashMap<String, bool>,
+    /// The stacks whose every resource is in `live`. The root has no key.
+    pub complete: HashSet<Option<String>>,
+    /// The keys whose turn went well.
+    pub settled: HashSet<String>,
+    /// The kinds of the resources that never came to name their real thing.
+    pub nameless_kinds: HashSet<String>,
+    /// The records whose end is part of a replacement in this pass.
+    pub replaced: HashSet<String>,
+    /// Who is at work on each real thing that several share.
+    pub busy: HashMap<Identity, Arc<Watch>>,
+    owners: HashMap<Identity, Vec<Claim>>,
+}
+
+impl Roster {
+    pub fn owners(&self, identity: &Identity) -> &[Claim] {
+        self.owners.get(identity).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn own(&mut self, identity: &Identity, claim: Claim) -> Result<()> {
+        let owners = self.owners.entry(identity.clone()).or_default();
+        let rival = owners.iter().find(|it| it.id != claim.id && it.conflicts_with(&claim));
+        if let Some(rival) = rival {
+            return Err(Problem::new(format!(
+                "`{}` and `{}` both manage `{identity}`",
+                rival.id, claim.id
+            )));
+        }
+        owners.push(claim);
+        Ok(())
+    }
+
+    pub fn disown(&mut self, identity: &Identity, key: &str) {
+        self.owners
+            .get_mut(identity)
+            .into_iter()
+            .for_each(|owners| owners.retain(|it| it.id != key));
+    }
+
+    /// Whether the source is known not to declare this record any more.
+    pub fn is_orphan(&self, state: &State, record: &Record) -> bool {
+        if record.is_superseded() || self.live.contains_key(&record.id) {
+            return record.is_superseded();
+        }
+        let by_live_stack =
+            stacks_above(state, record).find_map(|stack| match self.live.get(&stack.id)? {
+                true => Some(self.complete.contains(&Some(stack.id.clone()))),
+                false => Some(true),
+            });
+        by_live_stack.unwrap_or_else(|| self.complete.contains(&None))
+    }
+
+    /// The lifecycle of a stack that leaves the source covers all that is in it.
+    pub fn leaving_stacks<'s>(
+        &self,
+        state: &'s State,
+        record: &'s Record,
+    ) -> impl Iterator<Item = &'s Record> {
+        stacks_above(state, record).filter(|stack| self.live.get(&stack.id) != Some(&true))
+    }
+
+    /// Why the real thing stays when `record` goes, if its lifecycle says that it does.
+    pub fn reason_to_keep(&self, state: &State, record: &Record) -> Option<&'static str> {
+        let keeps = |it: &Record| it.lifecycle.on_removal == OnRemoval::Keep;
+        if record.traceless {
+            Some("there is nothing to undo")
+        } else if keeps(record) || self.leaving_stacks(state, record).any(keeps) {
+            Some("its lifecycle keeps it")
+        } else if !record.deletes_on_removal() {
+            Some("it was there before Saltern")
+        } else {
+            None
+        }
+    }
+}
+
+/// The records of the stacks that hold `record`, nearest first.
+fn stacks_above<'s>(state: &'s State, record: &'s Record) -> impl Iterator<Item = &'s Record> {
+    let parent = |inner: &&'s Record| {
+        // A parent's key is shorter, so even an edited export cannot make this go round.
+        let key = inner.parent.as_ref().filter(|key| key.len() < inner.id.len())?;
+        state.records.get(key).map(Arc::as_ref)
+    };
+    std::iter::successors(Some(record), parent).skip(1)
+}

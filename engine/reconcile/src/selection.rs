@@ -1,0 +1,35 @@
+//! What `--target` and `--exclude` leave in a run. Naming a nested stack names all that is in it.
+
+use saltern_model::graph::{reachable, reversed};
+use saltern_model::protocol::pointer::covered;
+
+use crate::Options;
+use crate::expand::{Body, Round};
+
+/// Which nodes run, and which are chosen with all that is in them. A target brings along what it
+/// needs, and an exclusion takes away what needs it.
+pub fn of_round(
+    options: &Options,
+    round: &Round,
+    before: &[Vec<usize>],
+    whole: bool,
+) -> (Vec<bool>, Vec<bool>) {
+    let all = 0..round.nodes.len();
+    let key = |at: usize| &round.nodes[at].key;
+    let is_named = |at: &usize| whole || covered(&options.targets, key(*at));
+    let holds_target = |at: &usize| {
+        matches!(round.nodes[*at].body, Body::Stack(_))
+            && options.targets.iter().any(|target| covered(std::slice::from_ref(key(*at)), target))
+    };
+    let needed = all.clone().filter(holds_target).flat_map(|at| before[at].iter().copied());
+    let wholly = reachable(before, all.clone().filter(is_named).chain(needed));
+    let excluded =
+        reachable(&reversed(before), all.clone().filter(|at| covered(&options.excludes, key(*at))));
+    (all.map(|at| (wholly[at] || holds_target(&at)) && !excluded[at]).collect(), wholly)
+}
+
+/// Whether the options let a record with this address go, apart from its edges.
+pub fn lets_go(options: &Options, address: &str) -> bool {
+    (options.targets.is_empty() || covered(&options.targets, address))
+        && !covered(&options.excludes, address)
+}

@@ -1,0 +1,482 @@
+//! One resource's turn: plan it and, in an apply, make the change.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use saltern_model::ports::{Call, Described, Fault, StateModule};
+use saltern_model::protocol::state::{Change, Dependency, Plan, Request, Verdict};
+use saltern_model::protocol::{Resource, pointer};
+use saltern_model::report::Action;
+use saltern_model::{
+    Edit, Identity, IntentKind, Problem, Record, Redactor, Result, Watch, from_path,
+};
+use serde_json::Value;
+
+use crate::change::{self, Driver, STILL_PENDING};
+use crate::expand::{Node, Round};
+use crate::gate::Inputs;
+use crate::lineage::Lineage;
+use crate::outcome::Outcome;
+use crate::pass::{Pass, claim_of};
+use crate::{link, present, removal};
+
+const BUSY_POLL: Duration = Duration::from_millis(2);
+
+pub struct Turn<'a> {
+    pub pass: &'a Pass,
+    pub round: &'a Round,
+    pub node: &'a Node,
+    pub module: &'a Arc<dyn StateModule>,
+    /// With its spec resolved.
+    pub resource: &'a Arc<Resource>,
+    pub inputs: &'a Inputs,
+    pub hint: Option<Value>,
+    pub watch: &'a Arc<Watch>,
+}
+
+/// What a turn knows once its spec is whole.
+struct Known {
+    described: Arc<Described>,
+    lineage: Lineage,
+    dependencies: Vec<Dependency>,
+    redactor: Arc<Redactor>,
+}
+
+/// Keeps others off a real thing that several resources share.
+struct Exclusive<'a>(&'a Pass, Identity, Arc<Watch>);
+
+impl Drop for Exclusive<'_> {
+    fn drop(&mut self) {
+        if !self.2.is_abandoned() {
+            self.0.roster.lock().busy.remove(&self.1);
+        }
+    }
+}
+
+impl Turn<'_> {
+    pub async fn run(self) -> Result<Outcome> {
+        let pass = self.pass;
+        let recorded = pass.ledger.record(&self.node.key);
+        let redactor = present::redactor(&pass.world, self.resource, recorded.as_deref());
+        let result = match self.resource.unknown.is_empty() {
+            true => self.run_known(recorded, redactor.clone()).await,
+            false => Ok(self.foresee(recorded.as_deref(), &redactor)),
+        };
+        result.map_err(|problem| present::problem(&redactor, problem))
+    }
+
+    async fn run_known(
+        &self,
+        recorded: Option<Arc<Record>>,
+        redactor: Arc<Redactor>,
+    ) -> Result<Outcome> {
+        let (pass, key) = (self.pass, &self.node.key);
+        let described = self.describe(self.inputs.touched())?;
+        let _exclusive = self.wait_for_sharers(&described).await;
+        let dependencies = self.inputs.for_module(!pass.applies);
+        let mut known = Known { described, lineage: Lineage::default(), dependencies, redactor };
+        let open = recorded.as_ref().and_then(|record| Some((record, record.intent.as_ref()?)));
+        let resumed = open.filter(|(_, intent)| intent.token.is_some()).map(|(_, intent)| {
+            match intent.kind {
+                IntentKind::Update => Action::Update,
+                IntentKind::Create | IntentKind::Delete => Action::Create,
+            }
+        });
+        if let Some((record, _)) = open.filter(|_| pass.applies) {
+            let module = pass.world.plugins.recorded_module(record)?;
+            if !(Driver { module: &*module, ..self.driver(&known) }).resume(record).await? {
+                return Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
+            }
+        }
+        known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
+        let plan = self.first_plan(&known, resumed.is_some())?;
+        let mut outcome = self.present(&known, &plan);
+        if let Some(action) = resumed.filter(|_| !outcome.item.action.destroys()) {
+            outcome.item.action = action;
+            outcome.item.notes.push("picks up an operation that an earlier run began".into());
+        }
+        if outcome.item.action.destroys() {
+            let is_protected =
+                |record: &Arc<Record>| record.lifecycle.prevent_destroy && record.id != *key;
+            if self.resource.lifecycle.prevent_destroy
+                || known.lineage.casualties().any(is_protected)
+            {
+                pass.refuse(self.round.blame(
+                    &pass.world,
+                    self.node,
+                    removal::protected(key, "replace"),
+                ));
+            }
+            pass.roster
+                .lock()
+                .replaced
+                .extend(known.lineage.obstacles.iter().map(|it| it.id.clone()));
+        }
+        if !pass.applies {
+            let record = self.record(&known, &plan);
+            let incomplete = outcome.item.action.is_change() && plan.action != Verdict::Unchanged;
+            return Ok(Outcome { incomplete, answer: Some(plan), ..outcome.with_record(&record) });
+        }
+        if outcome.item.action.is_change()
+            && (pass.stopped().is_some() || !pass.admit_change(&outcome.item))
+        {
+            return Ok(self.outcome(Action::Skipped).because(pass.stopped().unwrap_or_default()));
+        }
+        self.apply(known, plan, outcome).await
+    }
+
+    fn outcome(&self, action: Action) -> Outcome {
+        Outcome { resource: self.resource.clone(), ..Outcome::new(self.node, action) }
+    }
+
+    fn driver<'k>(&'k self, known: &'k Known) -> Driver<'k> {
+        let Known { dependencies, redactor, .. } = known;
+        Driver {
+            pass: self.pass,
+            module: &**self.module,
+            dependencies,
+            redactor,
+            watch: self.watch,
+        }
+    }
+
+    /// Describes again after a change upstream, which may have made a link on its path.
+    fn describe(&self, afresh: bool) -> Result<Arc<Described>> {
+        let (pass, node) = (self.pass, self.node);
+        let early = node.described.get();
+        if let Some(early) = early.filter(|_| !(afresh && pass.applies)) {
+            return early.clone();
+        }
+        let described = link::describe(&pass.world, node, self.resource, self.watch)?;
+        let was = early.and_then(|early| early.as_ref().ok()?.identity.as_ref());
+        if let Some(identity) = described.identity.as_ref().filter(|it| was != Some(it)) {
+            let claim = claim_of(node, &**self.module);
+            was.into_iter().for_each(|was| pass.roster.lock().disown(was, &node.key));
+            pass.own(identity, claim.clone())?;
+            if pass.applies {
+                pass.ledger.store.claim(&[(identity, claim)], pass.world.options.take_over)?;
+            }
+        }
+        Ok(Arc::new(described))
+    }
+
+    async fn wait_for_sharers(&self, described: &Described) -> Option<Exclusive<'_>> {
+        let identity = described.identity.as_ref().filter(|_| self.pass.applies)?;
+        loop {
+            {
+                let busy = &mut self.pass.roster.lock().busy;
+                if busy.get(identity).is_none_or(|holder| holder.is_abandoned()) {
+                    busy.insert(identity.clone(), self.watch.clone());
+                    return Some(Exclusive(self.pass, identity.clone(), self.watch.clone()));
+                }
+            }
+            tokio::time::sleep(BUSY_POLL).await;
+        }
+    }
+
+    fn first_plan(&self, known: &Known, has_resumed: bool) -> Result<Plan> {
+        if !known.lineage.obstacles.is_empty() {
+            // Its module would only say that something is in the way.
+            return Ok(Plan::new(Verdict::Create));
+        }
+        // What was approved as unchanged or failed stays so, unless this run has given cause.
+        let approved = self.pass.approved.as_ref().and_then(|it| it.outcomes.get(&self.node.key));
+        match approved
+            .filter(|_| !self.inputs.touched() && !has_resumed)
+            .map(|it| (&it.answer, &it.item.error))
+        {
+            Some((Some(plan), _)) if plan.action == Verdict::Unchanged => return Ok(plan.clone()),
+            Some((_, Some(problem))) => return Err(problem.clone()),
+            _ => {}
+        }
+        let mut plan = self.plan(known, self.hint.as_ref().filter(|_| !has_resumed))?;
+        let is_forced = pointer::covered(&self.pass.world.options.replaces, &self.node.key);
+        if is_forced
+            && matches!(plan.action, Verdict::Unchanged | Verdict::Update)
+            && !self.module.traits().traceless
+        {
+            plan.action = Verdict::Replace;
+            plan.notes.push("`--replace` names it".into());
+        }
+        Ok(plan)
+    }
+
+    fn plan(&self, known: &Known, hint: Option<&Value>) -> Result<Plan> {
+        let request = Request {
+            previous: known
+                .lineage
+                .previous
+                .as_ref()
+                .map(|it| change::previous(it, &self.resource.spec)),
+            dependencies: known.dependencies.as_slice().into(),
+            hint: hint.map(Cow::Borrowed),
+            ..link::request(self.resource)
+        };
+        let (folder, identity) = (&self.node.folder, known.described.identity.as_ref());
+        let plan = self.module.plan(&Call {
+            request,
+            folder,
+            identity,
+            redactor: &known.redactor,
+            watch: self.watch,
+        })?;
+        if plan.action == Verdict::Deferred && self.pass.applies {
+            return Err(Problem::new(
+                "its module still cannot plan it, though all before it is applied",
+            ));
+        }
+        Ok(plan)
+    }
+
+    /// The plan of a spec that is still partly unknown, from its record alone.
+    fn foresee(&self, recorded: Option<&Record>, redactor: &Redactor) -> Outcome {
+        let Resource { spec, kind, .. } = &**self.resource;
+        let fixed = self.module.traits().notes.fields(spec, |note| note.replace);
+        let mut changes = Vec::new();
+        for (name, after) in spec.as_object().into_iter().flatten() {
+            let field = pointer::child("", name);
+            let before = recorded.and_then(|record| record.spec.get(name));
+            if before != Some(after) || pointer::touched(&self.resource.unknown, &field) {
+                let replaces =
+                    recorded.is_some_and(|it| !it.traceless) && pointer::touched(&fixed, &field);
+                changes.push(Change {
+                    replaces,
+                    ..Change::new(&field, before.cloned(), after.clone())
+                });
+            }
+        }
+        let mut outcome = self.outcome(match recorded {
+            None => Action::Create,
+            Some(record) if record.kind != *kind || changes.iter().any(|it| it.replaces) => {
+                Action::Replace
+            }
+            Some(_) => Action::Update,
+        });
+        self.show(&mut outcome, redactor, recorded, &changes);
+        Outcome { incomplete: true, anchors: vec![self.node.key.clone()], ..outcome }
+    }
+
+    fn show(
+        &self,
+        outcome: &mut Outcome,
+        redactor: &Redactor,
+        previous: Option<&Record>,
+        changes: &[Change],
+    ) {
+        let item = &mut outcome.item;
+        item.changes = changes
+            .iter()
+            .map(|it| present::change(redactor, self.resource, previous, it))
+            .collect();
+        let hidden = item.changes.iter().filter(|it| it.sensitive).map(|it| it.field.clone());
+        let hidden = Vec::from_iter(hidden.chain(self.resource.sensitive.iter().cloned()));
+        item.spec = Some(present::value(redactor, &self.resource.spec, &hidden));
+    }
+
+    fn present(&self, known: &Known, plan: &Plan) -> Outcome {
+        let Known { lineage, redactor, .. } = known;
+        let previous = lineage.previous.as_deref();
+        let mut outcome = self.outcome(match plan.action {
+            _ if lineage.casualties().next().is_some() => Action::Replace,
+            Verdict::Unchanged => Action::Unchanged,
+            Verdict::Create => Action::Create,
+            Verdict::Replace => Action::Replace,
+            Verdict::Run | Verdict::Deferred if previous.is_none() => Action::Create,
+            Verdict::Run | Verdict::Deferred | Verdict::Update => Action::Update,
+        });
+        let mut notes = plan.notes.clone();
+        let thing = |old: &Record| {
+            old.identity.as_ref().map_or(format!("the old `{}`", old.kind), |it| format!("`{it}`"))
+        };
+        notes.extend(
+            lineage
+                .obstacles
+                .iter()
+                .map(|old| format!("first deletes {}, a `{}`", thing(old), old.kind)),
+        );
+        if let Some(old) = lineage.displaced.as_ref().filter(|old| !old.traceless) {
+            let fate = if lineage.deletes_displaced { "deletes" } else { "no longer manages" };
+            notes.push(format!("{fate} {}", thing(old)));
+        }
+        if plan.action == Verdict::Create && previous.is_some_and(|it| it.intent.is_none()) {
+            notes.push("it was deleted outside Saltern".into());
+        }
+        if plan.action == Verdict::Deferred {
+            notes.push("its change is known after apply".into());
+        }
+        if let Some(identity) =
+            known.described.identity.as_ref().filter(|_| outcome.item.action.is_change())
+        {
+            notes.extend(
+                known
+                    .described
+                    .links
+                    .last()
+                    .map(|link| format!("is `{identity}`, through the symlink `{link}`")),
+            );
+        }
+        if outcome.item.action.is_change() {
+            let shown_against = previous.filter(|_| {
+                plan.action != Verdict::Create || previous.is_some_and(Record::has_secrets)
+            });
+            self.show(&mut outcome, redactor, shown_against, &plan.changes);
+        }
+        (outcome.item.runs, outcome.item.notes) =
+            (plan.action == Verdict::Run, present::notes(redactor, &notes));
+        outcome
+    }
+
+    /// Its record as it will be, with the outputs that are known so far.
+    fn record(&self, known: &Known, plan: &Plan) -> Record {
+        let (traits, identity) = (self.module.traits(), &known.described.identity);
+        let is_new = matches!(plan.action, Verdict::Create | Verdict::Replace);
+        let previous = known.lineage.previous.as_deref().filter(|_| !is_new);
+        let was_scaffolding = identity
+            .as_ref()
+            .is_some_and(|it| self.pass.ledger.state().scaffolding.contains(it.as_str()));
+        let mut record = Record {
+            id: self.node.key.clone(),
+            kind: self.resource.kind.clone(),
+            spec: self.resource.spec.clone(),
+            sensitive: self.resource.sensitive.clone(),
+            folder: from_path(&self.node.folder),
+            parent: self.round.unit.key.clone(),
+            identity: identity.clone(),
+            ownership: traits.ownership,
+            created: is_new || was_scaffolding || previous.is_some_and(|it| it.created),
+            traceless: traits.traceless,
+            lifecycle: self.resource.lifecycle,
+            depends_on: self.inputs.anchors(),
+            plugin: traits.plugin.clone(),
+            ..Record::default()
+        };
+        // Old outputs say nothing of a change that is only planned.
+        if let Some(previous) =
+            previous.filter(|_| self.pass.applies || plan.action == Verdict::Unchanged)
+        {
+            (record.outputs, record.private) = (previous.outputs.clone(), previous.private.clone());
+        }
+        record.outputs.extend(plan.outputs.clone());
+        record.private.extend(plan.private.clone());
+        // A secret that was found in them once may not be declared in this run.
+        let were_hidden =
+            previous.is_some_and(|it| it.sensitive_outputs && it.sensitive.is_empty());
+        record.sensitive_outputs = were_hidden || change::hides_outputs(self.pass, &record);
+        record
+    }
+
+    async fn apply(
+        &self,
+        mut known: Known,
+        mut plan: Plan,
+        mut outcome: Outcome,
+    ) -> Result<Outcome> {
+        let (pass, key) = (self.pass, &self.node.key);
+        let pending = || Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
+        let already_owed =
+            |to: &&String| pass.ledger.state().owed.contains(&((*to).clone(), key.clone()));
+        let debtors = self.node.notifies.iter().filter(|_| outcome.item.action.is_change());
+        let debtors = Vec::from_iter(debtors.filter(|to| !already_owed(to)).cloned());
+        let mut edits = Vec::from_iter(debtors.iter().map(|to| Edit::Owe(to.clone(), key.clone())));
+        if let Some(old) = known.lineage.displaced.take().filter(|old| !old.traceless) {
+            let old = old.superseded(&change::new_attempt());
+            pass.roster.lock().replaced.insert(old.id.clone());
+            edits.push(Edit::Put(Arc::new(old)));
+        }
+        let mut doomed = std::mem::take(&mut known.lineage.obstacles);
+        if plan.action == Verdict::Replace {
+            // As it is on record, or as it was found if Saltern is only now taking it over.
+            let mut found =
+                self.record(&known, &Plan { action: Verdict::Unchanged, ..plan.clone() });
+            known.lineage.previous.iter().for_each(|previous| found.spec = previous.spec.clone());
+            known
+                .lineage
+                .previous
+                .iter()
+                .for_each(|previous| found.sensitive.extend(previous.sensitive.clone()));
+            doomed.push(Arc::new(found));
+            edits.extend(doomed.last().cloned().map(Edit::Put));
+        }
+        if !doomed.is_empty() {
+            pass.ledger.write(std::mem::take(&mut edits))?;
+            for old in &doomed {
+                match removal::delete(pass, old, self.watch).await?.map(|applied| applied.kept) {
+                    None => return pending(),
+                    Some(Some(why)) => {
+                        return Err(Problem::new(format!("it cannot be replaced: {why}")));
+                    }
+                    Some(None) => {}
+                }
+            }
+            (known.lineage.previous, known.described) = (None, self.describe(true)?);
+            plan = self.plan(&known, None)?;
+        }
+        let mut record = self.record(&known, &plan);
+        edits.extend(record.identity.iter().map(|it| Edit::Unscaffold(it.to_string())));
+        if plan.action != Verdict::Unchanged {
+            let before = known.lineage.previous.as_deref();
+            let kind = if plan.action == Verdict::Create {
+                IntentKind::Create
+            } else {
+                IntentKind::Update
+            };
+            record.intent = Some(change::intent(kind, &record.spec, before));
+            edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
+            edits.push(Edit::Put(Arc::new(record.clone())));
+            pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            match self.driver(&known).drive(&mut record, before).await {
+                Ok(Some(applied)) => {
+                    let notes = present::notes(&known.redactor, &applied.notes);
+                    let is_new = |note: &String| !outcome.item.notes.contains(note);
+                    outcome.item.notes.extend(Vec::from_iter(notes.into_iter().filter(is_new)));
+                }
+                Ok(None) => return pending(),
+                Err(Fault::Broken(problem)) if !record.traceless => return Err(problem),
+                Err(fault) => {
+                    return self.recover(&known, &plan, record, debtors).and(Err(fault.into()));
+                }
+            }
+            record.intent = None;
+        }
+        let outcome = outcome.with_record(&record);
+        edits.push(Edit::Put(Arc::new(record)));
+        pass.ledger.write(edits).map(|()| outcome)
+    }
+
+    /// After a module said no, looks at what became of the thing, so that the record stays true.
+    fn recover(
+        &self,
+        known: &Known,
+        tried: &Plan,
+        record: Record,
+        debtors: Vec<String>,
+    ) -> Result<()> {
+        let was_accepted = record.intent.as_ref().is_some_and(|intent| intent.token.is_some());
+        let is_untouched = record.traceless
+            || match self.plan(known, None) {
+                Ok(now) => {
+                    !was_accepted && (now.action, &now.changes) == (tried.action, &tried.changes)
+                }
+                // With no telling, the intent stays open.
+                Err(_) => return Ok(()),
+            };
+        if !is_untouched {
+            return self
+                .pass
+                .ledger
+                .write(vec![Edit::Put(Arc::new(Record { intent: None, ..record }))]);
+        }
+        let mut edits =
+            Vec::from_iter(debtors.into_iter().map(|to| Edit::Settle(to, record.id.clone())));
+        edits.push(
+            match known.lineage.previous.as_ref().filter(|previous| previous.id == record.id) {
+                Some(previous) => {
+                    Edit::Put(Arc::new(Record { intent: None, ..(**previous).clone() }))
+                }
+                None => Edit::Forget(record.id),
+            },
+        );
+        self.pass.ledger.write(edits)
+    }
+}

@@ -1,0 +1,60 @@
+//! What a plugin asks for beyond the paths in its specs, in the words that the operator approves.
+//!
+//! Lock files hold these sentences, so rewording one makes every operator approve it again.
+
+use std::collections::BTreeSet;
+
+use saltern_model::Result;
+use saltern_model::protocol::access::Notes;
+use saltern_model::protocol::manifest::{Endpoint, Manifest};
+use serde_json::Value;
+
+use crate::Plugin;
+
+/// The operator.
+pub trait Approver: Send + Sync {
+    /// Fails unless the plugin may do each of these things.
+    fn approve(&self, plugin: &Plugin, asks: &BTreeSet<String>) -> Result<()>;
+}
+
+/// All that a manifest asks for, but for endpoints whose URL only a spec can give.
+pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
+    let wants = &manifest.capabilities;
+    let mut asks = BTreeSet::new();
+    for program in &wants.programs {
+        let when = if program.read_only { " and in a plan too" } else { "" };
+        let argv = Value::from(program.argv.as_slice());
+        asks.insert(format!("run, outside the sandbox{when}, the program {argv}"));
+    }
+    for (name, kind) in &manifest.kinds {
+        for (field, note) in Notes::of(&kind.schema).unwrap_or_default().iter() {
+            let scope = note.grant.filter(|scope| scope.is_command());
+            asks.extend(scope.map(|scope| format!("{} `{field}` of `{name}`", scope.in_words())));
+        }
+    }
+    asks.extend(wants.paths.iter().map(|it| format!("{} `{}`", it.grant.in_words(), it.path)));
+    asks.extend(wants.secrets.iter().map(|name| format!("read the value of the secret `{name}`")));
+    let fixed = wants.endpoints.values().filter(|endpoint| endpoint.field.is_none());
+    asks.extend(fixed.filter_map(|endpoint| Some(endpoint_ask(endpoint, endpoint.url.as_ref()?))));
+    if wants.declares_commands {
+        asks.insert("declare resources that run programs outside the sandbox".into());
+    }
+    asks
+}
+
+/// Approving this pins the endpoint's secret to that one URL.
+pub fn endpoint_ask(endpoint: &Endpoint, url: &str) -> String {
+    let mut ask =
+        format!("reach `{url}` with {} in a plan", endpoint.read_only_methods().join(", "));
+    if !endpoint.methods.is_empty() {
+        ask += &format!(", and {} in an apply", endpoint.methods.join(", "));
+    }
+    if !endpoint.headers.is_empty() {
+        ask += &format!(", setting the headers {}", endpoint.headers.join(", "));
+    }
+    if let Some(auth) = &endpoint.auth {
+        ask +=
+            &format!(", while Saltern sends the secret `{}` there as {}", auth.secret, auth.header);
+    }
+    ask
+}

@@ -1,0 +1,97 @@
+//! What one call may touch.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use saltern_model::protocol::access::Granted;
+use saltern_model::{Redactor, Result, Watch};
+use saltern_source::Tree;
+
+use crate::Plugin;
+use crate::approval::endpoint_ask;
+use crate::files::Stamp;
+use crate::network::Address;
+use crate::runtime::Runtime;
+
+/// Which call is in progress.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    /// Nothing at all is granted: `describe`, a policy, or a component starting up.
+    #[default]
+    Pure,
+    /// Only what changes nothing: a survey, a plan, or a generator.
+    Read,
+    Apply,
+    Delete,
+}
+
+impl Phase {
+    pub fn may_write(self) -> bool {
+        matches!(self, Self::Apply | Self::Delete)
+    }
+}
+
+/// What one call may touch, and what the host noticed during it. It ends with the call.
+#[derive(Default)]
+pub struct Grant {
+    pub phase: Phase,
+    /// Where relative paths start.
+    pub folder: PathBuf,
+    /// Paths and commands.
+    pub granted: Vec<Granted>,
+    /// Which of them is the resource's own path, and where that led when it was described.
+    pub pinned: Option<(usize, PathBuf)>,
+    pub endpoints: BTreeMap<String, Address>,
+    pub source: Option<Arc<Tree>>,
+    pub redactor: Option<Arc<Redactor>>,
+    pub watch: Option<Arc<Watch>>,
+    /// Each path as the call first saw it, to notice an edit between its read and its write.
+    pub seen: HashMap<PathBuf, Option<Stamp>>,
+    /// The host's own remarks for the operator.
+    pub notes: Vec<String>,
+    /// A request that changes something went out, and no clear answer came back.
+    pub in_doubt: bool,
+}
+
+impl Grant {
+    /// What a plugin's manifest grants to every call, with the endpoints that `spec` names.
+    pub fn of(
+        runtime: &Runtime,
+        plugin: &Plugin,
+        phase: Phase,
+        spec: &serde_json::Value,
+    ) -> Result<Self> {
+        let manifest = plugin.manifest();
+        let mut grant = Self { phase, ..Self::default() };
+        grant.granted.extend(manifest.capabilities.paths.iter().map(|fixed| Granted {
+            field: String::new(),
+            value: fixed.path.clone(),
+            scope: fixed.grant,
+            parents: false,
+            force: false,
+            target: None,
+        }));
+        for (name, endpoint) in &manifest.capabilities.endpoints {
+            let field = endpoint.field.as_ref();
+            let in_spec = field.and_then(|field| spec.get(field)?.as_str());
+            let configured = runtime.settings.endpoints.get(&format!("{}/{name}", manifest.name));
+            let Some(url) = in_spec.or(configured.or(endpoint.url.as_ref()).map(String::as_str))
+            else {
+                continue;
+            };
+            let address = Address::parse(url).map_err(|problem| match field {
+                Some(field) if in_spec.is_some() => problem.field(format!("/{field}")),
+                _ => problem,
+            })?;
+            if field.is_some() {
+                plugin.ensure_approved(
+                    runtime,
+                    [endpoint_ask(endpoint, &address.to_string())].into(),
+                )?;
+            }
+            grant.endpoints.insert(name.clone(), address);
+        }
+        Ok(grant)
+    }
+}

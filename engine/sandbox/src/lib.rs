@@ -1,0 +1,68 @@
+//! Runs plugins, each call under its own grant.
+//!
+//! [`Sandbox`] is the way in: it routes kinds and folders to [`Plugin`]s, and gives the reconciler
+//! the ports of `saltern-model`. No WIT type leaves this crate.
+//!
+//! | module | job |
+//! |---|---|
+//! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
+//! | `roles` | the exports: state, generator, policy |
+//! | `imports` | one module for each host import, with its grant check |
+//! | `files`, `process`, `network` | what those imports do on the machine |
+
+mod approval;
+mod cache;
+mod files;
+mod grant;
+mod imports;
+mod instance;
+mod network;
+mod plugin;
+mod process;
+mod registry;
+mod roles;
+mod runtime;
+mod schema;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use approval::{Approver, asks_of, endpoint_ask};
+pub use plugin::Plugin;
+pub use process::end_programs;
+pub use registry::{KeptComponents, Sandbox};
+pub use roles::POLICY_FAILED;
+use saltern_model::{Limits, Redactor};
+pub use schema::{check_schemas, expected as schema_in_words};
+
+/// What the operator decided for every call of a run.
+#[derive(Default)]
+pub struct Settings {
+    /// Limits on memory, time and size.
+    pub limits: Limits,
+    /// Where compiled components are kept. Without it, each run compiles in memory.
+    pub cache: Option<PathBuf>,
+    /// Where a file's old bytes are saved while it is written in place.
+    pub backups: PathBuf,
+    /// Paths that no grant reaches: the store, the cache, keys and secrets. No link is in them.
+    pub protected: Vec<PathBuf>,
+    /// The secrets, by name.
+    pub secrets: BTreeMap<String, Vec<u8>>,
+    /// Masks those secrets.
+    pub redactor: Arc<Redactor>,
+    /// URLs in place of those that manifests give, by `PLUGIN/ENDPOINT`.
+    pub endpoints: BTreeMap<String, String>,
+    /// A plan runs no program.
+    pub pure: bool,
+}
+
+impl Settings {
+    fn secret(&self, name: &str) -> saltern_model::Result<&[u8]> {
+        self.secrets.get(name).map(Vec::as_slice).ok_or_else(|| {
+            saltern_model::Problem::new(format!("the secret `{name}` was not given")).hint(format!(
+                "pass `--secret {name}=FILE`, or list it under `secrets` in the config"
+            ))
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! One component, with its manifest. It is compiled when it is first called.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+use saltern_model::protocol::manifest::{Manifest, matches};
+use saltern_model::{PluginRef, Result, sha256};
+use wasmtime::component::InstancePre;
+
+use crate::imports::Host;
+use crate::runtime::Runtime;
+
+/// One component, with its manifest.
+pub struct Plugin {
+    manifest: Manifest,
+    digest: String,
+    component: Cow<'static, [u8]>,
+    built_in: bool,
+    /// An instance may serve one call after another. That is faster, and lets a module carry what
+    /// it read for one resource over to another.
+    pub reuse_instances: bool,
+    prepared: OnceLock<Result<InstancePre<Host>>>,
+    approved: Mutex<BTreeSet<String>>,
+}
+
+impl Plugin {
+    /// A third party's component. Nothing is compiled or run.
+    pub fn new(component: Vec<u8>) -> Result<Self> {
+        let manifest = saltern_pack::manifest_of(&component)?;
+        Ok(Self::with(manifest, sha256(&component), component.into()))
+    }
+
+    /// A component of this binary, with the manifest and the digest that its build worked out.
+    pub fn built_in(component: &'static [u8], manifest: &str, digest: &str) -> Result<Self> {
+        let plugin = Self::with(serde_json::from_str(manifest)?, digest.into(), component.into());
+        Ok(Self { built_in: true, reuse_instances: true, ..plugin })
+    }
+
+    fn with(manifest: Manifest, digest: String, component: Cow<'static, [u8]>) -> Self {
+        let (prepared, approved) = Default::default();
+        Self {
+            manifest,
+            digest,
+            component,
+            built_in: false,
+            reuse_instances: false,
+            prepared,
+            approved,
+        }
+    }
+
+    /// What it is, and what it asks to touch.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// Its SHA-256.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Its bytes.
+    pub fn component(&self) -> &[u8] {
+        &self.component
+    }
+
+    /// Whether it is part of this binary, and so needs no approval.
+    pub fn is_built_in(&self) -> bool {
+        self.built_in
+    }
+
+    /// Whether it evaluates the policy file at this path.
+    pub fn reads_policy(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        self.manifest
+            .policy
+            .iter()
+            .flat_map(|role| &role.files)
+            .any(|pattern| matches(pattern, name))
+    }
+
+    pub(crate) fn reference(&self) -> Option<PluginRef> {
+        let reference =
+            || PluginRef { name: self.manifest.name.clone(), digest: self.digest.clone() };
+        (!self.built_in).then(reference)
+    }
+
+    pub(crate) fn prepared(&self, runtime: &Runtime) -> Result<&InstancePre<Host>> {
+        self.prepared.get_or_init(|| runtime.prepare(self)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Fails unless the operator grants all of `asks`. Each is put to them once.
+    pub(crate) fn ensure_approved(
+        &self,
+        runtime: &Runtime,
+        mut asks: BTreeSet<String>,
+    ) -> Result<()> {
+        if self.built_in || asks.is_empty() {
+            return Ok(());
+        }
+        let mut approved = self.approved.lock();
+        asks.retain(|ask| !approved.contains(ask));
+        if !asks.is_empty() {
+            runtime.approver.approve(self, &asks)?;
+            approved.extend(asks);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,229 @@
+//! Runs a program with no terminal, and collects what it prints.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+use saltern_model::{Context, Problem, Redactor, Result};
+
+const SHELL: &str = "/bin/sh";
+/// Linux refuses one argument of 128 KiB.
+const LONGEST_ARGUMENT: usize = 100_000;
+/// Added where missing, since cron's `PATH` has only two of them.
+const STANDARD_PATH: [&str; 6] =
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+/// Between TERM and KILL.
+const GRACE: Duration = Duration::from_secs(2);
+const POLL: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+/// More than a pipe holds, so that one read after the exit gets all that the child wrote.
+const CHUNK: usize = 1 << 20;
+
+/// The process groups of the programs that are running.
+static RUNNING: Mutex<BTreeSet<i32>> = Mutex::new(BTreeSet::new());
+
+/// Asks every running program to end, for when Saltern must stop at once.
+pub fn end_programs() {
+    for group in RUNNING.lock().iter().copied().filter_map(Pid::from_raw) {
+        let _ = kill_process_group(group, Signal::TERM);
+    }
+}
+
+pub enum Program<'a> {
+    Argv(&'a [String]),
+    Shell(&'a str),
+}
+
+pub struct Job<'a> {
+    pub program: Program<'a>,
+    pub folder: PathBuf,
+    pub env: &'a [(String, String)],
+    pub stdin: Option<&'a str>,
+    pub timeout: Option<Duration>,
+}
+
+pub struct Ended {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub timed_out: bool,
+}
+
+/// Keeps at most `limit` bytes of each output, and cuts inside none of `redactor`'s secrets.
+pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor) -> Result<Ended> {
+    let (mut child, _script) = spawn(job)?;
+    let group = Pid::from_child(&child);
+    RUNNING.lock().insert(group.as_raw_pid());
+    let margin = redactor.spellings().first().map_or(0, String::len);
+    let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+    let mut outputs = pipes.map(|pipe| Output::new(pipe, limit / 2 + margin));
+    let ended = wait(&mut child, &mut outputs, job.timeout);
+    RUNNING.lock().remove(&group.as_raw_pid());
+    let (code, timed_out) = ended.context(|| "cannot wait for the program".into())?;
+    let [stdout, stderr] = outputs.map(|output| output.finish(margin, redactor));
+    Ok(Ended { code, stdout, stderr, timed_out })
+}
+
+/// A file that is never on a disk, as what goes in it may be secret.
+fn in_memory(text: &str) -> io::Result<File> {
+    let mut file = File::from(memfd_create("saltern", MemfdFlags::CLOEXEC)?);
+    file.write_all(text.as_bytes())?;
+    file.rewind().map(|()| file)
+}
+
+/// The child, and the file that holds its script if that is too long for an argument.
+fn spawn(job: &Job<'_>) -> Result<(Child, Option<File>)> {
+    if !job.folder.is_dir() {
+        return Err(Problem::new(format!("the folder `{}` does not exist", job.folder.display())));
+    }
+    let name = match job.program {
+        Program::Argv(argv) => argv.first().map_or("", String::as_str),
+        Program::Shell(_) => SHELL,
+    };
+    let (mut command, mut script) = (Command::new(name), None);
+    match job.program {
+        Program::Argv(argv) => command.args(argv.iter().skip(1)),
+        Program::Shell(text) if text.len() <= LONGEST_ARGUMENT => command.args(["-c", "--", text]),
+        Program::Shell(text) => {
+            let descriptor = script.insert(in_memory(text)?).as_raw_fd();
+            command.arg(format!("/proc/{}/fd/{descriptor}", std::process::id()))
+        }
+    };
+    let own_path = std::env::var_os("PATH").unwrap_or_default();
+    let mut path: Vec<PathBuf> =
+        std::env::split_paths(&own_path).filter(|it| it.is_absolute()).collect();
+    path.extend(Vec::from_iter(
+        STANDARD_PATH.iter().map(PathBuf::from).filter(|it| !path.contains(it)),
+    ));
+    command.env("PATH", std::env::join_paths(path)?).env_remove("SALTERN_KEY_FILE");
+    command.envs(job.env.iter().cloned()).current_dir(&job.folder);
+    command.stdin(job.stdin.map(in_memory).transpose()?.map_or_else(Stdio::null, Stdio::from));
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = in_own_session(&mut command).spawn().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => Problem::new(format!("there is no program `{name}` on PATH")),
+        _ => saltern_model::because(&format!("cannot start `{name}`"), error),
+    })?;
+    Ok((child, script))
+}
+
+/// With no terminal, the program can neither ask there nor be hit by the operator's Ctrl-C.
+fn in_own_session(command: &mut Command) -> &mut Command {
+    #[allow(unsafe_code)]
+    // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?))
+    }
+}
+
+/// Drains both pipes until the child exits, whoever else still holds them.
+fn wait(
+    child: &mut Child,
+    outputs: &mut [Output; 2],
+    timeout: Option<Duration>,
+) -> io::Result<(i32, bool)> {
+    let group = Pid::from_child(child);
+    // Old kernels have no such descriptor, and then the exit is seen at the next poll.
+    let exit = pidfd_open(group, PidfdFlags::empty()).ok();
+    let (start, mut timed_out) = (Instant::now(), false);
+    let mut buffer = vec![0; CHUNK];
+    loop {
+        let status = child.try_wait()?;
+        outputs.iter_mut().for_each(|output| output.drain(&mut buffer));
+        let overdue = timeout.and_then(|timeout| start.elapsed().checked_sub(timeout));
+        if timed_out && (status.is_some() || overdue > Some(GRACE)) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+        if let Some(status) = status {
+            return Ok((
+                status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)),
+                timed_out,
+            ));
+        }
+        if overdue.is_some() && !std::mem::replace(&mut timed_out, true) {
+            let _ = kill_process_group(group, Signal::TERM);
+        }
+        let pipes = outputs.iter().filter_map(|output| output.pipe.as_ref().map(AsFd::as_fd));
+        let sources = pipes.chain(exit.as_ref().map(AsFd::as_fd));
+        let mut sources: Vec<_> =
+            sources.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
+        let _ = poll(&mut sources, Some(&POLL));
+    }
+}
+
+/// The head and the tail of what came through a pipe.
+struct Output {
+    pipe: Option<File>,
+    each: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    cut: usize,
+}
+
+impl Output {
+    fn new(pipe: Option<OwnedFd>, each: usize) -> Self {
+        let pipe =
+            pipe.filter(|pipe| rustix::io::ioctl_fionbio(pipe, true).is_ok()).map(File::from);
+        Self { pipe, each, head: Vec::new(), tail: VecDeque::new(), cut: 0 }
+    }
+
+    fn drain(&mut self, buffer: &mut [u8]) {
+        match self.pipe.as_mut().map(|pipe| pipe.read(buffer)) {
+            Some(Ok(length @ 1..)) => {
+                let (first, rest) =
+                    buffer[..length].split_at(length.min(self.each - self.head.len()));
+                self.head.extend(first);
+                self.tail.extend(rest);
+                self.cut += self.tail.drain(..self.tail.len().saturating_sub(self.each)).len();
+            }
+            Some(Err(error))
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            _ => self.pipe = None,
+        }
+    }
+
+    fn finish(mut self, margin: usize, redactor: &Redactor) -> String {
+        self.drain(&mut [0; 4096]);
+        self.pipe.take().into_iter().for_each(keep_draining);
+        let (head, tail) = (self.head, Vec::from(self.tail));
+        if self.cut == 0 {
+            return String::from_utf8_lossy(&[head, tail].concat()).into_owned();
+        }
+        // Each margin holds all of any secret that lies across the cut beside it.
+        let end = secrets_across(&head, head.len() - margin, redactor).start;
+        let start = secrets_across(&tail, margin, redactor).end;
+        let cut = self.cut + head.len() - end + start;
+        let [head, tail] = [&head[..end], &tail[start..]].map(String::from_utf8_lossy);
+        format!("{head}\n[… {cut} bytes cut …]\n{tail}")
+    }
+}
+
+/// The bytes around `at` that belong to a secret which lies across it.
+fn secrets_across(bytes: &[u8], at: usize, redactor: &Redactor) -> std::ops::Range<usize> {
+    let mut span = at..at;
+    for secret in redactor.spellings() {
+        let starts = at.saturating_sub(secret.len() - 1)..at;
+        for start in starts.filter(|start| bytes[*start..].starts_with(secret.as_bytes())) {
+            span = span.start.min(start)..span.end.max(start + secret.len());
+        }
+    }
+    span
+}
+
+/// A daemon that the program started still holds the pipe, and would die on its next write once
+/// Saltern has gone. So the pipe gets a reader that lasts as long as the daemon does.
+fn keep_draining(pipe: File) {
+    let _ = rustix::io::ioctl_fionbio(&pipe, false);
+    let mut reader = Command::new(SHELL);
+    // In the background of a shell that ends at once, so that it never becomes our zombie.
+    reader.args(["-c", "exec 3<&0; cat <&3 &"]).env_clear().env("PATH", STANDARD_PATH.join(":"));
+    reader.current_dir("/").stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null());
+    let _ = in_own_session(&mut reader).status();
+}

@@ -1,0 +1,233 @@
+//! Routes kinds, folders and policy files to plugins.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use saltern_model::ports::{Generator, Plugins, Policies, StateModule};
+use saltern_model::protocol::STACK_KIND;
+use saltern_model::protocol::generator::{Document, ExpandRequest};
+use saltern_model::protocol::manifest::{self, Kind, matches};
+use saltern_model::{Problem, Record, Result, Watch, to_path};
+use saltern_source::Tree;
+
+use crate::files::{self, Place};
+use crate::roles::{Module, PolicySet, Session};
+use crate::runtime::Runtime;
+use crate::{Approver, Plugin, Settings, asks_of};
+
+/// Gives the bytes of a component that a store kept, by its digest.
+pub type KeptComponents = Box<dyn Fn(&str) -> Result<Option<Vec<u8>>> + Send + Sync>;
+
+/// By a kept plugin's digest, or none for those that are loaded, and by kind.
+type Modules = HashMap<(Option<String>, String), Result<Arc<dyn StateModule>>>;
+
+/// The plugins of one run.
+pub struct Sandbox {
+    runtime: Arc<Runtime>,
+    plugins: Vec<Arc<Plugin>>,
+    tree: Option<Arc<Tree>>,
+    kept: OnceLock<KeptComponents>,
+    modules: Mutex<Modules>,
+}
+
+impl Sandbox {
+    /// Fails if two plugins clash, or one asks for what the operator does not grant. Generators
+    /// read `tree`. Nothing is compiled yet.
+    pub fn new(
+        settings: Settings,
+        approver: Box<dyn Approver>,
+        plugins: Vec<Plugin>,
+        tree: Option<Arc<Tree>>,
+    ) -> Result<Self> {
+        let runtime = Runtime::new(settings, approver)?;
+        for (at, plugin) in plugins.iter().enumerate() {
+            plugins[..at].iter().try_for_each(|earlier| check_clash(earlier, plugin))?;
+        }
+        for plugin in plugins.iter().filter(|plugin| !plugin.is_built_in()) {
+            plugin.ensure_approved(&runtime, asks_of(plugin.manifest()))?;
+        }
+        let plugins = plugins.into_iter().map(Arc::new).collect();
+        Ok(Self { runtime, plugins, tree, kept: OnceLock::new(), modules: Mutex::default() })
+    }
+
+    /// The plugins that are loaded.
+    pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
+        self.plugins.iter().map(Arc::as_ref)
+    }
+
+    /// Says where to find the components that earlier runs applied with.
+    pub fn use_kept_components(&self, kept: KeptComponents) {
+        let _ = self.kept.set(kept);
+    }
+
+    /// Loads every component that is a policy, and each of `files` into the plugin that reads it.
+    pub fn policies(&self, files: &[Document]) -> Result<Arc<dyn Policies>> {
+        let mut set = PolicySet::default();
+        for plugin in &self.plugins {
+            let Some(role) = &plugin.manifest().policy else { continue };
+            let is_its = |file: &&Document| plugin.reads_policy(&file.name);
+            let its_files: Vec<Document> = files.iter().filter(is_its).cloned().collect();
+            if role.files.is_empty() || !its_files.is_empty() {
+                set.add(&self.runtime, plugin, its_files)?;
+            }
+        }
+        Ok(Arc::new(set))
+    }
+
+    fn cached(
+        &self,
+        key: (Option<String>, String),
+        make: impl FnOnce() -> Result<Module>,
+    ) -> Result<Arc<dyn StateModule>> {
+        self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()
+    }
+
+    fn kept_module(&self, record: &Record, name: &str, digest: &str) -> Result<Module> {
+        let component = self.kept.get().map(|kept| kept(digest)).transpose()?.flatten();
+        let gone = || {
+            Problem::new(format!(
+                "the plugin `{name}`, which manages `{}`, is not loaded",
+                record.kind
+            ))
+            .hint("name it with `--plugin`, or forget the resource with `saltern state rm`")
+        };
+        let plugin = Arc::new(Plugin::new(component.ok_or_else(gone)?)?);
+        plugin.ensure_approved(&self.runtime, asks_of(plugin.manifest()))?;
+        let (_, kind) = claimant([&plugin], &record.kind).ok_or_else(gone)?;
+        Module::new(&self.runtime, &plugin, &record.kind, kind)
+    }
+
+    fn generators(&self) -> impl Iterator<Item = (&Arc<Plugin>, &manifest::Generator)> {
+        self.plugins
+            .iter()
+            .filter_map(|plugin| Some((plugin, plugin.manifest().generator.as_ref()?)))
+    }
+
+    fn detect(&self, tree: &Tree, folder: &Path, request: &ExpandRequest) -> Result<&Arc<Plugin>> {
+        let has_documents = !request.documents.is_empty();
+        let entries = if has_documents { Vec::new() } else { tree.entries(folder, ".")? };
+        let is_there = |pattern: &String| entries.iter().any(|(name, _)| matches(pattern, name));
+        let fits = |role: &manifest::Generator| {
+            if has_documents { role.documents } else { role.detect.iter().any(is_there) }
+        };
+        let found: Vec<_> =
+            self.generators().filter(|(_, role)| fits(role)).map(|(it, _)| it).collect();
+        match found.as_slice() {
+            [only] => Ok(only),
+            [] => {
+                let wanted = self.generators().filter_map(|(_, role)| role.detect.first().cloned());
+                let wanted = Vec::from_iter(wanted).join("` or `");
+                Err(Problem::new(format!(
+                    "`{}` holds no stack: it has no `{wanted}`",
+                    folder.display()
+                ))
+                .hint("`saltern init` writes a starter stack in an empty folder"))
+            }
+            several => {
+                let names = Vec::from_iter(several.iter().map(|it| it.manifest().name.as_str()))
+                    .join("` and `");
+                Err(Problem::new(format!(
+                    "the generators `{names}` can each read `{}`",
+                    folder.display()
+                ))
+                .hint(
+                    "choose one with `--generator`, or with `generator` in a nested stack's spec",
+                ))
+            }
+        }
+    }
+}
+
+fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {
+    let (one, other) = (earlier.manifest(), plugin.manifest());
+    if one.name == other.name {
+        return Err(Problem::new(format!("two different plugins are named `{}`", one.name)));
+    }
+    other.kinds.keys().find(|kind| one.kinds.contains_key(*kind)).map_or(Ok(()), |kind| {
+        Err(Problem::new(format!(
+            "the plugins `{}` and `{}` both claim `{kind}`",
+            one.name, other.name
+        )))
+    })
+}
+
+/// The most exact claim on a kind.
+fn claimant<'a>(
+    plugins: impl IntoIterator<Item = &'a Arc<Plugin>>,
+    kind: &str,
+) -> Option<(&'a Arc<Plugin>, &'a Kind)> {
+    let claims =
+        plugins.into_iter().flat_map(|it| it.manifest().kinds.iter().map(move |claim| (it, claim)));
+    let fitting = claims.filter(|(_, (pattern, _))| matches(pattern, kind));
+    let best = fitting.max_by_key(|(_, (pattern, _))| (*pattern == kind, pattern.len()));
+    best.map(|(plugin, (_, kind))| (plugin, kind))
+}
+
+impl Plugins for Sandbox {
+    fn module(&self, kind: &str) -> Result<Arc<dyn StateModule>> {
+        self.cached((None, kind.into()), || {
+            let (plugin, claim) = claimant(&self.plugins, kind).ok_or_else(|| {
+                let known =
+                    self.plugins().flat_map(|it| it.manifest().kinds.keys()).map(String::as_str);
+                let problem = Problem::new(format!("there is no kind `{kind}`")).field("");
+                match saltern_model::protocol::did_you_mean(kind, known.chain([STACK_KIND])) {
+                    Some(nearest) => problem.hint(format!("did you mean `{nearest}`?")),
+                    None => problem
+                        .hint("`saltern plugin list` shows the kinds, and `--plugin` adds more"),
+                }
+            })?;
+            Module::new(&self.runtime, plugin, kind, claim)
+        })
+    }
+
+    fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>> {
+        let loaded =
+            claimant(&self.plugins, &record.kind).map(|(plugin, _)| &plugin.manifest().name);
+        match &record.plugin {
+            // Another plugin's idea of the same kind may be of another thing altogether.
+            Some(plugin) if loaded != Some(&plugin.name) => {
+                let key = (Some(plugin.digest.clone()), record.kind.clone());
+                self.cached(key, || self.kept_module(record, &plugin.name, &plugin.digest))
+            }
+            _ => self.module(&record.kind),
+        }
+    }
+
+    fn remove_scaffolding(&self, folder: &str, watch: &Watch) -> Result<()> {
+        watch.guard(self.runtime.settings.limits.file_time.0, || {
+            let place = Place::resolve(&to_path(folder), false)?;
+            let is_still_ours =
+                place.links.is_empty() && place.stat()?.is_some_and(|it| it.is_dir());
+            if is_still_ours { files::remove(&place).map(drop) } else { Ok(()) }
+        })
+    }
+
+    fn generator(
+        &self,
+        folder: &Path,
+        name: Option<&str>,
+        request: &ExpandRequest,
+    ) -> Result<Box<dyn Generator>> {
+        let tree = self.tree.as_ref().ok_or_else(|| Problem::new("this run has no source"))?;
+        let folder = tree.folder(folder)?;
+        let plugin = match name {
+            None => self.detect(tree, &folder, request)?,
+            Some(name) => {
+                let names = self.generators().map(|(plugin, _)| plugin.manifest().name.as_str());
+                let found = self.generators().find(|(plugin, _)| plugin.manifest().name == name);
+                let (plugin, role) = found.ok_or_else(|| {
+                    Problem::new(format!("there is no generator `{name}`")).suggest(name, names)
+                })?;
+                if !request.documents.is_empty() && !role.documents {
+                    return Err(Problem::new(format!(
+                        "the generator `{name}` reads folders, not `-f` files"
+                    )));
+                }
+                plugin
+            }
+        };
+        Ok(Box::new(Session::start(&self.runtime, plugin, tree.clone(), folder)?))
+    }
+}

@@ -1,0 +1,9 @@
+//! The exports, each as the port that the reconciler knows.
+
+mod generator;
+mod policy;
+mod state;
+
+pub use generator::Session;
+pub use policy::{POLICY_FAILED, PolicySet};
+pub use state::Module;

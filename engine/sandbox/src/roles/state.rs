@@ -1,0 +1,179 @@
+//! The state role: one kind of one plugin, with a grant made for each call.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use saltern_model::ports::{Call, Described, Fault, StateModule, Traits};
+use saltern_model::protocol::access::Notes;
+use saltern_model::protocol::manifest::Kind;
+use saltern_model::protocol::state::{Applied, Description, Plan, Survey, SurveyRequest};
+use saltern_model::{Context, Identity, Problem, Result, Watch, from_path, to_path};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Plugin;
+use crate::files::{self, Place};
+use crate::grant::{Grant, Phase};
+use crate::instance::{Instance, Role};
+use crate::runtime::Runtime;
+use crate::schema::Schema;
+
+/// An instance that has grown past this is dropped, as a guest's memory never shrinks.
+const LARGEST_IDLE_INSTANCE: usize = 32 << 20;
+
+pub struct Module {
+    runtime: Arc<Runtime>,
+    plugin: Arc<Plugin>,
+    kind: String,
+    schema: Schema,
+    traits: Traits,
+    idle: Mutex<Vec<Instance>>,
+}
+
+impl Module {
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        plugin: &Arc<Plugin>,
+        name: &str,
+        kind: &Kind,
+    ) -> Result<Self> {
+        let manifest = plugin.manifest();
+        let notes = Notes::of(&kind.schema)?;
+        let traits = Traits {
+            runs_programs: notes.has_commands() || !manifest.capabilities.programs.is_empty(),
+            notes,
+            ownership: kind.ownership,
+            surveys: kind.survey,
+            traceless: kind.traceless,
+            plugin: plugin.reference(),
+        };
+        let schema = Schema::new(&kind.schema)
+            .context(|| format!("`{name}` of plugin `{}`", manifest.name))?;
+        let (runtime, plugin) = (runtime.clone(), plugin.clone());
+        Ok(Self { runtime, plugin, kind: name.into(), schema, traits, idle: Mutex::default() })
+    }
+
+    fn grant(&self, call: &Call<'_>, phase: Phase) -> Result<Grant, Fault> {
+        let spec = &call.request.spec;
+        let mut grant =
+            Grant::of(&self.runtime, &self.plugin, phase, spec).map_err(Fault::Refused)?;
+        grant.granted.splice(..0, self.traits.notes.grants(spec));
+        grant.folder = call.folder.into();
+        (grant.redactor, grant.watch) = (Some(call.redactor.clone()), Some(call.watch.clone()));
+        if let Some(Identity::Path(path)) = call.identity {
+            grant.pinned = own_path(&grant).map(|index| (index, to_path(path)));
+        }
+        Ok(grant)
+    }
+
+    fn call<A: DeserializeOwned>(
+        &self,
+        function: &'static str,
+        request: &impl Serialize,
+        grant: &mut Grant,
+    ) -> Result<A, Fault> {
+        let idle = self.idle.lock().pop();
+        let fresh =
+            || Instance::new(&self.runtime, &self.plugin, Role::State).map_err(Fault::Broken);
+        let mut instance = idle.map_or_else(fresh, Ok)?;
+        let answer = instance.call(function, request, grant);
+        let is_sound = !matches!(answer, Err(Fault::Broken(_)));
+        if self.plugin.reuse_instances
+            && is_sound
+            && instance.memory_used() <= LARGEST_IDLE_INSTANCE
+        {
+            self.idle.lock().push(instance);
+        }
+        answer
+    }
+
+    fn change(
+        &self,
+        function: &'static str,
+        call: &Call<'_>,
+        phase: Phase,
+    ) -> Result<Applied, Fault> {
+        let mut grant = self.grant(call, phase)?;
+        let mut applied: Applied = self.call(function, &call.request, &mut grant)?;
+        applied.notes.append(&mut grant.notes);
+        Ok(applied)
+    }
+
+    fn watched<T>(&self, watch: &Watch, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        watch.guard(self.runtime.settings.limits.file_time.0, work)
+    }
+}
+
+/// The first path in the spec that the module may change.
+fn own_path(grant: &Grant) -> Option<usize> {
+    grant.granted.iter().position(|granted| granted.scope.writes() && !granted.field.is_empty())
+}
+
+impl StateModule for Module {
+    fn traits(&self) -> &Traits {
+        &self.traits
+    }
+
+    fn validate(&self, spec: &Value, unknown: &[String]) -> Vec<Problem> {
+        self.schema.check(&self.kind, spec, unknown)
+    }
+
+    fn describe(&self, call: &Call<'_>) -> Result<Described, Fault> {
+        let grant = self.grant(call, Phase::Read)?;
+        let mut nothing = Grant { redactor: grant.redactor.clone(), ..Grant::default() };
+        let Description { identity, provides, needs } =
+            self.call("describe", &call.request, &mut nothing)?;
+        let survey_key = grant.endpoints.values().map(|address| format!("{address} ")).collect();
+        let mut described = Described { provides, needs, survey_key, ..Described::default() };
+        match (identity, own_path(&grant)) {
+            (Some(name), _) => {
+                described.identity =
+                    Some(Identity::Named(format!("{}:{name}", self.plugin.manifest().name)));
+            }
+            (None, Some(index)) => {
+                let granted = &grant.granted[index];
+                let place = self.watched(call.watch, || grant.resolve(index));
+                let place = place.context(|| format!("cannot resolve `{}`", granted.value));
+                let place =
+                    place.map_err(|problem| Fault::Broken(problem.field(&granted.field)))?;
+                described.identity = Some(Identity::Path(from_path(place.path())));
+                described.links = place.links.iter().map(from_path).collect();
+                described.missing_parents =
+                    place.missing_parents().filter(|_| granted.parents).map(from_path).collect();
+            }
+            (None, None) => {}
+        }
+        Ok(described)
+    }
+
+    fn survey(&self, calls: &[Call<'_>]) -> Result<Survey, Fault> {
+        let Some(first) = calls.first() else { return Ok(Survey::default()) };
+        let mut grant = self.grant(first, Phase::Read)?;
+        // One look at many resources is one request or one query, and reads none of their paths.
+        grant.granted.retain(|granted| granted.field.is_empty());
+        grant.pinned = None;
+        let resources = calls.iter().map(|call| call.request.clone()).collect();
+        self.call("survey", &SurveyRequest { resources }, &mut grant)
+    }
+
+    fn plan(&self, call: &Call<'_>) -> Result<Plan, Fault> {
+        self.call("plan", &call.request, &mut self.grant(call, Phase::Read)?)
+    }
+
+    fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault> {
+        self.change("apply", call, Phase::Apply)
+    }
+
+    fn delete(&self, call: &Call<'_>) -> Result<Applied, Fault> {
+        self.change("delete", call, Phase::Delete)
+    }
+
+    fn sweep(&self, call: &Call<'_>) {
+        if let Some(Identity::Path(path)) = call.identity {
+            // With no folder, or none that can be listed, there is nothing to find.
+            let _ =
+                self.watched(call.watch, || files::sweep(&Place::resolve(&to_path(path), false)?));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The one wasmtime engine of a process, and what all calls share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Resource, getrlimit};
+use saltern_model::{Problem, Result};
+use wasmtime::component::{HasSelf, InstancePre, Linker};
+use wasmtime::{Config, Engine};
+
+use crate::imports::{self, Host};
+use crate::network::Network;
+use crate::{Approver, Plugin, Settings, cache};
+
+/// How often a running guest is asked to account for its time.
+pub const TICK: Duration = Duration::from_millis(20);
+const GUEST_STACK: usize = 1 << 20;
+const BACKTRACE_FRAMES: usize = 16;
+
+pub struct Runtime {
+    pub engine: Engine,
+    pub settings: Settings,
+    pub approver: Box<dyn Approver>,
+    pub network: Network,
+}
+
+/// wasmtime's errors are chains, and only the whole chain says why.
+pub fn explain(error: &wasmtime::Error) -> Problem {
+    Problem::new(format!("{error:#}"))
+}
+
+impl Runtime {
+    pub fn new(settings: Settings, approver: Box<dyn Approver>) -> Result<Arc<Self>> {
+        let mut config = Config::new();
+        config.epoch_interruption(true).max_wasm_stack(GUEST_STACK);
+        config.wasm_backtrace_max_frames(std::num::NonZero::new(BACKTRACE_FRAMES));
+        // By default each instance reserves over 4 GiB of addresses, to spare bounds checks.
+        if getrlimit(Resource::As).current.is_some() {
+            config.memory_reservation(0).memory_guard_size(64 << 10);
+            config.memory_reservation_for_growth(8 << 20);
+        }
+        let engine = Engine::new(&config).map_err(|error| explain(&error))?;
+        let clock = engine.weak();
+        std::thread::Builder::new().name("epoch".into()).stack_size(64 << 10).spawn(move || {
+            while clock.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                std::thread::sleep(TICK);
+            }
+        })?;
+        Ok(Arc::new(Self { engine, settings, approver, network: Network::default() }))
+    }
+
+    /// Compiles a plugin, or loads it from the cache, and links it.
+    pub fn prepare(&self, plugin: &Plugin) -> Result<InstancePre<Host>> {
+        let component = cache::component(&self.engine, plugin, &self.settings)?;
+        let link = || {
+            let mut linker = Linker::new(&self.engine);
+            imports::World::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
+            let ty = component.component_type();
+            if ty.imports(&self.engine).any(|(name, _)| name.starts_with("wasi:")) {
+                imports::wasi::add_to_linker(&mut linker)?;
+            }
+            linker.instantiate_pre(&component)
+        };
+        link().map_err(|error| {
+            let name = &plugin.manifest().name;
+            Problem::new(format!(
+                "plugin `{name}` imports what this Saltern does not have: {error:#}"
+            ))
+            .hint("it may have been built for a newer Saltern")
+        })
+    }
+}

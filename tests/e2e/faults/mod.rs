@@ -1,0 +1,1 @@
+//! Ordinary faults and awkward inputs.

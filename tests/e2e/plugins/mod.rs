@@ -1,0 +1,1 @@
+//! Third parties' plugins: writing, approving and running them.
