@@ -1,0 +1,3 @@
+package lib.two
+
+value := input.three
