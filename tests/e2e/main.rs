@@ -9,7 +9,16 @@
     reason = "a test fails by panicking"
 )]
 
+mod approval;
+mod command_line;
+mod crashes;
+mod edges;
 mod faults;
+mod nested;
 mod plugins;
+mod policies;
+mod pruning;
 mod quickstart;
+mod sandbox;
+mod secrets;
 mod support;

@@ -1,19 +1,25 @@
 //! A stack's state during a run, kept in step with its store.
 
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use saltern_model::ports::Store;
 use saltern_model::{Claim, Edit, Identity, Problem, Record, Result, State};
 
+/// The keys of the records that are or were on each real thing.
+type Index = HashMap<Identity, BTreeSet<String>>;
+
 pub struct Ledger {
     state: RwLock<State>,
+    /// Made when first needed, which in a run that changes nothing is seldom.
+    index: Mutex<Option<Index>>,
     pub store: Arc<dyn Store>,
 }
 
 impl Ledger {
     pub fn new(state: State, store: Arc<dyn Store>) -> Self {
-        Self { state: RwLock::new(state), store }
+        Self { state: RwLock::new(state), index: Mutex::default(), store }
     }
 
     pub fn state(&self) -> RwLockReadGuard<'_, State> {
@@ -22,6 +28,18 @@ impl Ledger {
 
     pub fn record(&self, key: &str) -> Option<Arc<Record>> {
         self.state().records.get(key).cloned()
+    }
+
+    pub fn records_on(&self, identity: &Identity) -> Vec<Arc<Record>> {
+        let (state, mut index) = (self.state(), self.index.lock());
+        let index = index.get_or_insert_with(|| {
+            let mut index = Index::new();
+            state.records.values().for_each(|record| enter(&mut index, record));
+            index
+        });
+        let records =
+            index.get(identity).into_iter().flatten().filter_map(|key| state.records.get(key));
+        records.filter(|record| record.identity.as_ref() == Some(identity)).cloned().collect()
     }
 
     /// The keys of those whose changes `key` has not been notified of.
@@ -48,7 +66,12 @@ impl Ledger {
         if !edits.is_empty() {
             let mut state = self.state.write();
             self.store.write(&edits)?;
-            edits.into_iter().for_each(|edit| state.apply(edit));
+            for edit in edits {
+                if let (Edit::Put(record), Some(index)) = (&edit, &mut *self.index.lock()) {
+                    enter(index, record);
+                }
+                state.apply(edit);
+            }
         }
         Ok(())
     }
@@ -57,6 +80,12 @@ impl Ledger {
     pub fn write_durably(&self, edits: Vec<Edit>) -> Result<()> {
         self.write(edits)?;
         self.store.sync()
+    }
+}
+
+fn enter(index: &mut Index, record: &Record) {
+    if let Some(identity) = &record.identity {
+        index.entry(identity.clone()).or_default().insert(record.id.clone());
     }
 }
 

@@ -6,11 +6,12 @@
 //! | module | job |
 //! |---|---|
 //! | `expand`, `link` | from a generator's answer to a checked graph |
-//! | `pass`, `scope`, `gate`, `turn` | one walk of that graph, down to one resource |
+//! | `pass`, `scope`, `gate`, `turn`, `enact` | one walk of that graph, down to one resource |
 //! | `lineage`, `change`, `removal` | which record is whose, intents, and pruning |
 //! | `guard`, `present` | policies and approval; masked reports |
 
 mod change;
+mod enact;
 mod expand;
 mod gate;
 mod guard;

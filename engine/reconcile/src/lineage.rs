@@ -37,11 +37,18 @@ impl Lineage {
         };
         if claim.ownership != Ownership::Part {
             let links = described.links.iter().cloned().map(Identity::Path);
-            for record in
-                described.identity.iter().cloned().chain(links).flat_map(|it| pass.records_on(&it))
+            for record in described
+                .identity
+                .iter()
+                .cloned()
+                .chain(links)
+                .flat_map(|it| pass.ledger.records_on(&it))
             {
                 if continues(&record) {
-                    lineage.previous = Some(record);
+                    // Of several, the one that knows most of how the thing came to be.
+                    let weight = |it: &Arc<Record>| (it.created, it.intent.is_some());
+                    lineage.previous =
+                        lineage.previous.into_iter().chain([record]).max_by_key(weight);
                 } else if record.kind != claim.kind
                     && is_leaving(pass, &record, claim)
                     && is_doomed(pass, &record, claim)?

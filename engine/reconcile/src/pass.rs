@@ -1,6 +1,5 @@
 //! One walk of the graph: a plan, or an apply.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -33,8 +32,6 @@ pub struct Pass {
     pub approved: Option<Approved>,
     pub roster: Mutex<Roster>,
     pub findings: Mutex<Findings>,
-    /// The keys of the records on each real thing when the pass began.
-    recorded: HashMap<Identity, Vec<String>>,
     halted: AtomicBool,
 }
 
@@ -53,31 +50,8 @@ impl Pass {
         policies: Arc<dyn Policies>,
         applies: bool,
     ) -> Self {
-        let mut recorded: HashMap<Identity, Vec<String>> = HashMap::new();
-        for record in ledger.state().records.values() {
-            if let Some(identity) = &record.identity {
-                recorded.entry(identity.clone()).or_default().push(record.id.clone());
-            }
-        }
         let (roster, findings, halted) = Default::default();
-        Self {
-            world,
-            ledger,
-            policies,
-            applies,
-            approved: None,
-            roster,
-            findings,
-            recorded,
-            halted,
-        }
-    }
-
-    pub fn records_on(&self, identity: &Identity) -> Vec<Arc<Record>> {
-        let keys = self.recorded.get(identity).into_iter().flatten();
-        keys.filter_map(|key| self.ledger.record(key))
-            .filter(|it| it.identity.as_ref() == Some(identity))
-            .collect()
+        Self { world, ledger, policies, applies, approved: None, roster, findings, halted }
     }
 
     /// Why no more turns may begin, if that is so.
@@ -186,7 +160,7 @@ impl Pass {
         }
         let mut roster = self.roster.lock();
         if options.additive {
-            let records = self.records_on(identity);
+            let records = self.ledger.records_on(identity);
             let is_rival = |it: &&Arc<Record>| {
                 !it.is_superseded()
                     && !roster.live.contains_key(&it.id)

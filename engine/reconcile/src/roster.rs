@@ -54,12 +54,13 @@ impl Roster {
         if record.is_superseded() || self.live.contains_key(&record.id) {
             return record.is_superseded();
         }
-        let by_live_stack =
-            stacks_above(state, record).find_map(|stack| match self.live.get(&stack.id)? {
-                true => Some(self.complete.contains(&Some(stack.id.clone()))),
-                false => Some(true),
-            });
-        by_live_stack.unwrap_or_else(|| self.complete.contains(&None))
+        let mut live_stacks = stacks_above(state, record)
+            .filter(|it| self.live.get(&it.id) == Some(&true))
+            .peekable();
+        match live_stacks.peek() {
+            Some(_) => live_stacks.all(|stack| self.complete.contains(&Some(stack.id.clone()))),
+            None => self.complete.contains(&None),
+        }
     }
 
     /// The lifecycle of a stack that leaves the source covers all that is in it.

@@ -1,10 +1,10 @@
-//! One resource's turn: plan it and, in an apply, make the change.
+//! One resource's turn, up to the point where its change is planned and admitted.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use saltern_model::ports::{Call, Described, Fault, StateModule};
+use saltern_model::ports::{Call, Described, StateModule};
 use saltern_model::protocol::state::{Change, Dependency, Plan, Request, Verdict};
 use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::Action;
@@ -36,11 +36,11 @@ pub struct Turn<'a> {
 }
 
 /// What a turn knows once its spec is whole.
-struct Known {
-    described: Arc<Described>,
-    lineage: Lineage,
+pub struct Known {
+    pub described: Arc<Described>,
+    pub lineage: Lineage,
     dependencies: Vec<Dependency>,
-    redactor: Arc<Redactor>,
+    pub redactor: Arc<Redactor>,
 }
 
 /// Keeps others off a real thing that several resources share.
@@ -60,36 +60,33 @@ impl Turn<'_> {
         let recorded = pass.ledger.record(&self.node.key);
         let redactor = present::redactor(&pass.world, self.resource, recorded.as_deref());
         let result = match self.resource.unknown.is_empty() {
-            true => self.run_known(recorded, redactor.clone()).await,
+            true => self.run_known(redactor.clone()).await,
             false => Ok(self.foresee(recorded.as_deref(), &redactor)),
         };
         result.map_err(|problem| present::problem(&redactor, problem))
     }
 
-    async fn run_known(
-        &self,
-        recorded: Option<Arc<Record>>,
-        redactor: Arc<Redactor>,
-    ) -> Result<Outcome> {
+    async fn run_known(&self, redactor: Arc<Redactor>) -> Result<Outcome> {
         let (pass, key) = (self.pass, &self.node.key);
         let described = self.describe(self.inputs.touched())?;
         let _exclusive = self.wait_for_sharers(&described).await;
         let dependencies = self.inputs.for_module(!pass.applies);
         let mut known = Known { described, lineage: Lineage::default(), dependencies, redactor };
-        let open = recorded.as_ref().and_then(|record| Some((record, record.intent.as_ref()?)));
-        let resumed = open.filter(|(_, intent)| intent.token.is_some()).map(|(_, intent)| {
-            match intent.kind {
+        known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
+        if let Some(inherited) =
+            known.lineage.previous.as_ref().filter(|it| it.id != *key && it.has_secrets())
+        {
+            Arc::make_mut(&mut known.redactor).add_marked(&inherited.spec, &inherited.sensitive);
+        }
+        let open = known.lineage.previous.as_ref().and_then(|record| record.intent.as_ref());
+        let resumed =
+            open.filter(|intent| intent.token.is_some()).map(|intent| match intent.kind {
                 IntentKind::Update => Action::Update,
                 IntentKind::Create | IntentKind::Delete => Action::Create,
-            }
-        });
-        if let Some((record, _)) = open.filter(|_| pass.applies) {
-            let module = pass.world.plugins.recorded_module(record)?;
-            if !(Driver { module: &*module, ..self.driver(&known) }).resume(record).await? {
-                return Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
-            }
+            });
+        if open.is_some() && pass.applies && !self.resume(&mut known).await? {
+            return Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
         }
-        known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
         let plan = self.first_plan(&known, resumed.is_some())?;
         let mut outcome = self.present(&known, &plan);
         if let Some(action) = resumed.filter(|_| !outcome.item.action.destroys()) {
@@ -126,11 +123,27 @@ impl Turn<'_> {
         self.apply(known, plan, outcome).await
     }
 
-    fn outcome(&self, action: Action) -> Outcome {
+    /// Ends what an earlier run left open on the thing. Returns whether that is done.
+    async fn resume(&self, known: &mut Known) -> Result<bool> {
+        let Some(mut record) = known.lineage.previous.take() else { return Ok(true) };
+        let is_pending = record.intent.as_ref().is_some_and(|intent| intent.token.is_some());
+        if is_pending && record.id != self.node.key && !record.is_superseded() {
+            // Its id may be at work on another thing by now, so the answers go to a copy.
+            record = Arc::new(record.superseded(&change::new_attempt()));
+            self.pass.roster.lock().replaced.insert(record.id.clone());
+            self.pass.ledger.write(vec![Edit::Put(record.clone())])?;
+        }
+        let is_done = self.driver(known).resume(&record).await?;
+        known.lineage.previous =
+            if is_pending { self.pass.ledger.record(&record.id) } else { Some(record) };
+        Ok(is_done)
+    }
+
+    pub fn outcome(&self, action: Action) -> Outcome {
         Outcome { resource: self.resource.clone(), ..Outcome::new(self.node, action) }
     }
 
-    fn driver<'k>(&'k self, known: &'k Known) -> Driver<'k> {
+    pub fn driver<'k>(&'k self, known: &'k Known) -> Driver<'k> {
         let Known { dependencies, redactor, .. } = known;
         Driver {
             pass: self.pass,
@@ -142,7 +155,7 @@ impl Turn<'_> {
     }
 
     /// Describes again after a change upstream, which may have made a link on its path.
-    fn describe(&self, afresh: bool) -> Result<Arc<Described>> {
+    pub fn describe(&self, afresh: bool) -> Result<Arc<Described>> {
         let (pass, node) = (self.pass, self.node);
         let early = node.described.get();
         if let Some(early) = early.filter(|_| !(afresh && pass.applies)) {
@@ -202,7 +215,7 @@ impl Turn<'_> {
         Ok(plan)
     }
 
-    fn plan(&self, known: &Known, hint: Option<&Value>) -> Result<Plan> {
+    pub fn plan(&self, known: &Known, hint: Option<&Value>) -> Result<Plan> {
         let request = Request {
             previous: known
                 .lineage
@@ -328,7 +341,7 @@ impl Turn<'_> {
     }
 
     /// Its record as it will be, with the outputs that are known so far.
-    fn record(&self, known: &Known, plan: &Plan) -> Record {
+    pub fn record(&self, known: &Known, plan: &Plan) -> Record {
         let (traits, identity) = (self.module.traits(), &known.described.identity);
         let is_new = matches!(plan.action, Verdict::Create | Verdict::Replace);
         let previous = known.lineage.previous.as_deref().filter(|_| !is_new);
@@ -364,119 +377,5 @@ impl Turn<'_> {
             previous.is_some_and(|it| it.sensitive_outputs && it.sensitive.is_empty());
         record.sensitive_outputs = were_hidden || change::hides_outputs(self.pass, &record);
         record
-    }
-
-    async fn apply(
-        &self,
-        mut known: Known,
-        mut plan: Plan,
-        mut outcome: Outcome,
-    ) -> Result<Outcome> {
-        let (pass, key) = (self.pass, &self.node.key);
-        let pending = || Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
-        let already_owed =
-            |to: &&String| pass.ledger.state().owed.contains(&((*to).clone(), key.clone()));
-        let debtors = self.node.notifies.iter().filter(|_| outcome.item.action.is_change());
-        let debtors = Vec::from_iter(debtors.filter(|to| !already_owed(to)).cloned());
-        let mut edits = Vec::from_iter(debtors.iter().map(|to| Edit::Owe(to.clone(), key.clone())));
-        if let Some(old) = known.lineage.displaced.take().filter(|old| !old.traceless) {
-            let old = old.superseded(&change::new_attempt());
-            pass.roster.lock().replaced.insert(old.id.clone());
-            edits.push(Edit::Put(Arc::new(old)));
-        }
-        let mut doomed = std::mem::take(&mut known.lineage.obstacles);
-        if plan.action == Verdict::Replace {
-            // As it is on record, or as it was found if Saltern is only now taking it over.
-            let mut found =
-                self.record(&known, &Plan { action: Verdict::Unchanged, ..plan.clone() });
-            known.lineage.previous.iter().for_each(|previous| found.spec = previous.spec.clone());
-            known
-                .lineage
-                .previous
-                .iter()
-                .for_each(|previous| found.sensitive.extend(previous.sensitive.clone()));
-            doomed.push(Arc::new(found));
-            edits.extend(doomed.last().cloned().map(Edit::Put));
-        }
-        if !doomed.is_empty() {
-            pass.ledger.write(std::mem::take(&mut edits))?;
-            for old in &doomed {
-                match removal::delete(pass, old, self.watch).await?.map(|applied| applied.kept) {
-                    None => return pending(),
-                    Some(Some(why)) => {
-                        return Err(Problem::new(format!("it cannot be replaced: {why}")));
-                    }
-                    Some(None) => {}
-                }
-            }
-            (known.lineage.previous, known.described) = (None, self.describe(true)?);
-            plan = self.plan(&known, None)?;
-        }
-        let mut record = self.record(&known, &plan);
-        edits.extend(record.identity.iter().map(|it| Edit::Unscaffold(it.to_string())));
-        if plan.action != Verdict::Unchanged {
-            let before = known.lineage.previous.as_deref();
-            let kind = if plan.action == Verdict::Create {
-                IntentKind::Create
-            } else {
-                IntentKind::Update
-            };
-            record.intent = Some(change::intent(kind, &record.spec, before));
-            edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
-            edits.push(Edit::Put(Arc::new(record.clone())));
-            pass.ledger.write_durably(std::mem::take(&mut edits))?;
-            match self.driver(&known).drive(&mut record, before).await {
-                Ok(Some(applied)) => {
-                    let notes = present::notes(&known.redactor, &applied.notes);
-                    let is_new = |note: &String| !outcome.item.notes.contains(note);
-                    outcome.item.notes.extend(Vec::from_iter(notes.into_iter().filter(is_new)));
-                }
-                Ok(None) => return pending(),
-                Err(Fault::Broken(problem)) if !record.traceless => return Err(problem),
-                Err(fault) => {
-                    return self.recover(&known, &plan, record, debtors).and(Err(fault.into()));
-                }
-            }
-            record.intent = None;
-        }
-        let outcome = outcome.with_record(&record);
-        edits.push(Edit::Put(Arc::new(record)));
-        pass.ledger.write(edits).map(|()| outcome)
-    }
-
-    /// After a module said no, looks at what became of the thing, so that the record stays true.
-    fn recover(
-        &self,
-        known: &Known,
-        tried: &Plan,
-        record: Record,
-        debtors: Vec<String>,
-    ) -> Result<()> {
-        let was_accepted = record.intent.as_ref().is_some_and(|intent| intent.token.is_some());
-        let is_untouched = record.traceless
-            || match self.plan(known, None) {
-                Ok(now) => {
-                    !was_accepted && (now.action, &now.changes) == (tried.action, &tried.changes)
-                }
-                // With no telling, the intent stays open.
-                Err(_) => return Ok(()),
-            };
-        if !is_untouched {
-            return self
-                .pass
-                .ledger
-                .write(vec![Edit::Put(Arc::new(Record { intent: None, ..record }))]);
-        }
-        let mut edits =
-            Vec::from_iter(debtors.into_iter().map(|to| Edit::Settle(to, record.id.clone())));
-        edits.push(
-            match known.lineage.previous.as_ref().filter(|previous| previous.id == record.id) {
-                Some(previous) => {
-                    Edit::Put(Arc::new(Record { intent: None, ..(**previous).clone() }))
-                }
-                None => Edit::Forget(record.id),
-            },
-        );
-        self.pass.ledger.write(edits)
     }
 }

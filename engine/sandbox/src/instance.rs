@@ -221,10 +221,15 @@ fn explain_trap(host: &mut Host, function: &str, error: &wasmtime::Error) -> Pro
             vec![format!("trapped in `{function}`: {}", cause.trim_start_matches("wasm trap: "))];
         lines.extend(host.last_words());
         let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames);
-        lines.extend(frames.unwrap_or_default().iter().map(|frame| match frame.func_name() {
-            Some(name) => format!("  at {:#}", rustc_demangle::demangle(name)),
-            None => format!("  at function {}", frame.func_index()),
-        }));
+        let names = frames.unwrap_or_default().iter().map(|frame| match frame.func_name() {
+            Some(name) => format!("{:#}", rustc_demangle::demangle(name)),
+            None => format!("function {}", frame.func_index()),
+        });
+        // The way from a panic to its trap is the same every time.
+        let is_runtime = |name: &String| {
+            ["__rustc::", "std::", "core::panicking"].iter().any(|it| name.starts_with(it))
+        };
+        lines.extend(names.skip_while(is_runtime).map(|name| format!("  at {name}")));
         Problem::new(lines.join("\n"))
     };
     Problem {

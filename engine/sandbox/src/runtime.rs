@@ -15,7 +15,7 @@ use crate::{Approver, Plugin, Settings, cache};
 /// How often a running guest is asked to account for its time.
 pub const TICK: Duration = Duration::from_millis(20);
 const GUEST_STACK: usize = 1 << 20;
-const BACKTRACE_FRAMES: usize = 16;
+const BACKTRACE_FRAMES: usize = 24;
 
 pub struct Runtime {
     pub engine: Engine,

@@ -17,6 +17,7 @@ impl Attributes {
     pub const KEEP: Self = Self { mode: None, uid: None, gid: None };
 }
 
+#[allow(clippy::derivable_impls, reason = "the struct is generated")]
 impl Default for ShellOptions {
     fn default() -> Self {
         Self { cwd: None, env: Vec::new(), stdin: None, timeout_ms: None }

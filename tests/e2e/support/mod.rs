@@ -21,7 +21,7 @@ pub fn repository(path: &str) -> PathBuf {
 
 /// Where all guests are built, so that they share the SDK's dependencies.
 pub fn guest_target() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests")
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("guest")
 }
 
 /// Builds the Rust plugin in a folder of the repository, once, and returns its component.

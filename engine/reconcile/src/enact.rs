@@ -1,0 +1,129 @@
+//! The second half of a turn: makes the planned change, and keeps the record true whatever happens.
+
+use std::sync::Arc;
+
+use saltern_model::ports::Fault;
+use saltern_model::protocol::state::{Plan, Verdict};
+use saltern_model::report::Action;
+use saltern_model::{Edit, IntentKind, Problem, Record, Result};
+
+use crate::change::{self, STILL_PENDING};
+use crate::outcome::Outcome;
+use crate::turn::{Known, Turn};
+use crate::{present, removal};
+
+impl Turn<'_> {
+    pub async fn apply(
+        &self,
+        mut known: Known,
+        mut plan: Plan,
+        mut outcome: Outcome,
+    ) -> Result<Outcome> {
+        let (pass, key) = (self.pass, &self.node.key);
+        let pending = || Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
+        let already_owed =
+            |to: &&String| pass.ledger.state().owed.contains(&((*to).clone(), key.clone()));
+        let debtors = self.node.notifies.iter().filter(|_| outcome.item.action.is_change());
+        let debtors = Vec::from_iter(debtors.filter(|to| !already_owed(to)).cloned());
+        let mut edits = Vec::from_iter(debtors.iter().map(|to| Edit::Owe(to.clone(), key.clone())));
+        if let Some(old) = known.lineage.displaced.take().filter(|old| !old.traceless) {
+            let old = old.superseded(&change::new_attempt());
+            pass.roster.lock().replaced.insert(old.id.clone());
+            edits.push(Edit::Put(Arc::new(old)));
+        }
+        let mut doomed = std::mem::take(&mut known.lineage.obstacles);
+        if plan.action == Verdict::Replace {
+            // As it is on record, or as it was found if Saltern is only now taking it over.
+            let mut found =
+                self.record(&known, &Plan { action: Verdict::Unchanged, ..plan.clone() });
+            known.lineage.previous.iter().for_each(|previous| found.spec = previous.spec.clone());
+            known
+                .lineage
+                .previous
+                .iter()
+                .for_each(|previous| found.sensitive.extend(previous.sensitive.clone()));
+            doomed.push(Arc::new(found));
+            edits.extend(doomed.last().cloned().map(Edit::Put));
+        }
+        if !doomed.is_empty() {
+            pass.ledger.write(std::mem::take(&mut edits))?;
+            for old in &doomed {
+                match removal::delete(pass, old, self.watch).await?.map(|applied| applied.kept) {
+                    None => return pending(),
+                    Some(Some(why)) => {
+                        return Err(Problem::new(format!("it cannot be replaced: {why}")));
+                    }
+                    Some(None) => {}
+                }
+            }
+            (known.lineage.previous, known.described) = (None, self.describe(true)?);
+            plan = self.plan(&known, None)?;
+        }
+        let mut record = self.record(&known, &plan);
+        edits.extend(record.identity.iter().map(|it| Edit::Unscaffold(it.to_string())));
+        if plan.action != Verdict::Unchanged {
+            let before = known.lineage.previous.as_deref();
+            let kind = if plan.action == Verdict::Create {
+                IntentKind::Create
+            } else {
+                IntentKind::Update
+            };
+            record.intent = Some(change::intent(kind, &record.spec, before));
+            edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
+            edits.push(Edit::Put(Arc::new(record.clone())));
+            pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            match self.driver(&known).drive(&mut record, before).await {
+                Ok(Some(applied)) => {
+                    let notes = present::notes(&known.redactor, &applied.notes);
+                    let is_new = |note: &String| !outcome.item.notes.contains(note);
+                    outcome.item.notes.extend(Vec::from_iter(notes.into_iter().filter(is_new)));
+                }
+                Ok(None) => return pending(),
+                Err(Fault::Broken(problem)) if !record.traceless => return Err(problem),
+                Err(fault) => {
+                    return self.recover(&known, &plan, record, debtors).and(Err(fault.into()));
+                }
+            }
+            record.intent = None;
+        }
+        let outcome = outcome.with_record(&record);
+        edits.push(Edit::Put(Arc::new(record)));
+        pass.ledger.write(edits).map(|()| outcome)
+    }
+
+    /// After a module said no, looks at what became of the thing, so that the record stays true.
+    fn recover(
+        &self,
+        known: &Known,
+        tried: &Plan,
+        record: Record,
+        debtors: Vec<String>,
+    ) -> Result<()> {
+        let was_accepted = record.intent.as_ref().is_some_and(|intent| intent.token.is_some());
+        let is_untouched = record.traceless
+            || match self.plan(known, None) {
+                Ok(now) => {
+                    !was_accepted && (now.action, &now.changes) == (tried.action, &tried.changes)
+                }
+                // With no telling, the intent stays open.
+                Err(_) => return Ok(()),
+            };
+        if !is_untouched {
+            return self
+                .pass
+                .ledger
+                .write(vec![Edit::Put(Arc::new(Record { intent: None, ..record }))]);
+        }
+        let mut edits =
+            Vec::from_iter(debtors.into_iter().map(|to| Edit::Settle(to, record.id.clone())));
+        edits.push(
+            match known.lineage.previous.as_ref().filter(|previous| previous.id == record.id) {
+                Some(previous) => {
+                    Edit::Put(Arc::new(Record { intent: None, ..(**previous).clone() }))
+                }
+                None => Edit::Forget(record.id),
+            },
+        );
+        self.pass.ledger.write(edits)
+    }
+}

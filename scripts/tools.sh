@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: finds the tools that they need, and installs those that are missing.
+
+BUILD_CACHE=${SALTERN_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/saltern-build}
+PATH=$PATH:$BUILD_CACHE/venv/bin:$BUILD_CACHE/conda/bin:/usr/sbin:/sbin
+
+say() { echo "== $*" >&2; }
+has() { command -v "$1" > /dev/null; }
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# need_system PROGRAM:DEBIAN-PACKAGE…
+need_system() {
+  local pair missing=()
+  for pair in "$@"; do
+    has "${pair%%:*}" || missing+=("${pair#*:}")
+  done
+  ((${#missing[@]} == 0)) || install_system "${missing[@]}"
+}
+
+install_system() {
+  has apt-get || { say "install these packages, or their like, and run this again: $*"; exit 1; }
+  say "installing with apt-get, as root: $*"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" > /dev/null
+}
+
+# need_python PACKAGE==VERSION…
+need_python() {
+  local pip=$BUILD_CACHE/venv/bin/pip wanted
+  if [[ ! -x $pip ]]; then
+    python3 -c 'import ensurepip' 2> /dev/null || install_system python3-venv
+    python3 -m venv --clear "$BUILD_CACHE/venv"
+  fi
+  for wanted in "$@"; do
+    "$pip" freeze | tr _ - | grep -ix "$wanted" > /dev/null && continue
+    say "installing $wanted from PyPI into $BUILD_CACHE/venv"
+    "$pip" install --quiet --disable-pip-version-check "$wanted"
+  done
+}
+
+# The real Open Policy Agent, which the Rego plugin's verdicts are compared with.
+need_opa() {
+  has opa && return
+  if has micromamba; then
+    say "installing opa from conda-forge into $BUILD_CACHE/conda"
+    micromamba create --yes --quiet --channel conda-forge --prefix "$BUILD_CACHE/conda" opa > /dev/null
+  else
+    say "installing opa from its GitHub releases into $BUILD_CACHE/conda/bin"
+    need_system curl:curl
+    local release=https://github.com/open-policy-agent/opa/releases/download/v1.17.0 file
+    file=opa_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')_static
+    mkdir -p "$BUILD_CACHE/conda/bin"
+    (
+      cd "$BUILD_CACHE/conda/bin" || exit
+      curl -fsSL --remote-name-all "$release/$file" "$release/$file.sha256"
+      sha256sum --check --quiet "$file.sha256"
+      chmod +x "$file" && mv "$file" opa
+    )
+  fi
+}
+
+# The cargo that builds for WebAssembly. The first build of the host installs one if need be.
+guest_cargo() {
+  local fetched=("$BUILD_CACHE"/rust-*/bin)
+  if [[ -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]]; then
+    cargo "$@"
+  else
+    PATH=${fetched[-1]}:$PATH cargo "$@"
+  fi
+}
+
+# Each Rust plugin outside the guest workspace, as a third party would have it.
+plugin_projects() {
+  local manifest
+  for manifest in examples/*/Cargo.toml tests/plugins/*/Cargo.toml; do
+    dirname "$manifest"
+  done
+}

@@ -1,0 +1,104 @@
+//! Secrets reach no output, log or file of Saltern's in the clear.
+
+use crate::support::Site;
+
+const STACK: &str = r#"resources:
+  config: {kind: file.managed, spec: {name: ../out/config, contents: "user=app\npassword=${{ secrets.db }}\n", makedirs: true}}
+  literal: {kind: file.managed, spec: {name: ../out/literal, contents: swordfish-two, makedirs: true}, sensitive: [contents]}
+  echo: {kind: cmd.run, spec: {name: "cat ../out/config"}, onchanges: [config]}
+  derived: {kind: file.managed, spec: {name: ../out/derived, contents: "${{ resources.echo.outputs.stdout }}"}}
+  fails: {kind: cmd.run, spec: {name: 'echo $WORD; exit 1', env: {WORD: "${{ secrets.db }}"}}}
+  inner: {kind: stack, spec: {path: inner, params: {word: "${{ secrets.db }}"}}}
+  plain: {kind: file.managed, spec: {name: ../out/plain, contents: not-even-this, makedirs: true}}
+outputs:
+  password: ${{ secrets.db }}
+  digest: ${{ resources.config.outputs.sha256 }}
+  passed-back: ${{ resources.inner.outputs.word }}
+"#;
+
+const INNER: &str = r#"resources:
+  file: {kind: file.managed, spec: {name: ../../out/inner, contents: "${{ vars.word }}", makedirs: true}}
+outputs:
+  word: ${{ vars.word }}
+"#;
+
+fn site() -> Site {
+    let site = Site::new(STACK);
+    site.write("inner/saltern.yaml", INNER);
+    site.write("../db", "swordfish-one\n");
+    site
+}
+
+#[test]
+fn no_command_shows_or_stores_one() {
+    let site = site();
+    let check = |command: &str| {
+        let ran = site.sh(&format!("SALTERN_LOG=debug $SALTERN {command}")).never_says("swordfish");
+        assert!(matches!(ran.code, Some(0 | 1)) && !ran.stdout.is_empty(), "{command}: {ran}");
+    };
+    for command in ["plan", "render", "graph", "check", "apply --yes", "plan"] {
+        check(&format!("{command} --secret db=../db"));
+        check(&format!("{command} --secret db=../db -o json"));
+    }
+    assert_eq!(site.read("../out/derived"), "user=app\npassword=swordfish-one\n");
+    assert_eq!(site.read("../out/inner"), "swordfish-one\n");
+
+    // Neither the old value nor the new one shows when it changes.
+    site.write("../db", "swordfish-three\n");
+    site.run("apply --yes --secret db=../db")
+        .says("contents: (sensitive, changed)")
+        .never_says("swordfish");
+    for command in
+        ["show", "output", "state show config", "history --run 1", "history --run 3", "status"]
+    {
+        check(command);
+        check(&format!("{command} -o json"));
+    }
+    check("state export");
+    site.sh("grep -rl -e swordfish -e not-even-this ../home").exits(1);
+
+    // Nor when it leaves the source, and is no longer declared.
+    site.write(
+        "saltern.yaml",
+        "resources: {config: {kind: file.managed, spec: {name: ../out/config, contents: none}}}",
+    );
+    check("plan");
+    check("destroy --yes -o json");
+}
+
+#[test]
+fn they_are_shown_only_on_request() {
+    let site = site();
+    site.run("apply --yes --secret db=../db").exits(1);
+    assert_eq!(site.run("output digest").stdout, "(sensitive)\n");
+    assert_eq!(site.run("output --raw passed-back").stdout, "swordfish-one");
+    site.run("show --show-secrets").says("password=swordfish-one");
+    site.run("render --secret db=../db --show-secrets").says("password=swordfish-one");
+}
+
+#[test]
+fn an_error_does_not_quote_the_line_of_a_sensitive_value() {
+    let site = Site::new(
+        "resources: {a: {kind: file.managed, spec: {nme: a, contents: swordfish}, sensitive: contents}}",
+    );
+    site.run("check").exits(1).says("saltern.yaml:1").never_says("swordfish");
+}
+
+#[test]
+fn a_missing_secret_is_named_and_a_misplaced_one_is_not_echoed() {
+    let site = site();
+    site.run("plan").exits(1).says("the secret `db` was not given").says("--secret db=FILE");
+    site.run("plan --secret db=swordfish")
+        .exits(1)
+        .says("the file of the secret `db`")
+        .never_says("swordfish");
+}
+
+#[test]
+fn show_changes_false_hides_both_sides() {
+    let site = Site::new(
+        "resources: {a: {kind: file.managed, spec: {name: a, contents: new-words, show_changes: false}}}",
+    );
+    site.write("a", "old-words\n");
+    site.run("apply --yes -o json").succeeds().never_says("-words");
+}
