@@ -52,9 +52,14 @@ impl Drop for Pool {
 }
 
 impl Shared {
-    fn push(self: &Arc<Self>, task: Runnable) {
+    /// What has begun goes before what has not, so that results are taken in as they come.
+    fn push(self: &Arc<Self>, task: Runnable, has_begun: bool) {
         let queue = &mut *self.queue.lock();
-        queue.ready.push_back(task);
+        if has_begun {
+            queue.ready.push_front(task)
+        } else {
+            queue.ready.push_back(task)
+        }
         // A worker wakes a task only just before it comes back for more, and recruits then.
         if !IS_WORKER.get() {
             self.recruit(queue);
@@ -163,9 +168,9 @@ impl Pool {
 
     fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) {
         let shared = self.0.clone();
-        let (runnable, task) = async_task::spawn(future, move |task| shared.push(task));
+        let (runnable, task) = async_task::spawn(future, move |task| shared.push(task, true));
         task.detach();
-        runnable.schedule();
+        self.0.push(runnable, false);
     }
 
     /// Runs `future` on the pool, while this thread keeps time and calls `tick` now and then.

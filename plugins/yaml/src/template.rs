@@ -30,7 +30,8 @@ pub enum Part {
 }
 
 pub fn has_references(text: &str) -> bool {
-    text.contains(OPEN)
+    // Most text has no `$`, and one character is found much faster than three.
+    text.contains('$') && text.contains(OPEN)
 }
 
 pub fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>> {

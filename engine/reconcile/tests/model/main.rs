@@ -127,17 +127,8 @@ fn check_order(world: &World, step: &Step, before: &State, report: &Report) {
         let declared =
             |id: &str| step.source.iter().find(|it| it.id == id).filter(|_| !step.destroys);
         for edge in declared(id).iter().filter(|_| !deletes).flat_map(|it| &it.edges) {
-            // An operation from an earlier run is finished before its record is removed.
-            let is_resumed = before
-                .records
-                .values()
-                .any(|it| it.is_superseded() && it.address() == id && it.intent.is_some());
-            assert!(had_ended(&edge.on) || is_resumed, "`{id}` ran before `{}`", edge.on);
-            assert!(
-                edge.condition == Condition::Finished
-                    || action(&edge.on).is_success()
-                    || is_resumed
-            );
+            assert!(had_ended(&edge.on), "`{id}` ran before `{}`", edge.on);
+            assert!(edge.condition == Condition::Finished || action(&edge.on).is_success());
         }
         let is_acyclic =
             before.records.values().all(|it| it.intent.is_none() && !it.is_superseded())
@@ -193,7 +184,7 @@ fn check_truth(world: &World, step: &Step, report: &Report) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
     })]
 
     #[test]

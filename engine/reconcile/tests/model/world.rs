@@ -67,7 +67,10 @@ impl World {
             reality.cues.pop().unwrap_or(Cue::Succeed)
         };
         let (name, value) = (name_in(call), call.request.spec["value"].as_u64().unwrap());
-        reality.changes.push((call.request.id.to_string(), deletes, reality.finished.len()));
+        // A call with a token only carries on with a change, perhaps one from an earlier run.
+        if call.request.token.is_none() {
+            reality.changes.push((call.request.id.to_string(), deletes, reality.finished.len()));
+        }
         if matches!(cue, Cue::Succeed | Cue::RefuseAfter | Cue::BreakAfter | Cue::CrashAfter) {
             if deletes {
                 assert!(
