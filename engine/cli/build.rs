@@ -50,7 +50,8 @@ fn embed() -> Result<()> {
     )?;
     let mut sdk = String::from("&[");
     for part in SDK_PARTS {
-        for file in files_in(&root.join(part))? {
+        let tests = root.join(part).join("tests");
+        for file in files_in(&root.join(part))?.iter().filter(|file| !file.starts_with(&tests)) {
             write!(sdk, "({:?}, include_str!({file:?})),", file.strip_prefix(&root)?)?;
         }
     }

@@ -37,6 +37,7 @@ resources:
         ["Welcome\n", "8\n", "\n\n"]
     );
     assert_eq!(site.run("plan --target web/page -o json").actions(), "web/page:update");
+    assert_eq!(site.run("render --exclude web --yes -o json").stdout, "[]\n");
     assert_eq!(site.run("status -o json").json().as_array().unwrap().len(), 1);
     site.run("destroy --yes").succeeds();
     assert!(!site.exists("web/page") && !site.exists("size"));

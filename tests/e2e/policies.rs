@@ -45,6 +45,8 @@ fn a_denial_in_the_plan_changes_nothing_and_check_reports_all() {
     ");
     site.run("plan --policy ../policy --detailed-exitcode").exits(3);
     site.run("apply --yes --policy ../policy/rules.rego").exits(3).says("nothing was changed");
+    assert_eq!(site.run("render --policy ../policy").exits(3).says("is open to all").stdout, "");
+    site.sh("mv ../policy/rules.rego ../policy/RULES.REGO").succeeds();
     site.configure("policies: [../policy]");
     assert_eq!(
         site.run("apply --yes -o json").exits(3).json()["violations"][1]["origin"]["line"],

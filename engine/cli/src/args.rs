@@ -63,7 +63,7 @@ pub enum Command {
     /// Print a stack's resources, without looking at any target
     Render {
         #[command(flatten)]
-        source: SourceArgs,
+        run: RunArgs,
         /// Print sensitive values too
         #[arg(long)]
         show_secrets: bool,
@@ -232,15 +232,19 @@ pub struct RunArgs {
     /// How many resources may be at work at once [default: 16]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub parallelism: Option<u16>,
+    /// Wait until every resource is ready. A run always waits for what is pending, and no kind has
+    /// any other readiness yet
+    #[arg(long)]
+    pub wait: bool,
+    /// Do not ask before an apply or a destroy. This grants a plugin nothing
+    #[arg(short, long, alias = "auto-approve")]
+    pub yes: bool,
 }
 
 #[derive(Args)]
 pub struct ChangeArgs {
     #[command(flatten)]
     pub run: RunArgs,
-    /// Do not ask first. This grants a plugin nothing
-    #[arg(short, long, alias = "auto-approve")]
-    pub yes: bool,
     #[command(flatten)]
     pub format: Format,
 }

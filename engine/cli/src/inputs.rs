@@ -74,7 +74,7 @@ pub fn policy_files(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn is_component(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending == "wasm")
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm"))
 }
 
 pub fn plugin(path: &Path) -> Result<Plugin> {

@@ -82,6 +82,12 @@ impl Round {
         rounds
     }
 
+    /// The nodes that `--target` and `--exclude` leave in the run; all, until it is linked.
+    pub fn selected(&self) -> impl Iterator<Item = &Node> {
+        let is_selected = |at: usize| self.links.get().is_none_or(|links| links.selected[at]);
+        self.nodes.iter().enumerate().filter(move |(at, _)| is_selected(*at)).map(|(_, node)| node)
+    }
+
     /// Says whose a problem is and where that was written, and masks it.
     pub fn blame(&self, world: &World, node: &Node, problem: Problem) -> Problem {
         self.unit.blame(world, &node.resource, problem)

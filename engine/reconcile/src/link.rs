@@ -10,6 +10,7 @@ use saltern_model::protocol::state::Request;
 use saltern_model::{Identity, Watch};
 
 use crate::expand::{Body, Node, Round};
+use crate::selection::Chosen;
 use crate::{Problems, World, present, selection};
 
 /// A round's whole order.
@@ -86,13 +87,13 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
     // A missing approval is the same mistake for every resource of its plugin.
     problems.dedup_by(|later, first| later.field.is_none() && later.message == first.message);
     if problems.is_empty() {
-        link(world, round, whole);
+        link(world, round, if whole { Chosen::Wholly } else { Chosen::Partly });
         return Ok(());
     }
     Err(problems)
 }
 
-fn link(world: &World, round: &Round, whole: bool) {
+fn link(world: &World, round: &Round, chosen: Chosen) {
     let mut graph = Graph { firm: round.firm.clone(), ..Graph::new(round.nodes.len()) };
     let descriptions: Vec<Vec<&Described>> = round.nodes.iter().map(descriptions_in).collect();
     let mut providers: HashMap<Key<'_>, usize> = HashMap::with_capacity(descriptions.len());
@@ -119,12 +120,13 @@ fn link(world: &World, round: &Round, whole: bool) {
         }
     }
     let before = graph.settle().unwrap_or(graph.firm);
-    let (selected, wholly) = selection::of_round(&world.options, round, &before, whole);
-    for (node, whole) in round.nodes.iter().zip(wholly) {
+    let chosen = selection::of_round(&world.options, round, &before, chosen);
+    for (node, chosen) in round.nodes.iter().zip(&chosen) {
         if let Body::Stack(Some(inner)) = &node.body {
-            link(world, inner, whole);
+            link(world, inner, *chosen);
         }
     }
+    let selected = chosen.into_iter().map(|chosen| chosen != Chosen::Not).collect();
     let _ = round.links.set(Links { before, selected });
 }
 

@@ -121,10 +121,12 @@ impl Pass {
                 Ok(()) => drop(roster.complete.insert(round.unit.key.clone())),
             }
         }
-        for (round, node, identity, claim) in described_in(&round.with_nested()) {
-            problems.extend(
-                self.own(identity, claim).err().map(|it| round.blame(&self.world, node, it)),
-            );
+        for round in round.with_nested() {
+            for node in &round.nodes {
+                let clash =
+                    early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
+                problems.extend(clash.map(|problem| round.blame(&self.world, node, problem)));
+            }
         }
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
@@ -132,15 +134,8 @@ impl Pass {
     /// Tells the other stacks what a round is about to manage.
     pub fn publish_claims(&self, round: &Arc<Round>) -> Result<()> {
         let rounds = round.with_nested();
-        let is_selected = |round: &Round, node: &Node| {
-            round
-                .links
-                .get()
-                .zip(round.index.get(&node.resource.id))
-                .is_some_and(|(it, at)| it.selected[*at])
-        };
-        let claims = described_in(&rounds).filter(|(round, node, ..)| is_selected(round, node));
-        let claims = Vec::from_iter(claims.map(|(_, _, identity, claim)| (identity, claim)));
+        let claims =
+            Vec::from_iter(rounds.iter().flat_map(|it| it.selected()).filter_map(early_claim));
         self.ledger.store.claim(&claims, self.world.options.take_over)
     }
 
@@ -200,14 +195,12 @@ impl Pass {
     }
 }
 
-/// The resources whose real thing is known before their turn.
-fn described_in(rounds: &[Arc<Round>]) -> impl Iterator<Item = (&Round, &Node, &Identity, Claim)> {
-    let nodes =
-        rounds.iter().flat_map(|round| round.nodes.iter().map(move |node| (&**round, node)));
-    nodes.filter_map(|(round, node)| match (&node.body, node.described.get()) {
+/// The claim of a resource whose real thing is known before its turn.
+fn early_claim(node: &Node) -> Option<(&Identity, Claim)> {
+    match (&node.body, node.described.get()) {
         (Body::Module(module), Some(Ok(described))) => {
-            Some((round, node, described.identity.as_ref()?, claim_of(node, &**module)))
+            Some((described.identity.as_ref()?, claim_of(node, &**module)))
         }
         _ => None,
-    })
+    }
 }

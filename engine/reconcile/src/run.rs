@@ -53,12 +53,12 @@ impl Stack {
         self.root.name.as_deref()
     }
 
-    /// Its resources and those of its nested stacks, each under its whole id. Sensitive values are
-    /// masked unless `show_secrets`.
+    /// Its resources and those of its nested stacks, each under its whole id; after
+    /// [`check`](Self::check), only the selected ones. Secrets are masked unless `show_secrets`.
     pub fn resources(&self, show_secrets: bool) -> Vec<Resource> {
         let mut resources = Vec::new();
         for round in self.root.with_nested() {
-            for node in &round.nodes {
+            for node in round.selected() {
                 let mut resource = Resource { id: node.key.clone(), ..(*node.resource).clone() };
                 resource.edges.iter_mut().for_each(|edge| edge.on = round.unit.key_of(&edge.on));
                 if !show_secrets {

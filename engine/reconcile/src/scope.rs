@@ -47,11 +47,8 @@ async fn admit_round(pass: &Pass, round: &Arc<Round>, whole: bool) -> Result<(),
 
 /// The selected resources of some rounds, with their keys.
 pub fn resources_in(rounds: &[Arc<Round>]) -> Vec<(&str, &Resource)> {
-    let selected = rounds.iter().flat_map(|round| {
-        let is_selected = |at: usize| round.links.get().is_none_or(|links| links.selected[at]);
-        round.nodes.iter().enumerate().filter(move |(at, _)| is_selected(*at))
-    });
-    selected.map(|(_, node)| (node.key.as_str(), &*node.resource)).collect()
+    let selected = rounds.iter().flat_map(|round| round.selected());
+    selected.map(|node| (node.key.as_str(), &*node.resource)).collect()
 }
 
 /// Walks a stack from its first round, which is enrolled already.
@@ -267,7 +264,8 @@ async fn take_turn(
 /// A resource that does not run keeps its record, with the lifecycle that it has now.
 fn stand_by(pass: &Pass, node: &Node, inputs: &Inputs, is_selected: bool) -> Result<Outcome> {
     let outcome = Outcome::new(node, Action::Unchanged);
-    if is_selected {
+    // A stack that does not run prunes nothing, unless a target names what has left it.
+    if is_selected || pass.world.options.targets.is_empty() {
         pass.roster.lock().complete.remove(&Some(node.key.clone()));
     }
     let Some(record) = pass.ledger.record(&node.key) else {

@@ -6,14 +6,23 @@ use saltern_model::protocol::pointer::covered;
 use crate::Options;
 use crate::expand::{Body, Round};
 
-/// Which nodes run, and which are chosen with all that is in them. A target brings along what it
-/// needs, and an exclusion takes away what needs it.
+/// How much of a node is in the run. Only a stack can be in it partly.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Chosen {
+    Not,
+    Partly,
+    Wholly,
+}
+
+/// A target brings along what it needs, and an exclusion takes away what needs it. `stack` is how
+/// much of the round's own stack is chosen.
 pub fn of_round(
     options: &Options,
     round: &Round,
     before: &[Vec<usize>],
-    whole: bool,
-) -> (Vec<bool>, Vec<bool>) {
+    stack: Chosen,
+) -> Vec<Chosen> {
+    let whole = stack == Chosen::Wholly;
     let all = 0..round.nodes.len();
     let key = |at: usize| &round.nodes[at].key;
     let is_named = |at: &usize| whole || covered(&options.targets, key(*at));
@@ -25,7 +34,13 @@ pub fn of_round(
     let wholly = reachable(before, all.clone().filter(is_named).chain(needed));
     let excluded =
         reachable(&reversed(before), all.clone().filter(|at| covered(&options.excludes, key(*at))));
-    (all.map(|at| (wholly[at] || holds_target(&at)) && !excluded[at]).collect(), wholly)
+    let chosen = |at: usize| match (wholly[at], holds_target(&at)) {
+        _ if excluded[at] || stack == Chosen::Not => Chosen::Not,
+        (true, _) => Chosen::Wholly,
+        (false, true) => Chosen::Partly,
+        (false, false) => Chosen::Not,
+    };
+    all.map(chosen).collect()
 }
 
 /// Whether the options let a record with this address go, apart from its edges.

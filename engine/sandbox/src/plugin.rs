@@ -73,12 +73,13 @@ impl Plugin {
 
     /// Whether it evaluates the policy file at this path.
     pub fn reads_policy(&self, path: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or_default();
+        // In any case of letters, since a policy that is passed over would allow everything.
+        let name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
         self.manifest
             .policy
             .iter()
             .flat_map(|role| &role.files)
-            .any(|pattern| matches(pattern, name))
+            .any(|pattern| matches(&pattern.to_lowercase(), &name))
     }
 
     pub(crate) fn reference(&self) -> Option<PluginRef> {

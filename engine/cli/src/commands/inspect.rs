@@ -20,9 +20,19 @@ fn expand(app: &App, args: &RunArgs) -> Outcome<(Session, Stack)> {
     Ok((session, stack))
 }
 
-pub fn render(app: &App, source: SourceArgs, show_secrets: bool, format: Format) -> Outcome {
-    let resources =
-        expand(app, &RunArgs { source, ..RunArgs::default() })?.1.resources(show_secrets);
+/// Prints nothing that a policy denies, as the next step in a pipe may apply it.
+pub fn render(app: &App, args: &RunArgs, show_secrets: bool, format: Format) -> Outcome {
+    let (session, stack) = expand(app, args)?;
+    let policies = session.policies()?;
+    if policies.interest().resources || !args.targets.is_empty() || !args.excludes.is_empty() {
+        stack.check()?;
+        let report = Report { violations: stack.judge(policies)?, ..Report::default() };
+        ui::tell(&ui::report::violations(&report.violations));
+        if report.is_denied() {
+            return Ok(Exit::Denied);
+        }
+    }
+    let resources = stack.resources(show_secrets);
     if format.is_json() { ui::print_json(&resources) } else { ui::print_yaml(&resources) }?;
     Ok(Exit::Done)
 }

@@ -43,8 +43,8 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
         Command::Check { run, offline, format } => {
             always_an_object(format, || inspect::check(&app()?, run, offline, format))
         }
-        Command::Render { source, show_secrets, format } => {
-            inspect::render(&app()?, source, show_secrets, format)
+        Command::Render { run, show_secrets, format } => {
+            inspect::render(&app()?, &run, show_secrets, format)
         }
         Command::Graph { source, format } => inspect::graph(&app()?, source, format),
         Command::Status { which, format } => status::status(&app()?, &which, format),

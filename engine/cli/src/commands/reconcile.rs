@@ -242,12 +242,8 @@ pub fn plan(
     })
 }
 
-pub fn change(
-    app: &App,
-    ChangeArgs { run: args, yes, format }: ChangeArgs,
-    destroys: bool,
-) -> Outcome {
-    let verb = if destroys { "destroy" } else { "apply" };
+pub fn change(app: &App, ChangeArgs { run: args, format }: ChangeArgs, destroys: bool) -> Outcome {
+    let (verb, yes) = (if destroys { "destroy" } else { "apply" }, args.yes);
     if !yes && !ui::can_ask() {
         return Err(Problem::new(format!(
             "`{verb}` asks first, and there is no terminal; nothing was changed"

@@ -94,7 +94,7 @@ pub fn show(app: &App, path: &Path, format: Format) -> Outcome {
 pub fn apply(
     global: &Global,
     path: &Path,
-    ChangeArgs { run: mut given, format, .. }: ChangeArgs,
+    ChangeArgs { run: mut given, format }: ChangeArgs,
 ) -> Outcome {
     let Saved { version, working_folder, config, mut args, destroys, seen, report } =
         load(&App::new(global)?, path)?;
@@ -112,7 +112,7 @@ pub fn apply(
         loading.lock_file.as_deref().map(absolute).or(args.source.loading.lock_file);
     args.source.loading.grants = loading.grants;
     args.parallelism = given.parallelism.take().or(args.parallelism);
-    given.source.path = None;
+    (given.source.path, given.yes, given.wait) = (None, false, false);
     given.source.stack.take_if(|name| *name == report.stack);
     if given != RunArgs::default() {
         return Err(Failure::usage(Problem::new(

@@ -34,28 +34,28 @@ struct Step {
     drift: Option<&'static str>,
 }
 
+/// A resource's value, its edges to earlier ones, and whether the value is late.
+type Parts = (u64, Vec<(Index, Condition)>, bool);
+
 fn sources() -> impl Strategy<Value = Vec<Resource>> {
     let edge = (any::<Index>(), select(vec![Condition::Succeeded, Condition::Finished]));
     let parts = vec((0..3_u64, vec(edge, 0..3), prop::bool::weighted(0.3)), 0..=NAMES.len());
     let shuffled = || Just(NAMES.to_vec()).prop_shuffle();
     // Half the time an id keeps its thing, as it mostly does in life.
     (parts, shuffled(), shuffled(), any::<bool>()).prop_map(|(parts, ids, names, moves)| {
-        let resource =
-            |(at, (value, edges, is_late)): (usize, (u64, Vec<(Index, Condition)>, bool))| {
-                let spec =
-                    json!({ "name": if moves { names[at] } else { ids[at] }, "value": value });
-                let mut resource = Resource::new(ids[at], "thing", spec);
-                for (earlier, condition) in edges.into_iter().filter(|_| at > 0) {
-                    resource = resource.when(ids[earlier.index(at)], condition);
-                }
-                if is_late
-                    && resource.edges.first().is_some_and(|it| it.condition == Condition::Succeeded)
-                {
-                    (resource.spec["value"], resource.unknown) =
-                        (json!(null), vec!["/value".into()]);
-                }
-                resource
-            };
+        let resource = |(at, (value, edges, is_late)): (usize, Parts)| {
+            let spec = json!({ "name": if moves { names[at] } else { ids[at] }, "value": value });
+            let mut resource = Resource::new(ids[at], "thing", spec);
+            for (earlier, condition) in edges.into_iter().filter(|_| at > 0) {
+                resource = resource.when(ids[earlier.index(at)], condition);
+            }
+            if is_late
+                && resource.edges.first().is_some_and(|it| it.condition == Condition::Succeeded)
+            {
+                (resource.spec["value"], resource.unknown) = (json!(null), vec!["/value".into()]);
+            }
+            resource
+        };
         // Declared last to first, so that only the edges can give the right order.
         parts.into_iter().enumerate().map(resource).rev().collect()
     })
