@@ -99,14 +99,11 @@ impl Attributes {
 
 /// Gives `new` the extended attributes of `old`, among them its ACL and its SELinux label.
 pub fn copy_extended(old: &File, new: &File) -> io::Result<()> {
-    let names = match fs::flistxattr(old, &mut [0; 0][..]) {
-        Ok(0) | Err(Errno::NOTSUP) => Vec::new(),
-        _ => {
-            let mut names = Vec::with_capacity(LARGEST_XATTR);
-            fs::flistxattr(old, rustix::buffer::spare_capacity(&mut names))?;
-            names
-        }
-    };
+    let mut names = Vec::with_capacity(LARGEST_XATTR);
+    match fs::flistxattr(old, rustix::buffer::spare_capacity(&mut names)) {
+        Ok(_) | Err(Errno::NOTSUP) => {}
+        Err(error) => return Err(error.into()),
+    }
     let mut names: Vec<&[u8]> =
         names.split(|byte| *byte == 0).filter(|it| !it.is_empty()).collect();
     // The ACL goes last, as it may take away the right to set the others.

@@ -177,10 +177,11 @@ impl Writing<'_> {
         }
     }
 
-    /// The old bytes are saved first, and put back if the write fails.
+    /// The old bytes are saved first, and put back with their owner and mode if the write fails.
     fn overwrite(&mut self) -> Result<()> {
         let mut file = self.open_old(OFlags::RDWR)?;
-        let set = self.set.over(&Metadata::from_file(&file)?);
+        let old = Metadata::from_file(&file)?;
+        let (set, old_set) = (self.set.over(&old), Attributes::default().over(&old));
         self.check_unedited()?;
         let mut backup = self.back_up(&file).context(|| "saving its old bytes".into())?;
         set.set_owner(&file).and_then(|()| set.set_mode(&file))?;
@@ -188,7 +189,10 @@ impl Writing<'_> {
         let Err(cause) = written else { return Ok(set.set_mode(&file)?) };
         backup.rewind()?;
         match rewrite(&mut file, |file| Ok(io::copy(&mut backup, file).map(drop)?)) {
-            Ok(()) => Err(cause),
+            Ok(()) => {
+                let _ = old_set.set_owner(&file).and_then(|()| old_set.set_mode(&file));
+                Err(cause)
+            }
             Err(_) => Err(because(
                 &format!("its old bytes are in `{}`", backup.keep()?.1.display()),
                 cause,
