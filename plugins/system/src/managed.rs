@@ -70,6 +70,17 @@ impl<'a> Contents<'a> {
         Ok(Self { body: Body::File(path, found.size), digest: host.digest(path)? })
     }
 
+    fn of_source(host: &Reader, path: &'a str) -> Result<Self> {
+        let fault = match host.stat(path)? {
+            Some(found) if found.node_type == NodeType::File => {
+                return Self::of_file(host, path, &found);
+            }
+            Some(found) => format!("is a {}, not a file", obstacle::in_words(found.node_type)),
+            None => "does not exist".into(),
+        };
+        Err(Problem::new(format!("the source `{path}` {fault}")).field("/source"))
+    }
+
     fn size(&self) -> u64 {
         match &self.body {
             Body::Text(text) => text.len() as u64,
@@ -78,13 +89,14 @@ impl<'a> Contents<'a> {
     }
 
     /// The contents, if they are text and small enough to show.
-    fn text(&self, host: &Reader) -> Result<Option<String>> {
+    fn text(&self, host: &Reader) -> Option<String> {
         let text = match &self.body {
             _ if self.size() > MAX_DIFF_BYTES => None,
             Body::Text(text) => Some(text.clone()),
-            Body::File(path, _) => host.read(path)?.and_then(|bytes| String::from_utf8(bytes).ok()),
+            // The operator may have set the limit on whole reads lower, which costs only the diff.
+            Body::File(path, _) => host.read_text(path).ok().flatten(),
         };
-        Ok(text.filter(|text| !text.contains('\0')))
+        text.filter(|text| !text.contains('\0'))
     }
 
     fn summary(&self) -> String {
@@ -120,11 +132,7 @@ impl Managed {
         let new = match (self.text(), &self.source) {
             _ if old.is_some() && self.replace == Some(false) => None,
             (Some(text), _) => Some(Contents::of_text(text)),
-            (None, Some(source)) => {
-                let missing = || Problem::new(format!("the source `{source}` does not exist"));
-                let found = host.stat(source)?.ok_or_else(|| missing().field("/source"))?;
-                Some(Contents::of_file(host, source, &found)?)
-            }
+            (None, Some(source)) => Some(Contents::of_source(host, source)?),
             (None, None) => old.is_none().then(|| Contents::of_text(String::new())),
         };
         if let Some(result) = new.as_ref().or(old.as_ref()) {
@@ -136,21 +144,16 @@ impl Managed {
         Ok((old, new))
     }
 
-    fn diff(
-        &self,
-        host: &Reader,
-        old: Option<&Contents<'_>>,
-        new: &Contents<'_>,
-    ) -> Result<Change> {
+    fn diff(&self, host: &Reader, old: Option<&Contents<'_>>, new: &Contents<'_>) -> Change {
         if self.show_changes == Some(false) {
-            return Ok(Change { sensitive: true, ..Change::new("/contents", old.map(|_| ""), "") });
+            return Change { sensitive: true, ..Change::new("/contents", old.map(|_| ""), "") };
         }
-        Ok(match (old.map(|old| old.text(host)).transpose()?, new.text(host)?) {
+        match (old.map(|old| old.text(host)), new.text(host)) {
             (Some(None), _) | (_, None) => {
                 Change::new("/contents", old.map(Contents::summary), new.summary())
             }
             (before, after) => Change::new("/contents", before.flatten(), after),
-        })
+        }
     }
 }
 
@@ -176,7 +179,7 @@ impl Module for Managed {
             host.note(format!("the source `{source}` does not exist yet"));
             changes.push(Change::new("/source", (), &**source));
         } else if let (old, Some(new)) = self.compare(host, found.as_ref())? {
-            changes.push(self.diff(host, old.as_ref(), &new)?);
+            changes.push(self.diff(host, old.as_ref(), &new));
         }
         Ok(obstacle::plan(found.is_some(), clearing, changes))
     }
