@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use saltern_model::graph::{Graph, reachable};
+use saltern_model::protocol::access::Scope;
 use saltern_model::protocol::state::Applied;
 use saltern_model::protocol::{Resource, STACK_KIND, pointer};
 use saltern_model::report::{Action, Item};
@@ -260,6 +261,14 @@ fn fate(pass: &Pass, record: &Record, reason: &str) -> Result<Item> {
     })
 }
 
+/// The path of a record that is of a folder. A folder where a file was is someone else's.
+fn own_folder(pass: &Pass, record: &Record) -> Result<Option<String>> {
+    let Some(Identity::Path(path)) = &record.identity else { return Ok(None) };
+    let grants = pass.world.plugins.recorded_module(record)?.traits().notes.grants(&record.spec);
+    let own = grants.into_iter().find(|granted| granted.scope.writes());
+    Ok(own.filter(|it| matches!(it.scope, Scope::Directory | Scope::Tree)).map(|_| path.clone()))
+}
+
 async fn remove(
     pass: &Pass,
     record: &Arc<Record>,
@@ -294,8 +303,7 @@ async fn remove(
         if let Some(why) = applied.kept {
             fate = item(record, Action::Release, &format!("{reason}; {why}"));
             // If what it holds is Saltern's own, it goes when that does.
-            let path = record.identity.iter().filter(|it| matches!(it, Identity::Path(_)));
-            edits.extend(path.map(|path| Edit::Scaffold(path.to_string())));
+            edits.extend(own_folder(pass, record)?.map(Edit::Scaffold));
         }
     } else if let Ok(module) = record
         .intent
