@@ -26,6 +26,7 @@ const DEFAULT_PARALLELISM: u16 = 16;
 /// What one call may hold of each, with room to spare.
 const DESCRIPTORS_PER_CALL: u64 = 16;
 const ADDRESSES_PER_CALL: u64 = 256 << 20;
+const TASKS_PER_CALL: u64 = 16;
 const GUEST_THREAD_STACK: usize = 4 << 20;
 /// What in the home no plugin may reach.
 const HOME_PARTS: [&str; 5] = ["stacks", "locks", "backups", "config.yaml", "plugins.lock"];
@@ -270,7 +271,8 @@ fn parallelism(config: &Config) -> usize {
     let asked = u64::from(config.parallelism.unwrap_or(DEFAULT_PARALLELISM));
     let fitting = asked
         .min(room(Resource::Nofile, DESCRIPTORS_PER_CALL))
-        .min(room(Resource::As, ADDRESSES_PER_CALL));
+        .min(room(Resource::As, ADDRESSES_PER_CALL))
+        .min(saltern_sandbox::task_limit() / TASKS_PER_CALL);
     usize::try_from(fitting).unwrap_or(1).max(1)
 }
 

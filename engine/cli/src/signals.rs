@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use saltern_model::Result;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use crate::failure::Exit;
@@ -20,6 +20,8 @@ pub fn begin_applying() {
 }
 
 pub fn listen() -> Result<()> {
+    // A write past `ulimit -f` then fails, and kills nothing. Programs would inherit an ignored one.
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     let mut signals =
         Signals::new([SIGINT, SIGTERM].into_iter().chain((!ignores_hang_up()).then_some(SIGHUP)))?;
     let handle = move || {

@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 pub use approval::{Approver, asks_of, endpoint_ask};
 pub use plugin::Plugin;
-pub use process::end_programs;
+pub use process::{end_programs, task_limit};
 pub use registry::{KeptComponents, Sandbox};
 pub use roles::POLICY_FAILED;
 use saltern_model::{Limits, Redactor};

@@ -12,7 +12,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+use rustix::process::{
+    Pid, PidfdFlags, Resource, Signal, getrlimit, kill_process_group, pidfd_open,
+    test_kill_process_group,
+};
 use saltern_model::{Context, Problem, Redactor, Result};
 
 const SHELL: &str = "/bin/sh";
@@ -35,6 +38,13 @@ pub fn end_programs() {
     for group in RUNNING.lock().iter().copied().filter_map(Pid::from_raw) {
         let _ = kill_process_group(group, Signal::TERM);
     }
+}
+
+/// The cap on threads and processes together, by `ulimit -u` or by the container.
+pub fn task_limit() -> u64 {
+    let container = std::fs::read_to_string("/sys/fs/cgroup/pids.max").unwrap_or_default();
+    let limits = getrlimit(Resource::Nproc).current.into_iter().chain(container.trim().parse());
+    limits.min().unwrap_or(u64::MAX)
 }
 
 pub enum Program<'a> {
@@ -81,9 +91,6 @@ fn in_memory(text: &str) -> io::Result<File> {
 
 /// The child, and the file that holds its script if that is too long for an argument.
 fn spawn(job: &Job<'_>) -> Result<(Child, Option<File>)> {
-    if !job.folder.is_dir() {
-        return Err(Problem::new(format!("the folder `{}` does not exist", job.folder.display())));
-    }
     let name = match job.program {
         Program::Argv(argv) => argv.first().map_or("", String::as_str),
         Program::Shell(_) => SHELL,
@@ -138,10 +145,13 @@ fn wait(
         let status = child.try_wait()?;
         outputs.iter_mut().for_each(|output| output.drain(&mut buffer));
         let overdue = timeout.and_then(|timeout| start.elapsed().checked_sub(timeout));
-        if timed_out && (status.is_some() || overdue > Some(GRACE)) {
+        // A shell ends on TERM at once, while the programs that it started may be cleaning up.
+        let is_in_grace =
+            timed_out && overdue <= Some(GRACE) && test_kill_process_group(group).is_ok();
+        if timed_out && overdue > Some(GRACE) {
             let _ = kill_process_group(group, Signal::KILL);
         }
-        if let Some(status) = status {
+        if let Some(status) = status.filter(|_| !is_in_grace) {
             return Ok((
                 status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)),
                 timed_out,
@@ -151,7 +161,7 @@ fn wait(
             let _ = kill_process_group(group, Signal::TERM);
         }
         let pipes = outputs.iter().filter_map(|output| output.pipe.as_ref().map(AsFd::as_fd));
-        let sources = pipes.chain(exit.as_ref().map(AsFd::as_fd));
+        let sources = pipes.chain(exit.as_ref().filter(|_| status.is_none()).map(AsFd::as_fd));
         let mut sources: Vec<_> =
             sources.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
         let _ = poll(&mut sources, Some(&POLL));

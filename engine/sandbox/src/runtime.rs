@@ -39,6 +39,9 @@ impl Runtime {
             config.memory_reservation(0).memory_guard_size(64 << 10);
             config.memory_reservation_for_growth(8 << 20);
         }
+        // The compiler's pool wants a thread for each core, and panics if it is refused one.
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+        config.parallel_compilation(crate::task_limit() / 16 >= cores);
         let engine = Engine::new(&config).map_err(|error| explain(&error))?;
         let clock = engine.weak();
         std::thread::Builder::new().name("epoch".into()).stack_size(64 << 10).spawn(move || {

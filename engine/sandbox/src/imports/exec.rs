@@ -1,14 +1,25 @@
 //! `exec`: the programs that the manifest lists, and the commands that the spec holds.
 
+use std::io::ErrorKind;
+use std::path::Path;
 use std::time::Duration;
 
 use saltern_model::protocol::access::{Scope, authorize_script};
-use saltern_model::{Problem, to_path};
+use saltern_model::{Context, Problem, Result, to_path};
 
 use super::wit::exec::{Outcome, ShellOptions};
 use super::{Answer, Host, answer, wit};
 use crate::grant::Phase;
 use crate::process::{self, Job, Program};
+
+fn check_folder(folder: &Path) -> Result<()> {
+    let refuse = |what| Err(Problem::new(format!("the folder `{}` {what}", folder.display())));
+    match folder.metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => refuse("does not exist"),
+        Ok(found) if !found.is_dir() => refuse("is not a folder"),
+        other => other.map(drop).context(|| format!("cannot enter `{}`", folder.display())),
+    }
+}
 
 impl Host {
     /// `only_looks` says that the job may run in a plan, where it must not take for ever.
@@ -20,6 +31,12 @@ impl Host {
         if only_looks {
             let limit = settings.limits.guard_time.0;
             job.timeout = Some(job.timeout.map_or(limit, |asked| asked.min(limit)));
+        }
+        // Starting a program in a folder on a dead mount would block, with no time-out yet running.
+        let watch = self.grant.watch.clone().unwrap_or_default();
+        if let Err(problem) = watch.guard(settings.limits.file_time.0, || check_folder(&job.folder))
+        {
+            return answer(Err(problem));
         }
         let ended = process::run(&job, settings.limits.command_output.bytes(), self.redactor());
         answer(ended.map(|process::Ended { code, stdout, stderr, timed_out }| Outcome {
