@@ -101,10 +101,18 @@ impl Claims {
         })
     }
 
+    /// Claims what `state` has on record, except what another stack holds or has taken over.
     pub fn reset_to(&mut self, state: &State) -> Result<()> {
-        self.own = None;
-        let bytes = lines(&Vec::from_iter(entries_of(state)))?;
-        self.home.exclusively(|| files::replace_file(&self.file(&self.stack)?, &bytes))
+        (self.own, self.others) = (None, None);
+        self.home.clone().exclusively(|| {
+            let others = self.others()?;
+            let is_free = |(digest, claim): &Entry| {
+                let mut rivals = others.get(digest).into_iter().flatten();
+                !rivals.any(|(_, rival)| rival.conflicts_with(claim))
+            };
+            let bytes = lines(&Vec::from_iter(entries_of(state).filter(is_free)))?;
+            files::replace_file(&self.file(&self.stack)?, &bytes)
+        })
     }
 
     fn clear_conflicts(&mut self, new: &[Entry], take_over: bool) -> Result<()> {

@@ -1,10 +1,13 @@
 //! The sled database that takes a run's edits as they happen.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::ErrorKind;
-use std::panic::AssertUnwindSafe;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use saltern_model::{Context, Edit, Problem, Result, State, sha256};
@@ -19,7 +22,8 @@ const LARGEST_INLINE: usize = 6000;
 const IN_BODY_FILE: u8 = 0;
 
 pub struct Database {
-    tree: sled::Db,
+    /// Empty only while it is being closed.
+    tree: Option<sled::Db>,
     folder: PathBuf,
     /// sled's own flush is not enough for a power cut, so its log is synced through this.
     log: File,
@@ -30,6 +34,7 @@ pub struct Database {
 impl Database {
     /// Opens the database in `folder`, or makes an empty one.
     pub fn open(folder: &Path) -> Result<Self> {
+        check_room_for_a_thread()?;
         files::make_folder(&folder.join("bodies"))?;
         let config = sled::Config::new().path(folder).cache_capacity(16 << 20).flush_every_ms(None);
         let mut tries = 0;
@@ -43,17 +48,23 @@ impl Database {
                 other => break other?,
             }
         };
-        let serial = unwinding(|| Ok(tree.get(SERIAL)?))?;
-        let serial = serial.and_then(|bytes| bytes.as_ref().try_into().ok());
-        let log = File::open(folder.join("db"))?;
-        File::open(folder)?.sync_all()?;
-        Ok(Self { tree, folder: folder.into(), log, serial: serial.map_or(0, u64::from_be_bytes) })
+        unwinding(|| {
+            let serial = tree.get(SERIAL)?.and_then(|bytes| bytes.as_ref().try_into().ok());
+            let serial = serial.map_or(0, u64::from_be_bytes);
+            let log = File::open(folder.join("db"))?;
+            File::open(folder)?.sync_all()?;
+            Ok(Self { tree: Some(tree), folder: folder.into(), log, serial })
+        })
+    }
+
+    fn with_tree<T>(&self, work: impl FnOnce(&sled::Db) -> Result<T>) -> Result<T> {
+        unwinding(|| work(self.tree.as_ref().ok_or_else(|| Problem::new("it is closed"))?))
     }
 
     pub fn load(&self, key: &Key) -> Result<State> {
-        unwinding(|| {
+        self.with_tree(|tree| {
             let mut state = State::default();
-            for entry in self.tree.iter() {
+            for entry in tree.iter() {
                 let (name, value) = entry?;
                 let name = str::from_utf8(&name)?;
                 let sealed = match body_name(&value) {
@@ -85,7 +96,7 @@ impl Database {
             batch.insert(name.as_str(), value);
         }
         batch.insert(SERIAL, &(self.serial + 1).to_be_bytes());
-        unwinding(|| Ok(self.tree.apply_batch(batch).and_then(|()| self.tree.flush())?))?;
+        self.with_tree(|tree| Ok(tree.apply_batch(batch).and_then(|()| tree.flush())?))?;
         self.log.sync_data()?;
         self.serial += 1;
         Ok(())
@@ -93,13 +104,36 @@ impl Database {
 
     /// Drops the bodies that nothing names. Returns whether sled's files are mostly dead space.
     pub fn tidy(&self, live_bytes: u64) -> Result<bool> {
-        let mut named = HashSet::new();
-        for value in self.tree.iter().values() {
-            named.extend(body_name(&value?).map(str::to_owned));
-        }
-        files::keep_only(&self.folder.join("bodies"), |body| named.contains(body));
-        Ok(self.tree.size_on_disk()? > 4 * live_bytes + (8 << 20))
+        self.with_tree(|tree| {
+            let mut named = HashSet::new();
+            for value in tree.iter().values() {
+                named.extend(body_name(&value?).map(str::to_owned));
+            }
+            files::keep_only(&self.folder.join("bodies"), |body| named.contains(body));
+            Ok(tree.size_on_disk()? > 4 * live_bytes + (8 << 20))
+        })
     }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // Every commit was synced, so nothing is lost if sled's last sync fails.
+        let _ = unwinding(|| {
+            self.tree = None;
+            Ok(())
+        });
+    }
+}
+
+/// sled starts its threads once for the process, and waits for ever if it got none.
+fn check_room_for_a_thread() -> Result<()> {
+    static HAD_ROOM: AtomicBool = AtomicBool::new(false);
+    if !HAD_ROOM.load(Ordering::Relaxed) {
+        let probe = std::thread::Builder::new().spawn(|| ());
+        let _ = probe.context(|| "the system lets the database start no thread".into())?.join();
+        HAD_ROOM.store(true, Ordering::Relaxed);
+    }
+    Ok(())
 }
 
 fn body_name(value: &[u8]) -> Option<&str> {
@@ -118,8 +152,23 @@ fn entry_name(edit: &Edit) -> String {
     format!("{table}/{name}")
 }
 
-/// sled panics on some damaged files.
+/// sled panics on some damaged files and failed syncs. That is an error, and no crash to report.
 fn unwinding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    std::panic::catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Problem::new("its files are damaged")))
+    thread_local!(static IS_CAUGHT: Cell<bool> = const { Cell::new(false) });
+    static QUIETEN: Once = Once::new();
+    QUIETEN.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_CAUGHT.get() {
+                report(panic);
+            }
+        }));
+    });
+    let was_caught = IS_CAUGHT.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CAUGHT.set(was_caught);
+    result.unwrap_or_else(|panic| {
+        let words = panic.downcast_ref::<String>().map_or("its files are damaged", String::as_str);
+        Err(Problem::new(format!("the database gave up: {words}")))
+    })
 }

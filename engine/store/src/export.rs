@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::{self, Run};
 use crate::key::Key;
-use crate::stack::STATE_LABEL;
+use crate::stack::open_copy;
 use crate::{FORMAT, Home, Source, Stack, Waiting, files};
 
 const LABEL: &str = "export";
@@ -41,8 +41,8 @@ struct Sealed {
 }
 
 impl Stack {
-    /// All of this stack.
-    pub fn export(&self) -> Result<Export> {
+    /// All of this stack. A run that cannot be read is `left_out`, as the records matter more.
+    pub fn export(&self, left_out: impl Fn(Problem)) -> Result<Export> {
         let info = self.info().unwrap_or_default();
         let whole = self.load()?;
         let mut state = whole.clone();
@@ -71,8 +71,8 @@ impl Stack {
             sealed: hidden
                 .map(|it| Sealed { key: key.id.clone(), edits: BASE64_STANDARD.encode(it) }),
             history: runs
-                .map(|run| history::read(&self.folder, &key, run))
-                .collect::<Result<_>>()?,
+                .filter_map(|run| history::read(&self.folder, &key, run).map_err(&left_out).ok())
+                .collect(),
             plugins,
         })
     }
@@ -90,11 +90,11 @@ impl Home {
         };
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii_start();
         if !text.starts_with(b"{") {
-            let state =
-                key()?.and_then(|key| key.open(STATE_LABEL, bytes).ok()).ok_or_else(|| {
+            let (source, state) =
+                key()?.and_then(|key| open_copy(&key, bytes).ok()).ok_or_else(|| {
                     Problem::new("this is not an export, nor a last good copy that the key opens")
                 })?;
-            return Ok(Export { state, ..Export::default() });
+            return Ok(Export { source, state, ..Export::default() });
         }
         crate::check_format(text, "the export")?;
         let mut export: Export = serde_json::from_slice(text).context(|| "bad export".into())?;

@@ -159,7 +159,8 @@ impl Home {
 
     /// A stack's state without waiting. While a run is at work, it is the state before that run.
     pub fn peek(&self, name: &str) -> Result<State> {
-        let lock = Lock::try_take(&self.lock_file(name), "show")?;
+        // In a home that cannot be written there is no lock to take, and the last good copy serves.
+        let lock = Lock::try_take(&self.lock_file(name), "show").ok().flatten();
         Stack::new(self, name, lock)?.load()
     }
 

@@ -27,10 +27,13 @@ pub struct Lock(File);
 
 impl Lock {
     fn file(path: &Path) -> Result<File> {
-        path.parent().map_or(Ok(()), files::make_folder)?;
+        let hint = |problem: Problem| {
+            problem.hint("SALTERN_HOME must be a folder that this user can write")
+        };
+        path.parent().map_or(Ok(()), files::make_folder).map_err(hint)?;
         let mut options = File::options();
         let file = options.read(true).write(true).create(true).mode(0o600).open(path);
-        file.context(|| format!("cannot open the lock `{}`", path.display()))
+        file.context(|| format!("cannot open the lock `{}`", path.display())).map_err(hint)
     }
 
     /// Takes a lock that is only ever held for a moment.

@@ -19,7 +19,7 @@ use crate::lock::Lock;
 use crate::{FORMAT, Home, Source, StackInfo, files};
 
 pub const LAST_GOOD: &str = "last-good";
-pub const STATE_LABEL: &str = "state";
+const STATE_LABEL: &str = "state";
 
 /// One stack's store. Other runs wait until it is dropped.
 pub struct Stack {
@@ -43,11 +43,17 @@ struct Disk {
     broken: Option<Problem>,
 }
 
+/// A last good copy names its source, so that it can stand in for a damaged `stack.json` too.
+pub fn open_copy(key: &Key, sealed: Vec<u8>) -> Result<(Source, State)> {
+    key.open(STATE_LABEL, sealed)
+}
+
 pub fn unopenable(name: &str, folder: &Path, cause: &Problem) -> Problem {
     let problem = Problem::new(format!("the store of `{name}` will not open: {cause}"));
     let copy = folder.join(LAST_GOOD);
     problem.hint(format!(
-        "`saltern state import {} --stack {name} --force` goes back to its last good copy",
+        "`saltern state import {} --stack {name} --force` goes back to its last good copy; \
+         failing that, import an export, or start afresh with `saltern state discard`",
         copy.display()
     ))
 }
@@ -202,7 +208,7 @@ impl Stack {
 
     fn last_good(&self, key: &Key, info: &StackInfo) -> Result<State> {
         match files::read_file(&self.folder.join(LAST_GOOD))? {
-            Some(sealed) => key.open(STATE_LABEL, sealed).context(|| format!("`{LAST_GOOD}`")),
+            Some(sealed) => Ok(open_copy(key, sealed).context(|| format!("`{LAST_GOOD}`"))?.1),
             None if info.serial == 0 || info.unfinished && info.resources == 0 => {
                 Ok(State::default())
             }
@@ -246,7 +252,7 @@ impl Stack {
     /// Returns the copy's size.
     fn write_copy(&self, disk: &mut Disk, state: &State, serial: u64) -> Result<u64> {
         let key = self.key(disk)?;
-        let sealed = key.seal(STATE_LABEL, state)?;
+        let sealed = key.seal(STATE_LABEL, &(&disk.source, state))?;
         files::replace_file(&self.folder.join(LAST_GOOD), &sealed)?;
         let sensitive = state.records.values().filter(|record| record.has_secrets());
         let info = StackInfo {

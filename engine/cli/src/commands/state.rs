@@ -26,7 +26,8 @@ pub fn run(app: &App, command: StateCommand) -> Outcome {
         }
         StateCommand::Export { which, out } => {
             let name = stacks::existing(app, &which)?;
-            let export = app.home.open(&name, &app.waiting("state export"))?.export()?;
+            let left_out = |problem| ui::warn(&format!("left out of the export: {problem}"));
+            let export = app.home.open(&name, &app.waiting("state export"))?.export(left_out)?;
             let Some(path) = out else { return Ok(ui::print_json(&export).map(|()| Exit::Done)?) };
             saltern_store::replace_file(
                 &path,
@@ -76,6 +77,10 @@ fn rename(app: &App, old: &str, new: Option<String>, folder: Option<&Path>) -> R
         .map(|it| it.canonicalize().context(|| format!("cannot open `{}`", it.display())))
         .transpose()?;
     let new = new.map_or_else(|| stacks::name_at(app, folder), Ok)?;
+    if moved.is_some() {
+        // Its records must open to follow the folder, and a rename must not be left half done.
+        app.home.open(old, &waiting)?.load()?;
+    }
     if new != old {
         app.home.rename(old, &new, &waiting)?;
     }

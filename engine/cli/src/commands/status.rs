@@ -1,6 +1,6 @@
 //! `status` and `history`, which answer while a run is at work.
 
-use saltern_model::{Problem, Result, to_path};
+use saltern_model::{Problem, to_path};
 use saltern_store::{Home, RunHeader};
 use serde::Serialize;
 
@@ -99,12 +99,15 @@ pub fn history(app: &App, which: &Which, number: Option<u64>, format: Format) ->
         }
         return Ok(Exit::Done);
     }
-    let runs = app
-        .home
-        .run_numbers(&name)?
-        .into_iter()
-        .map(|number| Ok(app.home.run(&name, number)?.header));
-    let runs = runs.collect::<Result<Vec<RunHeader>>>()?;
+    let (mut runs, mut problems) = (Vec::new(), Vec::new());
+    for number in app.home.run_numbers(&name)? {
+        match app.home.run(&name, number) {
+            Ok(run) => runs.push(run.header),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    // A lost key is the same problem for every run.
+    problems.dedup();
     if format.is_json() {
         ui::print_json(&runs)?;
     } else {
@@ -124,5 +127,5 @@ pub fn history(app: &App, which: &Which, number: Option<u64>, format: Format) ->
             runs.into_iter().map(row),
         );
     }
-    Ok(Exit::Done)
+    if problems.is_empty() { Ok(Exit::Done) } else { Err(problems.into()) }
 }
