@@ -1,1 +1,16 @@
 //! Ordinary faults and awkward inputs.
+
+mod attributes;
+mod cache;
+mod claims;
+mod commands;
+mod contents;
+mod disks;
+mod homes;
+mod links;
+mod obstacles;
+mod process;
+mod rig;
+mod stacks;
+mod store;
+mod writes;
