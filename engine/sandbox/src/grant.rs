@@ -50,7 +50,9 @@ pub struct Grant {
     pub seen: HashMap<PathBuf, Option<Stamp>>,
     /// The host's own remarks for the operator.
     pub notes: Vec<String>,
-    /// A request that changes something went out, and no clear answer came back.
+    /// The call asks after an operation that the target has accepted.
+    pub is_polling: bool,
+    /// A change went out, in this call or before it, and no clear answer came back.
     pub in_doubt: bool,
 }
 

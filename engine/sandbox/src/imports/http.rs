@@ -93,6 +93,11 @@ impl wit::http::Host for Host {
         let endpoint = plugin.manifest().capabilities.endpoints.get(&request.endpoint);
         let (endpoint, exchange) =
             self.permit(endpoint, request).map_err(|problem| self.stop(problem))?;
-        answer(self.exchange(endpoint, exchange))
+        let response = self.exchange(endpoint, exchange);
+        // These say nothing of the operation. Taking them for its end would make it start again.
+        let is_unheard =
+            matches!(response, Err(_) | Ok(Response { status: 401 | 403 | 408 | 429 | 500.., .. }));
+        self.grant.in_doubt |= self.grant.is_polling && is_unheard;
+        answer(response)
     }
 }

@@ -94,7 +94,10 @@ impl Module {
         call: &Call<'_>,
         phase: Phase,
     ) -> Result<Applied, Fault> {
-        let mut grant = self.grant(call, phase)?;
+        let is_polling = call.request.token.is_some();
+        // An operation that cannot be asked after is still under way, so its token must stay.
+        let unasked = |fault: Fault| if is_polling { Fault::Broken(fault.into()) } else { fault };
+        let mut grant = Grant { is_polling, ..self.grant(call, phase).map_err(unasked)? };
         let mut applied: Applied = self.call(function, &call.request, &mut grant)?;
         applied.notes.append(&mut grant.notes);
         Ok(applied)
