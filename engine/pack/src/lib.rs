@@ -2,6 +2,7 @@
 //!
 //! The build script uses it for the built-in plugins, and `saltern plugin` for everyone else's.
 
+mod locate;
 mod manifest;
 mod toolchain;
 
@@ -11,6 +12,7 @@ use saltern_protocol::manifest::{KINDS_SECTION, MANIFEST_SECTION};
 use wasm_encoder::{ComponentSection, CustomSection, RawSection};
 use wasmparser::{BinaryReader, Parser, Payload};
 
+pub use locate::locate;
 pub use manifest::{check_manifest, read_yaml};
 pub use toolchain::{TARGET, Toolchain};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use saltern_protocol::access::{Notes, Scope};
 use saltern_protocol::manifest::{Endpoint, Kind, Manifest};
 use saltern_protocol::text::decode_text;
-use saltern_protocol::{Origin, Problem, STACK_KIND};
+use saltern_protocol::{Origin, Problem, STACK_KIND, pointer};
 
 use crate::Result;
 
@@ -51,7 +51,7 @@ pub fn add_kinds(manifest: &mut Manifest, section: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless a manifest makes sense.
+/// Fails unless a manifest makes sense. The problem's `field` points into the manifest.
 pub fn check_manifest(manifest: &Manifest) -> Result<()> {
     let Manifest { name, capabilities, .. } = manifest;
     let is_plain = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
@@ -60,24 +60,32 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
         || !name.chars().all(is_plain)
     {
         return Err(Problem::new(format!("`{name}` cannot name a plugin"))
+            .field("/name")
             .hint("use up to 64 lower-case letters, digits and `-`, starting with a letter"));
     }
     for (name, kind) in &manifest.kinds {
+        let field = pointer::child("/kinds", name);
         if name.is_empty() || name == STACK_KIND || name.matches('*').count() > 1 {
-            return Err(Problem::new(format!("`{name}` cannot name a kind")));
+            return Err(Problem::new(format!("`{name}` cannot name a kind")).field(field));
         }
-        Notes::of(&kind.schema).map_err(|cause| Problem::new(format!("kind `{name}`: {cause}")))?;
+        Notes::of(&kind.schema)
+            .map_err(|cause| Problem::new(format!("kind `{name}`: {cause}")).field(field))?;
     }
     for (name, endpoint) in &capabilities.endpoints {
-        check_endpoint(endpoint)
-            .map_err(|cause| Problem::new(format!("endpoint `{name}`: {cause}")))?;
+        check_endpoint(endpoint).map_err(|cause| {
+            let inner = cause.field.as_deref().unwrap_or_default();
+            Problem::new(format!("endpoint `{name}`: {cause}"))
+                .field(pointer::child("/capabilities/endpoints", name) + inner)
+        })?;
     }
     if capabilities.programs.iter().any(|it| it.argv.first().is_none_or(|it| it.contains('*'))) {
-        return Err(Problem::new("each `argv` must start with a program's name"));
+        return Err(Problem::new("each `argv` must start with a program's name")
+            .field("/capabilities/programs"));
     }
     for fixed in &capabilities.paths {
         if !fixed.path.starts_with('/') || fixed.grant.is_command() || fixed.grant == Scope::Link {
             return Err(Problem::new(format!("`{}` cannot be a fixed path", fixed.path))
+                .field("/capabilities/paths")
                 .hint("it must be absolute, and its grant `read`, `file`, `directory`, `tree` or `removal`"));
         }
     }
@@ -89,20 +97,23 @@ fn check_endpoint(endpoint: &Endpoint) -> Result<()> {
         return Err(Problem::new("it needs a `url` or a `field`"));
     }
     let read_only = endpoint.read_only_methods();
-    for method in endpoint.methods.iter().map(String::as_str).chain(read_only.iter().copied()) {
+    let changing = endpoint.methods.iter().map(|method| ("/methods", method.as_str()));
+    for (field, method) in changing.chain(read_only.iter().map(|method| ("/read-only", *method))) {
         // TRACE would echo the credentials, and CONNECT would leave the endpoint.
         if !method.bytes().all(|it| it.is_ascii_uppercase())
             || matches!(method, "" | "TRACE" | "CONNECT")
         {
-            return Err(Problem::new(format!("the method `{method}` is not allowed")));
+            return Err(Problem::new(format!("the method `{method}` is not allowed")).field(field));
         }
     }
     let filled = endpoint.auth.as_ref().map(|auth| auth.header.to_lowercase());
     let mut headers = endpoint.headers.iter().map(|header| header.to_lowercase());
     let is_hosts = |header: &String| HOST_HEADERS.contains(&header.as_str());
-    match headers.find(|it| is_hosts(it) || Some(it) == filled.as_ref()).or(filled.filter(is_hosts))
-    {
-        Some(header) => Err(Problem::new(format!("only the host may set the header `{header}`"))),
+    let listed = headers.find(|it| is_hosts(it) || Some(it) == filled.as_ref());
+    match Some("/headers").zip(listed).or(Some("/auth").zip(filled.filter(is_hosts))) {
+        Some((field, header)) => {
+            Err(Problem::new(format!("only the host may set the header `{header}`")).field(field))
+        }
         None => Ok(()),
     }
 }

@@ -5,13 +5,25 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use saltern_model::{Context, Problem, Result};
+use saltern_model::protocol::generator::Document;
+use saltern_model::{Context, Limits, Problem, Result};
 use saltern_pack::{Manifest, TARGET, Toolchain};
 use serde_json::Value;
 
 use crate::{inputs, ui};
 
 pub const MANIFEST_FILE: &str = "plugin.yaml";
+
+/// A manifest that makes sense. A mistake has its line.
+fn read_manifest(file: &Path) -> Result<Manifest> {
+    let Document { name, text } = inputs::document(file, Limits::default().file_size)?;
+    let manifest = saltern_pack::read_yaml(&name, text.clone().into())?;
+    saltern_pack::check_manifest(&manifest).map_err(|mut problem| {
+        let origin = problem.field.take().and_then(|it| saltern_pack::locate(&name, &text, &it));
+        Problem { origin: origin.map(Box::new), ..problem }
+    })?;
+    Ok(manifest)
+}
 
 /// Returns the plugin's path.
 pub fn build(project: &Path) -> Result<PathBuf> {
@@ -21,7 +33,7 @@ pub fn build(project: &Path) -> Result<PathBuf> {
             .hint("`saltern plugin new NAME` writes a project; for other languages, use `saltern plugin pack`"));
     }
     // A mistake here should not have to wait for the compiler.
-    inputs::read_yaml::<Manifest>(&manifest_file)?;
+    read_manifest(&manifest_file)?;
     let mut cargo = Toolchain::find(false, &ui::note)?.cargo();
     cargo.args([
         "build",
@@ -56,7 +68,7 @@ pub fn build(project: &Path) -> Result<PathBuf> {
 
 /// Returns the plugin's path.
 pub fn pack(component: &Path, manifest_file: &Path, out: Option<PathBuf>) -> Result<PathBuf> {
-    let packed = saltern_pack::pack(&inputs::read(component)?, inputs::read_yaml(manifest_file)?);
+    let packed = saltern_pack::pack(&inputs::read(component)?, read_manifest(manifest_file)?);
     let (packed, manifest) =
         packed.context(|| format!("cannot pack with `{}`", manifest_file.display()))?;
     saltern_sandbox::check_schemas(&manifest)?;
