@@ -73,14 +73,17 @@ pub fn run(
         "--grant".into(),
         name.into(),
     ];
+    let mut environment =
+        Vec::from_iter(vars.iter().map(|(name, value)| (variable("VAR", name), value.into())));
     for (name, file) in secrets {
-        flags.push(
-            format!("--secret={name}={}", places::without_links(file.as_ref()).display()).into(),
-        );
+        let file = places::without_links(file.as_ref());
+        flags.push(format!("--secret={name}={}", file.display()).into());
+        environment.push((variable("SECRET_FILE", name), file.into()));
     }
     let mut failures = 0;
     for case in &cases {
-        let bench = Bench { scratch: tempfile::tempdir()?, flags: &flags, vars, case };
+        let scratch = tempfile::tempdir()?;
+        let bench = Bench { scratch, flags: &flags, vars, environment: &environment, case };
         ui::print(&format!("{}\n", ui::paint(ui::BOLD, ui::inline(&case.name))));
         if let Err(problem) = bench.run() {
             failures += 1;
@@ -93,10 +96,17 @@ pub fn run(
     Ok(if failures == 0 { Exit::Done } else { Exit::Failed })
 }
 
+/// A name that a shell can expand.
+fn variable(prefix: &str, name: &str) -> String {
+    format!("{prefix}_{}", name.replace(|it: char| !it.is_ascii_alphanumeric(), "_"))
+}
+
 struct Bench<'a> {
     scratch: tempfile::TempDir,
     flags: &'a [OsString],
     vars: &'a [(String, String)],
+    /// For the drift command, which may need the target's address and credentials.
+    environment: &'a [(String, OsString)],
     case: &'a Case,
 }
 
@@ -256,10 +266,8 @@ impl Bench<'_> {
 
     fn shell(&self, script: &str) -> Result<()> {
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", script]).current_dir(self.folder()).stdin(Stdio::null());
-        let ended = shell
-            .envs(self.vars.iter().map(|(name, value)| (format!("VAR_{name}"), value)))
-            .output()?;
+        shell.args(["-ec", script]).current_dir(self.folder()).stdin(Stdio::null());
+        let ended = shell.envs(self.environment.iter().cloned()).output()?;
         let words = String::from_utf8_lossy(&ended.stderr);
         if ended.status.success() {
             Ok(())
