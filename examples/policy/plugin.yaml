@@ -1,0 +1,4 @@
+name: careful
+version: 0.1.0
+description: Keeps keys private, and denies a run that deletes many things
+policy: {}
