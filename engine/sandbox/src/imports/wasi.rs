@@ -15,7 +15,8 @@ use wasmtime_wasi::{
 
 use super::Host;
 
-/// The version that `wasmtime-wasi` links. A test fails if the two drift apart.
+/// The version that `wasmtime-wasi` links. If the two drift apart, the test of a sleeping Python
+/// plugin fails.
 const MONOTONIC_CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.12";
 const MAX_HANDLES: usize = 1024;
 const MAX_OUTPUT: usize = 1 << 20;
