@@ -68,9 +68,10 @@ impl Approver for Consent {
         if new.is_empty() && known.digest == plugin.digest() {
             return Ok(());
         }
-        let list: String = new.iter().map(|ask| format!("\n  - {}", ui::inline(ask))).collect();
+        let shown = Vec::from_iter(new.iter().map(|ask| ui::inline(ask)));
         let more = if known.grants.is_empty() { "" } else { " also" };
-        let request = format!("plugin `{name}` (sha256 {build}){more} asks to:{list}");
+        let opening = format!("plugin `{name}` (sha256 {build}){more} asks to");
+        let request = format!("{opening}:\n  - {}", shown.join("\n  - "));
         let mut refused = self.refused.lock();
         if new.is_empty() {
             ui::note(&format!(
@@ -82,7 +83,9 @@ impl Approver for Consent {
             || !ui::confirm(&format!("The {request}\nGrant this?"))
         {
             refused.insert((name.clone(), new));
-            return Err(Problem::new(format!("not approved: {request}")).hint(format!(
+            // On one line, as the place in the source is drawn below an error's first.
+            let refusal = format!("not approved: {opening} {}", shown.join("; and to "));
+            return Err(Problem::new(refusal).hint(format!(
                 "approve it at a terminal, or with `--grant {name}`; `--yes` never grants"
             )));
         }
