@@ -3,6 +3,7 @@
 
 BUILD_CACHE=${SALTERN_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/saltern-build}
 PATH=$PATH:$BUILD_CACHE/venv/bin:$BUILD_CACHE/conda/bin:/usr/sbin:/sbin
+export COMPONENTIZE_PY=componentize-py==0.25.1
 
 say() { echo "== $*" >&2; }
 has() { command -v "$1" > /dev/null; }

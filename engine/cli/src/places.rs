@@ -62,5 +62,6 @@ pub fn without_links(path: &Path) -> PathBuf {
 /// Who is running this, for the history.
 pub fn user() -> String {
     let name = env::var("SUDO_USER").or_else(|_| env::var("USER"));
-    name.unwrap_or_else(|_| format!("user {}", geteuid()))
+    let recorded = || Some(User::from_uid(geteuid()).ok()??.name);
+    name.ok().or_else(recorded).unwrap_or_else(|| format!("user {}", geteuid()))
 }

@@ -54,14 +54,15 @@ pub fn add_kinds(manifest: &mut Manifest, section: &[u8]) -> Result<()> {
 /// Fails unless a manifest makes sense. The problem's `field` points into the manifest.
 pub fn check_manifest(manifest: &Manifest) -> Result<()> {
     let Manifest { name, capabilities, .. } = manifest;
-    let is_plain = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
+    let is_plain =
+        |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || matches!(it, '-' | '_');
     if name.len() > 64
         || !name.starts_with(|it: char| it.is_ascii_lowercase())
         || !name.chars().all(is_plain)
     {
         return Err(Problem::new(format!("`{name}` cannot name a plugin"))
             .field("/name")
-            .hint("use up to 64 lower-case letters, digits and `-`, starting with a letter"));
+            .hint("use up to 64 lower-case letters, digits, `-` and `_`, starting with a letter"));
     }
     for (name, kind) in &manifest.kinds {
         let field = pointer::child("/kinds", name);

@@ -1,11 +1,11 @@
 //! Compiled components on disk. They are machine code, so only a private folder is trusted.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use saltern_model::{Problem, Result};
 use wasmtime::Engine;
@@ -17,13 +17,20 @@ use crate::{Plugin, Settings};
 const INTACT: u32 = 0x2144_DF1C;
 /// An entry's time says when it was last used, to about this much.
 const FRESH_FOR: Duration = Duration::from_secs(24 * 3600);
+/// For another run's compiler, which may have been suspended.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 pub fn component(engine: &Engine, plugin: &Plugin, settings: &Settings) -> Result<Component> {
     let folder = settings.cache.as_deref().filter(|folder| is_usable(folder));
     let mut hasher = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut hasher);
     let path = folder.map(|it| it.join(format!("{}-{:016x}", plugin.digest(), hasher.finish())));
-    if let Some(component) = path.as_ref().and_then(|path| load(engine, path)) {
+    let cached = || path.as_ref().and_then(|path| load(engine, path));
+    let mut turn = None;
+    if let Some(component) = cached().or_else(|| {
+        turn = path.as_deref().and_then(Turn::take);
+        cached()
+    }) {
         return Ok(component);
     }
     let name = &plugin.manifest().name;
@@ -37,6 +44,33 @@ pub fn component(engine: &Engine, plugin: &Plugin, settings: &Settings) -> Resul
         }
     }
     Ok(component)
+}
+
+/// The right to compile one entry, so that runs which start together do not all compile it.
+struct Turn {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Turn {
+    /// `None` if that cannot be had in time, which costs no more than compiling twice.
+    fn take(entry: &Path) -> Option<Self> {
+        let path = entry.with_file_name(format!(".{}", entry.file_name()?.display()));
+        let (lock, start) = (File::create(&path).ok()?, Instant::now());
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            if start.elapsed() > LONGEST_WAIT {
+                return None;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Some(Self { path, _lock: lock })
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
 }
 
 fn is_private(found: &Metadata) -> bool {

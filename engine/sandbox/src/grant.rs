@@ -10,7 +10,7 @@ use saltern_source::Tree;
 
 use crate::Plugin;
 use crate::approval::endpoint_ask;
-use crate::files::Stamp;
+use crate::files::{Place, Stamp};
 use crate::network::Address;
 use crate::runtime::Runtime;
 
@@ -48,6 +48,8 @@ pub struct Grant {
     pub watch: Option<Arc<Watch>>,
     /// Each path as the call first saw it, to notice an edit between its read and its write.
     pub seen: HashMap<PathBuf, Option<Stamp>>,
+    /// In a plan, the granted path that was last resolved, since a module often asks twice.
+    pub resolved: Option<(usize, Place)>,
     /// The host's own remarks for the operator.
     pub notes: Vec<String>,
     /// The call asks after an operation that the target has accepted.

@@ -17,7 +17,7 @@ pub const KINDS_SECTION: &str = "saltern:kinds";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
-    /// Lower-case letters, digits and `-`.
+    /// Lower-case letters, digits, `-` and `_`.
     pub name: String,
     /// The plugin's own version.
     pub version: String,

@@ -8,6 +8,8 @@ use saltern_protocol::access::{Granted, Operation, Scope, authorize};
 use saltern_protocol::text::decode_text;
 use saltern_protocol::{names, pointer};
 
+const BOM: char = '\u{feff}';
+
 /// Any bytes, often with the characters that stand for escaped ones.
 fn awkward_bytes() -> impl Strategy<Value = Vec<u8>> {
     let known = select(vec!["\u{10FEFF}", "\u{10FE41}", "é", "\u{1b}", "\u{202e}", "\r"]);
@@ -43,7 +45,7 @@ proptest! {
     #[test]
     fn decoded_text_has_one_kind_of_line_end(bytes in awkward_bytes()) {
         match decode_text("file", bytes) {
-            Ok(text) => prop_assert!(!text.contains(['\r', '\0']) && !text.starts_with('\u{feff}')),
+            Ok(text) => prop_assert!(!text.contains(['\r', '\0']) && !text.starts_with(BOM)),
             Err(problem) => prop_assert!(problem.origin.is_some()),
         }
     }

@@ -115,7 +115,12 @@ impl Host {
         let (settings, watch) = (&runtime.settings, grant.watch.clone().unwrap_or_default());
         let patience = settings.limits.file_time.0;
         let result = watch.guard(patience, || {
-            let mut place = grant.place(index, &names, settings)?;
+            let is_reusable =
+                names.is_empty() && !grant.phase.may_write() && grant.source.is_none();
+            let mut place = match grant.resolved.take().filter(|it| is_reusable && it.0 == index) {
+                Some((_, place)) => place,
+                None => grant.place(index, &names, settings)?,
+            };
             let done = work(
                 &mut place,
                 &mut Access { grant, settings, headway: &|| watch.renew(patience) },
@@ -123,6 +128,7 @@ impl Host {
             if operation.writes() && operation != Operation::MakeParents {
                 grant.seen.remove(&place.path());
             }
+            grant.resolved = is_reusable.then_some((index, place));
             done
         });
         answer(result.context(|| format!("cannot {} `{path}`", operation.in_words())).map_err(
