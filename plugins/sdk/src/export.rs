@@ -23,7 +23,9 @@ use crate::{Generator, Level, Module, Policy, Problem, Result, Source, state};
 macro_rules! export_plugin {
     ($($kind:ty),+ $(,)?) => {
         const _: () = {
+            // Nothing is exported in a native build, where the whole plugin would count as unused.
             #[allow(dead_code)]
+            fn in_use(_: Kinds, _: ($($kind,)+)) {}
             struct Kinds;
             impl $crate::export::Kinds for Kinds {
                 const ALL: &'static [$crate::export::Calls] =
@@ -65,7 +67,9 @@ macro_rules! export_policy {
 macro_rules! export_session {
     ($state:ty, $role:ident, $export:ident) => {
         const _: () = {
+            // As in `export_plugin!`.
             #[allow(dead_code)]
+            fn in_use(_: OneSession, _: $state) {}
             struct OneSession;
             impl $crate::export::Session for OneSession {
                 type State = $state;
