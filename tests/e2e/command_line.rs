@@ -22,14 +22,6 @@ fn every_mistake_shows_its_line_and_a_hint() {
     assert_snapshot!(site.run("apply --yes"), @r"
     exit: 1
     --- stderr
-    error: a resource has no key `requires`
-     --> saltern.yaml:7:5
-      |
-    7 |     requires: [motd]
-      |     ^^^^^^^^ in resource `folder`
-
-    hint: did you mean `require`?
-
     error: `file.managed` has no field `content`
      --> saltern.yaml:4:29
       |
@@ -37,6 +29,14 @@ fn every_mistake_shows_its_line_and_a_hint() {
       |                             ^^^^^^^ in resource `motd`
 
     hint: did you mean `contents`?
+
+    error: a resource has no key `requires`
+     --> saltern.yaml:7:5
+      |
+    7 |     requires: [motd]
+      |     ^^^^^^^^ in resource `folder`
+
+    hint: did you mean `require`?
 
     error: there is no kind `file.symlnk`
      --> saltern.yaml:8:16
@@ -251,4 +251,23 @@ fn the_page_of_kinds_is_what_the_manifest_says() {
         std::fs::write(&path, &page).unwrap();
     }
     assert_eq!(std::fs::read_to_string(path).unwrap(), page, "run the tests with UPDATE_DOCS=1");
+}
+
+#[test]
+fn what_would_be_misread_is_refused() {
+    let cases = [
+        ("{kind: file.managed, spec: {name: ~/a, makedirs: true}}", "", "`~` is not expanded"),
+        (
+            "{kind: cmd.run, spec: {name: touch a}, onchanges: []}",
+            "",
+            "`onchanges` names no resource",
+        ),
+        ("{kind: file.managed, spec: {name: ${{ vars.n }}}}", "", "put quotes around"),
+        ("{kind: file.managed, spec: {name: a}}", "--var n=abc", "`n` must be a number"),
+    ];
+    for (resource, flags, why) in cases {
+        let site = Site::new(&format!("vars: {{n: 1}}\nresources:\n  a: {resource}\n"));
+        site.run(&format!("apply --yes {flags}")).exits(1).says(why);
+        assert_eq!(site.tree("."), ["saltern.yaml"]);
+    }
 }

@@ -152,3 +152,50 @@ fn guards_run_in_a_plan_unless_it_is_pure() {
     assert_eq!(site.run("plan -o json").actions(), "a:unchanged");
     assert!(site.exists("guarded") && !site.exists("ran"));
 }
+
+#[test]
+fn a_plan_follows_a_change_into_the_copies_of_a_file() {
+    let site = Site::new(
+        "vars: {word: one}
+resources:
+  copy: {kind: file.managed, spec: {name: copy, source: first}}
+  first: {kind: file.managed, spec: {name: first, contents: '${{ vars.word }}'}}
+  restart: {kind: cmd.run, spec: {name: 'true'}, onchanges: copy}
+",
+    );
+    site.run("apply --yes").succeeds();
+    site.run("plan --detailed-exitcode").succeeds();
+    for command in ["plan --var word=two --out ../plan", "apply ../plan"] {
+        let ran = site.run(&format!("{command} -o json")).succeeds();
+        assert_eq!(ran.actions(), "copy:update first:update restart:update");
+    }
+    assert_eq!(site.read("copy"), "two\n");
+}
+
+#[test]
+fn a_renamed_command_keeps_its_outputs() {
+    let site = Site::new(REFERENCES);
+    site.run("apply --yes").succeeds();
+    site.write("saltern.yaml", REFERENCES.replace("  id:", "  new:").replace(".id.", ".new."));
+    for command in ["plan", "apply --yes"] {
+        let ran = site.run(&format!("{command} -o json")).succeeds();
+        assert_eq!(ran.actions(), "new:unchanged copy:unchanged id:release");
+    }
+    site.run("plan --detailed-exitcode").succeeds();
+}
+
+#[test]
+fn a_renamed_command_is_still_owed_its_notification() {
+    let stack = "resources:
+  conf: {kind: file.managed, spec: {name: conf}}
+  ID: {kind: cmd.run, spec: {name: test -e mended}, onchanges: conf}
+";
+    let site = Site::new("");
+    for id in ["reload", "restart"] {
+        site.write("saltern.yaml", stack.replace("ID", id));
+        site.run("apply --yes").exits(1);
+    }
+    site.write("mended", "");
+    assert_eq!(site.run("apply --yes -o json").actions(), "conf:unchanged restart:create");
+    site.run("plan --detailed-exitcode").succeeds();
+}

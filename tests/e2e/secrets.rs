@@ -102,3 +102,23 @@ fn show_changes_false_hides_both_sides() {
     site.write("a", "old-words\n");
     site.run("apply --yes -o json").succeeds().never_says("-words");
 }
+
+#[test]
+fn a_copy_of_a_secret_is_one_too() {
+    let site = Site::new(
+        r#"resources:
+  copy: {kind: file.managed, spec: {name: copy, source: first}}
+  first: {kind: file.managed, spec: {name: first, contents: "word=${{ secrets.db }}"}}
+  literal-copy: {kind: file.managed, spec: {name: literal-copy, source: literal}}
+  literal: {kind: file.managed, spec: {name: literal, contents: swordfish-two}, sensitive: contents}
+  outside-copy: {kind: file.managed, spec: {name: outside-copy, source: ../outside}}
+"#,
+    );
+    for word in ["swordfish-old", "swordfish-new"] {
+        site.write("../db", word);
+        site.write("../outside", format!("word={word}\n"));
+        site.run("apply --yes --secret db=../db").succeeds().never_says("swordfish");
+        assert_eq!(site.read("copy"), format!("word={word}\n"));
+    }
+    site.run("state export").succeeds().never_says("swordfish");
+}

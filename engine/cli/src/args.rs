@@ -70,7 +70,7 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Report every mistake in a stack, and every policy violation
+    /// Report the mistakes in a stack's files, and every policy violation
     #[command(alias = "validate")]
     Check {
         #[command(flatten)]

@@ -93,6 +93,8 @@ pub struct Described {
     pub needs: Vec<String>,
     /// The symlinks that its path leads through.
     pub links: Vec<String>,
+    /// The paths that it is made from, each with the field that names it.
+    pub reads: Vec<(String, String)>,
     /// The folders above it that are missing, and that an apply may make.
     pub missing_parents: Vec<String>,
     /// Resources with the same key can be surveyed together.

@@ -247,6 +247,7 @@ impl Unit {
             }
         }
         if !problems.is_empty() {
+            problems.sort_by_key(|it| it.origin.as_ref().map(|it| (it.file.clone(), it.line)));
             return Err(problems);
         }
         let mut round = Round {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use saltern_model::ports::Described;
 use saltern_model::protocol::generator::Dependency;
 use saltern_model::protocol::{Condition, Resource, state};
 use saltern_model::report::Action;
@@ -35,6 +36,21 @@ impl Inputs {
         keys.sort_unstable();
         keys.dedup();
         keys
+    }
+
+    /// Those who manage a path that `described` is made from, each with the field that names it.
+    pub fn sources<'a>(&'a self, described: &'a Described) -> Vec<(&'a Outcome, &'a String)> {
+        let mut all = Vec::new();
+        self.outcomes
+            .iter()
+            .filter(|_| !described.reads.is_empty())
+            .for_each(|it| it.flatten(&mut all));
+        let source = |(path, field): &'a (String, String)| {
+            let manages =
+                |it: &&&Arc<Outcome>| it.identity.as_ref().is_some_and(|it| it.as_str() == path);
+            Some((&***all.iter().find(manages)?, field))
+        };
+        described.reads.iter().filter_map(source).collect()
     }
 
     pub fn for_generator(&self) -> BTreeMap<String, Dependency> {

@@ -113,8 +113,8 @@ fn link(world: &World, round: &Round, chosen: Chosen) {
             let provider = |key| providers.get(&key).copied().filter(|&other| other != at);
             let mut above = described.identity.iter().flat_map(Identity::ancestors);
             graph.implied[at].extend(above.find_map(|folder| provider(Key::Path(folder))));
-            graph.implied[at]
-                .extend(described.links.iter().filter_map(|link| provider(Key::Path(link))));
+            let paths = described.links.iter().chain(described.reads.iter().map(|(path, _)| path));
+            graph.implied[at].extend(paths.filter_map(|path| provider(Key::Path(path))));
             graph.implied[at]
                 .extend(described.needs.iter().filter_map(|key| provider(Key::Named(key))));
         }

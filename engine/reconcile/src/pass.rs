@@ -1,14 +1,15 @@
 //! One walk of the graph: a plan, or an apply.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Policies, StateModule};
-use saltern_model::protocol::Resource;
+use saltern_model::protocol::pointer::covered;
 use saltern_model::protocol::policy::{Severity, Violation};
+use saltern_model::protocol::{Condition, Resource, STACK_KIND};
 use saltern_model::report::Item;
-use saltern_model::{Claim, Identity, Problem, Record, Result};
+use saltern_model::{Claim, Edit, Identity, Problem, Record, Result, to_path};
 
 use crate::expand::{Body, Node, Round};
 use crate::guard::{self, Approved};
@@ -33,6 +34,8 @@ pub struct Pass {
     pub roster: Mutex<Roster>,
     pub findings: Mutex<Findings>,
     halted: AtomicBool,
+    /// The records of acts that have left the source, found when first needed.
+    former_acts: OnceLock<Vec<Arc<Record>>>,
 }
 
 pub fn claim_of(node: &Node, module: &dyn StateModule) -> Claim {
@@ -50,8 +53,70 @@ impl Pass {
         policies: Arc<dyn Policies>,
         applies: bool,
     ) -> Self {
-        let (roster, findings, halted) = Default::default();
-        Self { world, ledger, policies, applies, approved: None, roster, findings, halted }
+        let (roster, findings, halted, former_acts) = Default::default();
+        Self {
+            world,
+            ledger,
+            policies,
+            applies,
+            approved: None,
+            roster,
+            findings,
+            halted,
+            former_acts,
+        }
+    }
+
+    /// An act has no identity, so a new id with the very spec of one that has left is a rename. This
+    /// is its record under the new id.
+    pub fn former_self(&self, node: &Node) -> Result<Option<Arc<Record>>> {
+        if self.ledger.record(&node.key).is_some() {
+            return Ok(None);
+        }
+        let former = self.former_acts.get_or_init(|| {
+            let (roster, state) = (self.roster.lock(), self.ledger.state());
+            let is_act =
+                |it: &&Arc<Record>| it.traceless && it.identity.is_none() && it.kind != STACK_KIND;
+            state
+                .records
+                .values()
+                .filter(is_act)
+                .filter(|it| roster.is_orphan(&state, it))
+                .cloned()
+                .collect()
+        });
+        let Resource { kind, spec, .. } = &*node.resource;
+        let found = former
+            .iter()
+            .find(|it| it.kind == *kind && it.spec == *spec && to_path(&it.folder) == *node.folder);
+        let renamed = found.map(|it| Arc::new(Record { id: node.key.clone(), ..(**it).clone() }));
+        self.ledger
+            .write(Vec::from_iter(renamed.clone().filter(|_| self.applies).map(Edit::Put)))?;
+        Ok(renamed)
+    }
+
+    /// Whose changes `node` has not been notified of. A new resource takes over what was owed for
+    /// the resources that it watches to ids that have left the source.
+    pub fn debts(&self, round: &Round, node: &Node) -> Result<Vec<String>> {
+        let mut owed = self.ledger.owed_to(&node.key);
+        if self.ledger.state().owed.is_empty() || self.ledger.record(&node.key).is_some() {
+            return Ok(owed);
+        }
+        let watched =
+            node.resource.edges.iter().filter(|edge| edge.condition == Condition::Changed);
+        let watched = Vec::from_iter(watched.map(|edge| round.unit.key_of(&edge.on)));
+        {
+            let (roster, state) = (self.roster.lock(), self.ledger.state());
+            let unclaimed = state.owed.iter().filter(|(to, _)| !roster.live.contains_key(to));
+            owed.extend(
+                unclaimed.map(|(_, from)| from.clone()).filter(|from| covered(&watched, from)),
+            );
+        }
+        let edits = owed
+            .iter()
+            .filter(|_| self.applies)
+            .map(|from| Edit::Owe(node.key.clone(), from.clone()));
+        self.ledger.write(edits.collect()).map(|()| owed)
     }
 
     /// Why no more turns may begin, if that is so.

@@ -69,7 +69,12 @@ pub fn change(
     change: &Change,
 ) -> FieldChange {
     let Change { field, before, after, replaces, sensitive } = change;
+    // What is no field of the spec, such as a copy's contents, may be made from any of them.
+    let has_secrets = !resource.sensitive.is_empty() || previous.is_some_and(Record::has_secrets);
     let sensitive = *sensitive
+        || (has_secrets && resource.spec.pointer(field).is_none())
+        // If one side holds a secret, the other may hold the one that it replaces.
+        || [before, after].iter().any(|side| redactor.finds_in(side))
         || pointer::touched(&resource.sensitive, field)
         || previous.is_some_and(|record| pointer::touched(&record.sensitive, field));
     let show = |side: &Value| {

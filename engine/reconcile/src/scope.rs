@@ -32,7 +32,7 @@ pub struct Walked {
     pub problems: Problems,
 }
 
-type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+pub type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Gets a round that was expanded during the pass ready for its walk.
 async fn admit_round(pass: &Pass, round: &Arc<Round>, whole: bool) -> Result<(), Problems> {
@@ -230,7 +230,7 @@ async fn take_turn(
 ) -> Result<Outcome> {
     let node = &round.nodes[at];
     let is_selected = round.links.get().is_some_and(|links| links.selected[at]);
-    let owed = pass.ledger.owed_to(&node.key);
+    let owed = pass.debts(round, node)?;
     let gate = match pass.stopped() {
         _ if !is_selected => Gate::Idle("it was not selected"),
         Some(why) => Gate::Blocked(why.into()),
@@ -268,7 +268,7 @@ fn stand_by(pass: &Pass, node: &Node, inputs: &Inputs, is_selected: bool) -> Res
     if is_selected || pass.world.options.targets.is_empty() {
         pass.roster.lock().complete.remove(&Some(node.key.clone()));
     }
-    let Some(record) = pass.ledger.record(&node.key) else {
+    let Some(record) = pass.former_self(node)?.or_else(|| pass.ledger.record(&node.key)) else {
         return Ok(Outcome { anchors: inputs.anchors(), ..outcome });
     };
     if pass.applies && is_selected {

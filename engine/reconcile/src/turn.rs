@@ -19,6 +19,7 @@ use crate::gate::Inputs;
 use crate::lineage::Lineage;
 use crate::outcome::Outcome;
 use crate::pass::{Pass, claim_of};
+use crate::scope::Boxed;
 use crate::{link, present, removal};
 
 const BUSY_POLL: Duration = Duration::from_millis(2);
@@ -66,13 +67,35 @@ impl Turn<'_> {
         result.map_err(|problem| present::problem(&redactor, problem))
     }
 
+    fn run_boxed<'t>(self) -> Boxed<'t, Result<Outcome>>
+    where
+        Self: 't,
+    {
+        Box::pin(self.run())
+    }
+
     async fn run_known(&self, redactor: Arc<Redactor>) -> Result<Outcome> {
         let (pass, key) = (self.pass, &self.node.key);
         let described = self.describe(self.inputs.touched())?;
+        let mut secret_sources = self.inputs.sources(&described);
+        secret_sources.retain(|(source, field)| {
+            !source.resource.sensitive.is_empty()
+                && !pointer::covered(&self.resource.sensitive, field)
+        });
+        if !secret_sources.is_empty() {
+            // A copy of a secret is one too, so the turn starts again with that marked.
+            let mut resource = (**self.resource).clone();
+            resource.sensitive.extend(secret_sources.into_iter().map(|(_, field)| field.clone()));
+            let turn = Turn { resource: &Arc::new(resource), hint: None, ..*self };
+            return turn.run_boxed().await;
+        }
         let _exclusive = self.wait_for_sharers(&described).await;
         let dependencies = self.inputs.for_module(!pass.applies);
         let mut known = Known { described, lineage: Lineage::default(), dependencies, redactor };
         known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
+        if known.lineage.previous.is_none() && self.module.traits().traceless {
+            known.lineage.previous = pass.former_self(self.node)?;
+        }
         if let Some(inherited) =
             known.lineage.previous.as_ref().filter(|it| it.id != *key && it.has_secrets())
         {
@@ -193,6 +216,13 @@ impl Turn<'_> {
             // Its module would only say that something is in the way.
             return Ok(Plan::new(Verdict::Create));
         }
+        let mut sources = self.inputs.sources(&known.described).into_iter();
+        if let Some((source, _)) =
+            sources.find(|(it, _)| !self.pass.applies && it.item.action.is_change())
+        {
+            let notes = vec![format!("`{}` changes what it is made from", source.item.id)];
+            return Ok(Plan { notes, ..Plan::new(Verdict::Deferred) });
+        }
         // What was approved as unchanged or failed stays so, unless this run has given cause.
         let approved = self.pass.approved.as_ref().and_then(|it| it.outcomes.get(&self.node.key));
         match approved
@@ -267,7 +297,8 @@ impl Turn<'_> {
             Some(_) => Action::Update,
         });
         self.show(&mut outcome, redactor, recorded, &changes);
-        Outcome { incomplete: true, anchors: vec![self.node.key.clone()], ..outcome }
+        let identity = recorded.and_then(|record| record.identity.clone());
+        Outcome { incomplete: true, identity, anchors: vec![self.node.key.clone()], ..outcome }
     }
 
     fn show(

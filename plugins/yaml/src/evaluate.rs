@@ -171,7 +171,12 @@ impl<'a> Evaluator<'a> {
                 }
                 match descend(&dependency.outputs, keys, &format!("resources.{id}.outputs")) {
                     Ok(found) if !(dependency.incomplete && keys.is_empty()) => Ok(found),
-                    Err(missing) if !dependency.incomplete => Err(missing),
+                    Err(missing) if !dependency.incomplete => Err(match missing.hint {
+                        None => {
+                            missing.hint("a command that has always been skipped has no outputs")
+                        }
+                        Some(_) => missing,
+                    }),
                     _ => Ok(unknown()),
                 }
             }

@@ -216,11 +216,13 @@ impl Reading<'_> {
             (Content::List(_), _) => (parsed(Value::is_array), "a JSON list"),
             (Content::Map(_), _) => (parsed(Value::is_object), "a JSON object"),
             (_, Some(Value::Bool(_))) => (parsed(Value::is_boolean), "`true` or `false`"),
-            // A default such as `1.2` may stand for a version, so other text is let through.
-            (_, Some(Value::Number(_))) => match tree::plain_value(text).filter(Value::is_number) {
-                None => return,
-                number => (number, "a number"),
-            },
+            (_, Some(Value::Number(default))) => {
+                match tree::plain_value(text).filter(Value::is_number) {
+                    // A default such as `1.2` may stand for a version, so other text is let through.
+                    None if default.is_f64() => return,
+                    number => (number, "a number"),
+                }
+            }
             _ => return,
         };
         let Some(converted) = converted else {
@@ -276,7 +278,12 @@ impl Reading<'_> {
     }
 
     fn edges(&mut self, list: &Member, condition: Condition, resource: &mut Resource) {
-        for (id, at) in self.names(list) {
+        let names = self.names(list);
+        if names.is_empty() && matches!(condition, Condition::Changed | Condition::Failed) {
+            let problem = Problem::new(format!("`{}` names no resource", list.key));
+            self.fail(list.at, problem.hint("remove the key to run this every time"));
+        }
+        for (id, at) in names {
             self.references.push((id.into(), at.origin(&self.file)));
             resource.edges.push(Edge { on: id.into(), condition });
         }

@@ -11,6 +11,8 @@ pub const MAX_DEPTH: usize = 100;
 /// Nodes after aliases are expanded. Text weighs one more for each [`BYTES_PER_NODE`].
 pub const MAX_WEIGHT: usize = 20_000_000;
 pub const BYTES_PER_NODE: usize = 16;
+const QUOTE_REFERENCES: &str =
+    "inside `{ }` or `[ ]`, put quotes around a value with `${{ }}` in it";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
@@ -137,7 +139,12 @@ pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
     let too_deep = |at| fail(at, &format!("the YAML nests more than {MAX_DEPTH} levels deep"));
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
-            fail(Position::of(error.marker()), &format!("bad YAML: {}", error.info()))
+            let problem =
+                fail(Position::of(error.marker()), &format!("bad YAML: {}", error.info()));
+            match text.lines().nth(error.marker().line().saturating_sub(1)) {
+                Some(line) if line.contains(" ${{") => problem.hint(QUOTE_REFERENCES),
+                _ => problem,
+            }
         })?;
         let at = Position::of(&span.start);
         let (node, anchor) = match event {
@@ -204,8 +211,7 @@ fn members(children: &[Rc<Node>], file: &str) -> Result<Vec<Member>> {
     for [key, value] in children.as_chunks().0 {
         let fail = |message: String| Problem::new(message).at(key.at.origin(file));
         let Content::Scalar { text, plain } = &key.content else {
-            return Err(fail("a key must be text".into())
-                .hint("inside `{ }` or `[ ]`, put quotes around a value with `${{ }}` in it"));
+            return Err(fail("a key must be text".into()).hint(QUOTE_REFERENCES));
         };
         if *plain && text == "<<" {
             merged.extend(match &value.content {

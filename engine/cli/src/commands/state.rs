@@ -94,7 +94,7 @@ fn rename(app: &App, old: &str, new: Option<String>, folder: Option<&Path>) -> R
     }
     store.set_source(source);
     store.replace(&state)?;
-    Ok(format!("The stack `{old}` is now `{new}`, in `{}`", folder.display()))
+    Ok(format!("The stack `{new}` now comes from `{}`", folder.display()))
 }
 
 fn discard(app: &App, name: &str, yes: bool) -> Result<String> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Call, Described, Fault, StateModule, Traits};
-use saltern_model::protocol::access::Notes;
+use saltern_model::protocol::access::{Notes, Scope};
 use saltern_model::protocol::manifest::Kind;
 use saltern_model::protocol::state::{Applied, Description, Plan, Survey, SurveyRequest};
 use saltern_model::{Context, Identity, Problem, Result, Watch, from_path, to_path};
@@ -124,11 +124,27 @@ impl StateModule for Module {
 
     fn describe(&self, call: &Call<'_>) -> Result<Described, Fault> {
         let grant = self.grant(call, Phase::Read)?;
+        let paths = || grant.granted.iter().enumerate().filter(|(_, it)| !it.scope.is_command());
+        if let Some((_, home)) = paths().find(|(_, it)| it.value.split('/').next() == Some("~")) {
+            let problem = Problem::new("`~` is not expanded in a path").field(&home.field);
+            return Err(Fault::Refused(
+                problem.hint("write the whole path, or `./~` for a folder of that name"),
+            ));
+        }
         let mut nothing = Grant { redactor: grant.redactor.clone(), ..Grant::default() };
         let Description { identity, provides, needs } =
             self.call("describe", &call.request, &mut nothing)?;
         let survey_key = grant.endpoints.values().map(|address| format!("{address} ")).collect();
         let mut described = Described { provides, needs, survey_key, ..Described::default() };
+        // An act that looks for a path, as `creates` does, is not made from it.
+        for (index, read) in
+            paths().filter(|(_, it)| it.scope == Scope::Read && !self.traits.traceless)
+        {
+            let place = self.watched(call.watch, || grant.resolve(index)).ok();
+            described
+                .reads
+                .extend(place.map(|place| (from_path(place.path()), read.field.clone())));
+        }
         match (identity, own_path(&grant)) {
             (Some(name), _) => {
                 described.identity =
