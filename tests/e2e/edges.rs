@@ -62,13 +62,19 @@ fn independent_resources_run_side_by_side_up_to_the_limit() {
     };
     let stack = format!("resources:\n{}{}", meet("a", "b"), meet("b", "a"));
     Site::new(&stack.replace("TIME", "120")).run("apply --yes").succeeds();
-    let alone = Site::new(&stack.replace("TIME", "1.5")).run("apply --yes --parallelism 1 -o json");
+    let alone = Site::new(&stack.replace("TIME", "1")).run("apply --yes --parallelism 1 -o json");
     assert_eq!(alone.actions(), "a:failed b:create");
-    assert!(
-        alone.progress[0].starts_with("Applying: 0 of 2 done; at work: a ("),
-        "{:?}",
-        alone.progress
-    );
+}
+
+#[test]
+fn long_work_shows_plain_lines_in_a_pipe() {
+    let wait = "until grep -q Applying ../errors; do sleep 0.01; done";
+    let site = Site::new(&format!(
+        "resources: {{a: {{kind: cmd.run, spec: {{name: '{wait}', timeout: 120}}}}}}"
+    ));
+    site.sh("$SALTERN apply --yes 2> ../errors").succeeds();
+    let errors = site.read("../errors");
+    assert!(errors.starts_with("Applying: 0 of ") && !errors.contains('\u{1b}'), "{errors}");
 }
 
 #[test]
