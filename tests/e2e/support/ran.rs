@@ -12,22 +12,16 @@ pub struct Ran {
     pub stdout: String,
     /// Without the progress lines, which come and go with the machine's speed.
     pub stderr: String,
-    pub progress: Vec<String>,
 }
 
 impl Ran {
     pub fn new(output: Output, root: &Path) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).replace(root.to_str().unwrap(), "[ROOT]");
         let is_progress =
-            |line: &String| line.starts_with("Planning: ") || line.starts_with("Applying: ");
-        let (progress, rest): (Vec<_>, Vec<_>) =
-            text(&output.stderr).split_inclusive('\n').map(str::to_owned).partition(is_progress);
-        Self {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: rest.concat(),
-            progress,
-        }
+            |line: &str| line.starts_with("Planning: ") || line.starts_with("Applying: ");
+        let stderr =
+            text(&output.stderr).split_inclusive('\n').filter(|line| !is_progress(line)).collect();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr }
     }
 
     #[track_caller]
