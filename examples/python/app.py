@@ -91,3 +91,9 @@ class State(exports.State):
     def delete(self, request: str) -> str:
         fs.remove(Spec.of(request).path)
         return "{}"
+
+    def observe(self, request: str) -> str:
+        return "{}"
+
+    def conclude(self, request: str) -> str:
+        return "{}"

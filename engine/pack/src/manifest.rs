@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use saltern_protocol::access::{Notes, Scope};
+use saltern_protocol::connection::Provider;
 use saltern_protocol::manifest::{Endpoint, Kind, Manifest};
 use saltern_protocol::text::decode_text;
 use saltern_protocol::{Origin, Problem, STACK_KIND, pointer};
@@ -66,7 +67,7 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
     }
     for (name, kind) in &manifest.kinds {
         let field = pointer::child("/kinds", name);
-        if name.is_empty() || name == STACK_KIND || name.matches('*').count() > 1 {
+        if name.is_empty() || name == STACK_KIND {
             return Err(Problem::new(format!("`{name}` cannot name a kind")).field(field));
         }
         Notes::of(&kind.schema)
@@ -78,6 +79,14 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
             Problem::new(format!("endpoint `{name}`: {cause}"))
                 .field(pointer::child("/capabilities/endpoints", name) + inner)
         })?;
+    }
+    if capabilities
+        .endpoints
+        .values()
+        .any(|it| it.provider.is_some_and(|it| Some(it) != capabilities.provider()))
+    {
+        return Err(Problem::new("a plugin's endpoints can have only one `provider`")
+            .field("/capabilities/endpoints"));
     }
     if capabilities.programs.iter().any(|it| it.argv.first().is_none_or(|it| it.contains('*'))) {
         return Err(Problem::new("each `argv` must start with a program's name")
@@ -93,10 +102,26 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
     Ok(())
 }
 
+/// A provider's credentials go only where that provider's own servers are.
+fn check_address(Endpoint { url, field, auth, provider, .. }: &Endpoint) -> Result<()> {
+    let is_googles = |url: &str| {
+        let service =
+            url.strip_prefix("https://").and_then(|it| it.strip_suffix(".googleapis.com"));
+        service.is_some_and(|it| it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-'))
+    };
+    Err(Problem::new(match provider {
+        None if url.is_none() && field.is_none() => "it needs a `url`, a `field` or a `provider`",
+        Some(_) if field.is_some() || auth.is_some() => "`provider` rules out `field` and `auth`",
+        Some(Provider::Kubernetes) if url.is_some() => "a cluster has no fixed `url`",
+        Some(Provider::Google) if !url.as_deref().is_some_and(is_googles) => {
+            "with this provider, `url` must be `https://SERVICE.googleapis.com`"
+        }
+        _ => return Ok(()),
+    }))
+}
+
 fn check_endpoint(endpoint: &Endpoint) -> Result<()> {
-    if endpoint.url.is_none() && endpoint.field.is_none() {
-        return Err(Problem::new("it needs a `url` or a `field`"));
-    }
+    check_address(endpoint)?;
     let read_only = endpoint.read_only_methods();
     let changing = endpoint.methods.iter().map(|method| ("/methods", method.as_str()));
     for (field, method) in changing.chain(read_only.iter().map(|method| ("/read-only", *method))) {

@@ -72,9 +72,9 @@ impl Driver<'_> {
             spec: Cow::Borrowed(&record.spec),
             previous: known.map(|known| previous(known, &record.spec)),
             dependencies: self.dependencies.into(),
-            hint: None,
             attempt: intent.map(|intent| intent.attempt.as_str().into()),
             token: token.map(Into::into),
+            ..Request::default()
         };
         let (folder, identity) = (&to_path(&record.folder), record.identity.as_ref());
         use_call(&Call { request, folder, identity, redactor: self.redactor, watch: self.watch })

@@ -213,7 +213,7 @@ impl Unit {
         let masked = |problem| present::problem(&world.options.redactor, problem);
         let expansion =
             self.generator.lock().expand(request).map_err(|problem| vec![masked(problem)])?;
-        let Expansion { name, resources, outputs, waits_for, empty_on_purpose, problems } =
+        let Expansion { name, resources, outputs, waits_for, empty_on_purpose, problems, .. } =
             expansion;
         let own = |problem: Problem| Problem {
             origin: problem.origin.map(|origin| Box::new(self.placed(*origin))),

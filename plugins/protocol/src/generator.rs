@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Object, Origin, Problem, Resource};
+use crate::{Object, Origin, Problem, Resource, is_default};
 
 /// A JSON value with its unknown and sensitive parts marked by pointers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,9 @@ pub struct ExpandRequest {
     pub ambient: Object,
     /// Files to read in place of the stack's folder.
     pub documents: Vec<Document>,
+    /// Read the folders inside the stack's folder too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recursive: bool,
     /// 0 at first, and one more each time that the answer waited for resources.
     pub round: u32,
     /// The resources that the last answer waited for, by id.
@@ -78,6 +81,8 @@ pub struct Expansion {
     pub waits_for: Vec<String>,
     /// The files really mean no resources, so pruning everything is right.
     pub empty_on_purpose: bool,
+    /// While any of the stack's resources fails, none of its old ones is pruned.
+    pub prunes_after_success: bool,
     /// Every mistake in the files. If there is one, nothing is applied.
     pub problems: Vec<Problem>,
 }

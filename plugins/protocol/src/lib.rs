@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+pub mod connection;
 pub mod generator;
 pub mod manifest;
 pub mod names;
@@ -18,7 +19,7 @@ pub mod state;
 pub mod text;
 
 pub use problem::{Origin, Problem, did_you_mean};
-pub use resource::{Condition, Edge, Lifecycle, OnRemoval, Resource, STACK_KIND};
+pub use resource::{Condition, Edge, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest};
 
 /// A JSON object that keeps its order.
 pub type Object = serde_json::Map<String, serde_json::Value>;

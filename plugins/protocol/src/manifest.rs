@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::connection::Provider;
 use crate::is_default;
 
 /// The custom section of a component that holds its manifest, as JSON.
@@ -24,7 +25,7 @@ pub struct Manifest {
     /// One line about it.
     #[serde(default)]
     pub description: String,
-    /// The kinds that it manages. A name may hold one `*`; the most exact claim wins.
+    /// The kinds that it manages. A name may hold `*`; the most exact claim wins.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kinds: BTreeMap<String, Kind>,
     /// Present if it is a generator.
@@ -53,6 +54,15 @@ pub struct Kind {
     /// Nothing is left to delete when such a resource goes: a command, say.
     #[serde(default, skip_serializing_if = "is_default")]
     pub traceless: bool,
+    /// Whether it answers `observe`, and so has a readiness and columns for `saltern get`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub observe: bool,
+    /// Whether it answers `conclude`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub conclude: bool,
+    /// A word under which `saltern get` lists it with other kinds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub category: Option<String>,
 }
 
 /// Who else may manage the same real thing.
@@ -72,8 +82,11 @@ pub enum Ownership {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Generator {
-    /// File names, each with at most one `*`, that mark a folder as this generator's.
+    /// File names, which may hold `*`, that mark a folder as this generator's.
     pub detect: Vec<String>,
+    /// Like `detect`, for a folder that no generator detects.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<String>,
     /// Whether it reads the files given with `-f`.
     pub documents: bool,
     /// Whether it can expand while some parameters are unknown.
@@ -84,7 +97,7 @@ pub struct Generator {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
-    /// File names, each with at most one `*`, of the policy files that it evaluates. With none,
+    /// File names, which may hold `*`, of the policy files that it evaluates. With none,
     /// the component is itself the policy.
     pub files: Vec<String>,
 }
@@ -102,12 +115,19 @@ pub struct Capabilities {
     /// Servers that `http.send` may reach, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub endpoints: BTreeMap<String, Endpoint>,
-    /// Secrets whose values it may read. A name may hold one `*`.
+    /// Secrets whose values it may read. A name may hold `*`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
     /// For a generator: it may declare resources that run programs.
     #[serde(skip_serializing_if = "is_default")]
     pub declares_commands: bool,
+}
+
+impl Capabilities {
+    /// How the host signs in for it, if it does.
+    pub fn provider(&self) -> Option<Provider> {
+        self.endpoints.values().find_map(|endpoint| endpoint.provider)
+    }
 }
 
 /// A program that a plugin may start.
@@ -166,6 +186,15 @@ pub struct Endpoint {
     /// A header that the host fills from a secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth: Option<Auth>,
+    /// The host signs in, over the connection that `describe` chose. A cluster needs no `url`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<Provider>,
+    /// An error whose body holds one of these texts is sent again, as a 429 is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passing_errors: Vec<String>,
+    /// An error whose body holds one of these texts is a plain refusal, whatever its status.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lasting_errors: Vec<String>,
 }
 
 impl Endpoint {
@@ -191,10 +220,13 @@ pub struct Auth {
     pub prefix: String,
 }
 
-/// Whether `name` fits a pattern with at most one `*`.
+/// Whether `name` fits a pattern, in which each `*` is any text.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    match pattern.split_once('*') {
-        Some((head, tail)) => name.strip_prefix(head).is_some_and(|rest| rest.ends_with(tail)),
-        None => pattern == name,
-    }
+    let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
+    let past = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());
+    between.is_some_and(|text| {
+        middle.split('*').try_fold(0, |at, part| Some(at + past(&text[at..], part)?)).is_some()
+    })
 }

@@ -8,6 +8,12 @@ use crate::{Origin, is_default};
 /// The kind of a nested stack, which the engine expands itself.
 pub const STACK_KIND: &str = "stack";
 
+/// Whether a spec is a whole object of a Kubernetes API, whose kind is `group/Kind`. Policies and
+/// `render` see such a spec as itself.
+pub fn is_manifest(kind: &str, spec: &Value) -> bool {
+    kind.contains('/') && spec["apiVersion"].is_string() && spec["kind"].is_string()
+}
+
 /// One thing that should exist.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,6 +59,8 @@ pub enum Condition {
     Finished,
     /// It did not fail.
     Succeeded,
+    /// It did not fail, and has become ready, if its kind has such a thing.
+    Ready,
     /// It did not fail, and at least one of the resources named by such edges changed.
     Changed,
     /// At least one of the resources named by such edges failed.

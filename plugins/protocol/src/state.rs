@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Object, is_default};
+use crate::connection::{Connected, Offer, Selector};
+use crate::{Object, OnRemoval, is_default};
 
-/// The request of `describe`, `plan`, `apply` and `delete`.
+/// The request of `describe`, `plan`, `apply`, `delete` and `observe`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request<'a> {
@@ -24,7 +25,16 @@ pub struct Request<'a> {
     /// Its direct dependencies.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub dependencies: Cow<'a, [Dependency]>,
-    /// What `survey` said of it, for `plan`.
+    /// The resources that provide the keys that it needs, of this run or on record.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub suppliers: Cow<'a, [Supplier]>,
+    /// The connection that `describe` chose, once the host has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Cow<'a, Connected>>,
+    /// What the operator asked of this run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub run: Run<'a>,
+    /// For `plan`, what `survey` said of it. For `apply`, what `plan` said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<Cow<'a, Value>>,
     /// A UUID for this change, the same after a crash. Send it as an idempotency key.
@@ -33,6 +43,50 @@ pub struct Request<'a> {
     /// The token of the last `pending` answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<Cow<'a, str>>,
+}
+
+/// What the operator asked of a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Run<'a> {
+    /// The root stack's name.
+    pub stack: Cow<'a, str>,
+    /// The source is only a part of the stack, as with `-f`, so nothing is pruned.
+    #[serde(skip_serializing_if = "is_default")]
+    pub additive: bool,
+    /// `apply` follows this plan at once, so what that would refuse need not be looked for.
+    #[serde(skip_serializing_if = "is_default")]
+    pub applying: bool,
+    /// What belongs to another stack may be taken.
+    #[serde(skip_serializing_if = "is_default")]
+    pub take_over: bool,
+    /// `--replace` names this resource.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replace: bool,
+    /// This resource's id behind those of the stacks that hold it, as flags name it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub address: Cow<'a, str>,
+}
+
+/// A resource that provides keys which another needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Supplier {
+    /// Its id, behind those of the stacks that hold it.
+    pub id: String,
+    /// Those of the needed keys that it provides.
+    pub keys: Vec<String>,
+    /// Its outputs, unless they are sensitive.
+    pub outputs: Object,
+    /// What this plan has found and not made of it. In an apply, always `unchanged`.
+    pub planned: Verdict,
+}
+
+impl Supplier {
+    /// Whether it is only made, or made anew, by this plan's apply.
+    pub fn is_unborn(&self) -> bool {
+        matches!(self.planned, Verdict::Create | Verdict::Replace)
+    }
 }
 
 /// What the last apply left on record.
@@ -65,7 +119,7 @@ pub struct Dependency {
 
 /// The answer of `describe`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Description {
     /// Names the real thing among all that this plugin manages. Left out, it is the first path
     /// that the spec lets the module write.
@@ -77,9 +131,24 @@ pub struct Description {
     /// Keys whose providers go first, if the stack has them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
+    /// The connection that its endpoints use. `describe` is then called again with that
+    /// connection, and the second answer counts. With `from`, that is at the resource's turn, and
+    /// the request has `suppliers` and `previous` too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Selector>,
+    /// Of the resources that have a rank and wait for nothing, the lowest go first, and are
+    /// deleted last. Unlike an edge, this skips nothing when one fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u8>,
+    /// What the spec itself says of its removal. A lifecycle of `keep` outranks it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_removal: Option<OnRemoval>,
+    /// What a plan should say if it deletes the thing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removal_note: Option<String>,
 }
 
-/// The request of `survey`: resources of one kind that share their endpoints.
+/// The request of `survey`: resources of one kind that share their endpoints and connection.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SurveyRequest<'a> {
@@ -93,13 +162,54 @@ pub struct SurveyRequest<'a> {
 pub struct Survey {
     /// A hint for each plan, by resource id.
     pub hints: BTreeMap<String, Value>,
+    /// The hints hold even after a change to what a resource depends on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lasting: bool,
+}
+
+/// The request of `conclude`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conclusion<'a> {
+    /// The kind of one resource that changed, with `connection` and `run`. It has no spec.
+    pub changed: Request<'a>,
+    /// The `private` data of each resource that the plugin now has on record there.
+    pub members: Vec<Cow<'a, Object>>,
+}
+
+/// The answer of `observe`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Observation {
+    /// Whether the thing does its work.
+    pub readiness: Readiness,
+    /// Why not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reason: String,
+    /// Headings and values for `saltern get`, between SYNCED and AGE.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<(String, String)>,
+}
+
+/// Whether a thing does its work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Readiness {
+    /// It does.
+    #[default]
+    Ready,
+    /// Not yet.
+    Waiting,
+    /// It will not, however long one waits.
+    Failed,
 }
 
 /// What `plan` found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The real thing matches.
+    #[default]
     Unchanged,
     /// There is no such thing.
     Create,
@@ -114,7 +224,7 @@ pub enum Verdict {
 }
 
 /// The answer of `plan`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     /// What to do.
@@ -131,18 +241,24 @@ pub struct Plan {
     /// What to remember, if there is no change: an adopted thing's id, say.
     #[serde(default, skip_serializing_if = "Object::is_empty")]
     pub private: Object,
+    /// A connection for other resources.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
+    /// Sensitive values that `saltern output` gives under these names.
+    #[serde(default, skip_serializing_if = "Object::is_empty")]
+    pub exports: Object,
+    /// What the first call of `apply` is told. It is not stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<Value>,
+    /// The record itself is the thing: it has no identity and no connection.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detached: bool,
 }
 
 impl Plan {
     /// A plan with no detail.
     pub fn new(action: Verdict) -> Self {
-        Self {
-            action,
-            changes: Vec::new(),
-            notes: Vec::new(),
-            outputs: Object::new(),
-            private: Object::new(),
-        }
+        Self { action, ..Self::default() }
     }
 
     /// An update if there are changes, else nothing to do.
@@ -184,7 +300,7 @@ impl Change {
     }
 }
 
-/// The answer of `apply` and `delete`.
+/// The answer of `apply`, `delete` and `conclude`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Applied {
@@ -197,6 +313,12 @@ pub struct Applied {
     /// Remarks for the operator.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// A connection for other resources.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
+    /// Sensitive values that `saltern output` gives under these names.
+    #[serde(skip_serializing_if = "Object::is_empty")]
+    pub exports: Object,
     /// The target is still at work: make the same call again later.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pending: Option<Pending>,

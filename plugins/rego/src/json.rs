@@ -7,7 +7,7 @@ use saltern_sdk::prelude::Candidate;
 
 /// A Kubernetes object as itself, anything else as `{id, kind, spec}`.
 pub fn resource_input(Candidate { id, kind, spec }: &Candidate) -> Value {
-    if kind.contains('/') && spec.get("apiVersion").is_some() && spec.get("kind").is_some() {
+    if saltern_sdk::protocol::is_manifest(kind, spec) {
         return to_rego(spec);
     }
     object([("id", id.as_ref().into()), ("kind", kind.as_ref().into()), ("spec", to_rego(spec))])

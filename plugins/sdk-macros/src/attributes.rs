@@ -24,9 +24,13 @@ impl KindOptions {
             let value = match key {
                 "kind" => return text(meta).map(|name| options.name = Some(name)),
                 "ownership" => one_of(meta, &OWNERSHIPS)?,
-                "survey" | "traceless" => Value::Bool(true),
+                "category" => text(meta)?.into(),
+                "survey" | "observe" | "conclude" | "traceless" => Value::Bool(true),
                 _ => {
-                    return Err(meta.error("expected `kind`, `ownership`, `survey` or `traceless`"));
+                    return Err(meta.error(
+                        "expected `kind`, `ownership`, `category`, `survey`, `observe`, \
+                         `conclude` or `traceless`",
+                    ));
                 }
             };
             options.traits.insert(key.into(), value);

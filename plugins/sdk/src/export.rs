@@ -7,7 +7,9 @@ use std::sync::Once;
 use saltern_protocol::generator::Expansion;
 use saltern_protocol::manifest::matches;
 use saltern_protocol::policy::LoadRequest;
-use saltern_protocol::state::{Applied, Description, Plan, Request, Survey, SurveyRequest};
+use saltern_protocol::state::{
+    Applied, Conclusion, Description, Observation, Plan, Request, Survey, SurveyRequest,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -109,6 +111,8 @@ pub struct Calls {
     plan: fn(Request<'static>) -> Result<Plan>,
     apply: fn(Request<'static>) -> Result<Applied>,
     delete: fn(Request<'static>) -> Result<Applied>,
+    observe: fn(Request<'static>) -> Result<Observation>,
+    conclude: fn(Conclusion<'static>) -> Result<Applied>,
 }
 
 impl Calls {
@@ -120,6 +124,8 @@ impl Calls {
             plan: state::plan::<T>,
             apply: |request| state::change(request, T::apply),
             delete: |request| state::change(request, T::delete),
+            observe: state::observe::<T>,
+            conclude: state::conclude::<T>,
         }
     }
 
@@ -169,6 +175,14 @@ impl<K: Kinds> StateGuest for Role<K> {
 
     fn delete(request: String) -> Result<String, Failure> {
         answer(&request, |it: Request<'_>| (Calls::find::<K>(&it.kind)?.delete)(it))
+    }
+
+    fn observe(request: String) -> Result<String, Failure> {
+        answer(&request, |it: Request<'_>| (Calls::find::<K>(&it.kind)?.observe)(it))
+    }
+
+    fn conclude(request: String) -> Result<String, Failure> {
+        answer(&request, |it: Conclusion<'_>| (Calls::find::<K>(&it.changed.kind)?.conclude)(it))
     }
 }
 

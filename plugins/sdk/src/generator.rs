@@ -62,6 +62,11 @@ impl Source {
         &self.0.documents
     }
 
+    /// Whether the folders inside the stack's folder are to be read too.
+    pub fn is_recursive(&self) -> bool {
+        self.0.recursive
+    }
+
     /// 0 at first, and one more each time that the answer had `waits_for`.
     pub fn round(&self) -> u32 {
         self.0.round

@@ -3,7 +3,10 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use saltern_protocol::state::{Applied, Dependency, Pending, Request as Call};
+use saltern_protocol::connection::{Connected, Offer};
+use saltern_protocol::state::{
+    Applied, Dependency, Pending, Previous, Request as Call, Run, Supplier,
+};
 
 use crate::bindings::saltern::plugin::fs::Content;
 use crate::bindings::to_problem;
@@ -44,6 +47,31 @@ impl Reader {
         &self.call.id
     }
 
+    /// The resource's kind, which a pattern may have claimed.
+    pub fn kind(&self) -> &str {
+        &self.call.kind
+    }
+
+    /// What the operator asked of this run.
+    pub fn asked(&self) -> &Run<'static> {
+        &self.call.run
+    }
+
+    /// The connection that `describe` chose. The first `describe` has none.
+    pub fn connection(&self) -> Option<&Connected> {
+        self.call.connection.as_deref()
+    }
+
+    /// The resources that provide a key which `describe` said that this one needs.
+    pub fn suppliers<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Supplier> {
+        self.call.suppliers.iter().filter(move |it| it.keys.iter().any(|known| known == key))
+    }
+
+    /// What the last apply left on record.
+    pub fn previous(&self) -> Option<&Previous<'static>> {
+        self.call.previous.as_ref()
+    }
+
     /// The resources that go directly before this one.
     pub fn dependencies(&self) -> &[Dependency] {
         &self.call.dependencies
@@ -55,6 +83,7 @@ impl Reader {
     }
 
     /// What [`State::survey`](crate::State::survey) said of this resource, if that still holds.
+    /// In an apply, the plan's `hint`.
     pub fn hint(&self) -> Option<&Value> {
         self.call.hint.as_deref()
     }
@@ -78,6 +107,16 @@ impl Reader {
     /// Gives other resources a value to refer to. Set it in `read` and in `apply`.
     pub fn output(&self, key: &str, value: impl Into<Value>) {
         self.answer.borrow_mut().outputs.insert(key.into(), value.into());
+    }
+
+    /// Gives the operator a sensitive value, through `saltern output`.
+    pub fn export(&self, name: &str, value: impl Into<Value>) {
+        self.answer.borrow_mut().exports.insert(name.into(), value.into());
+    }
+
+    /// Gives other resources a connection.
+    pub fn offer(&self, offer: Offer) {
+        self.answer.borrow_mut().offer = Some(offer);
     }
 
     /// Shows the operator a remark beside this resource.

@@ -30,6 +30,12 @@ impl Request {
         self
     }
 
+    /// Lets the host answer a GET with what the same one last got in this run, if that went well.
+    #[must_use]
+    pub fn cached(self) -> Self {
+        self.header("Cache-Control", "max-stale")
+    }
+
     /// Sets a JSON body.
     #[must_use]
     pub fn json(self, body: &Value) -> Self {

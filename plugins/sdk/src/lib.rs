@@ -77,8 +77,9 @@ pub use rope::Rope;
 pub use saltern_protocol::{self as protocol, Problem};
 /// Derives a spec's JSON form, its schema and its grant.
 ///
-/// On a struct: `kind = "…"`, and optionally `ownership = "…"`, `survey` and `traceless`. A struct
-/// without `kind`, or a plain enum, can be the type of a field.
+/// On a struct: `kind = "…"`, and optionally `ownership = "…"`, `category = "…"`, `survey`,
+/// `observe`, `conclude` and `traceless`. A struct without `kind`, or a plain enum, can be the type
+/// of a field.
 ///
 /// On a field: `grant = "…"`, `parents`, `force`, `target = "…"`, `replace`, `sensitive`,
 /// `default` and `rename = "…"`. `docs/plugins.md` explains each.

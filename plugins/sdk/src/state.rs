@@ -1,9 +1,10 @@
 //! The state role.
 
-use saltern_protocol::pointer;
 use saltern_protocol::state::{
-    Applied, Change, Description, Plan, Request, Survey, SurveyRequest, Verdict,
+    Applied, Change, Conclusion, Description, Observation, Plan, Request, Survey, SurveyRequest,
+    Verdict,
 };
+use saltern_protocol::{Object, pointer};
 
 use crate::{Kind, Reader, Result, Value, Writer};
 
@@ -32,8 +33,11 @@ pub trait State: Kind {
     }
 }
 
-/// A kind of resource that writes its own plan. The other methods are those of [`State`].
+/// A kind of resource that writes its own plan, and can use all of the protocol.
 pub trait Module: Kind {
+    /// Whether the hints of `survey` hold even after a change to what a resource depends on.
+    const LASTING_HINTS: bool = false;
+
     /// Compares the real thing with the spec.
     fn plan(&self, host: &Reader) -> Result<Plan>;
 
@@ -43,8 +47,9 @@ pub trait Module: Kind {
     /// See [`State::delete`].
     fn delete(&self, host: &Writer) -> Result<()>;
 
-    /// See [`State::describe`].
-    fn describe(&self) -> Result<Description> {
+    /// See [`State::describe`]. `host` tells of the request, and grants nothing.
+    fn describe(&self, host: &Reader) -> Result<Description> {
+        let _ = host;
         Ok(Description::default())
     }
 
@@ -52,6 +57,19 @@ pub trait Module: Kind {
     fn survey(specs: &[Self], host: &Reader) -> Result<Vec<Value>> {
         let _ = (specs, host);
         Ok(Vec::new())
+    }
+
+    /// With `#[spec(observe)]`: whether the real thing is ready, and its columns for `saltern get`.
+    fn observe(&self, host: &Reader) -> Result<Observation> {
+        let _ = host;
+        Ok(Observation::default())
+    }
+
+    /// With `#[spec(conclude)]`: called once for each connection over which a run has changed
+    /// something. `members` is what each resource that is now on record there has remembered.
+    fn conclude(members: &[Object], host: &Writer) -> Result<()> {
+        let _ = (members, host);
+        Ok(())
     }
 }
 
@@ -82,7 +100,7 @@ impl<T: State> Module for T {
         State::delete(self, host)
     }
 
-    fn describe(&self) -> Result<Description> {
+    fn describe(&self, _: &Reader) -> Result<Description> {
         State::describe(self)
     }
 
@@ -96,14 +114,26 @@ fn take_spec<T: Module>(request: &mut Request<'static>) -> Result<T> {
 }
 
 pub fn describe<T: Module>(mut request: Request<'static>) -> Result<Description> {
-    take_spec::<T>(&mut request)?.describe()
+    take_spec::<T>(&mut request)?.describe(&Reader::new(request))
+}
+
+pub fn observe<T: Module>(mut request: Request<'static>) -> Result<Observation> {
+    take_spec::<T>(&mut request)?.observe(&Reader::new(request))
+}
+
+pub fn conclude<T: Module>(request: Conclusion<'static>) -> Result<Applied> {
+    let members = Vec::from_iter(request.members.into_iter().map(std::borrow::Cow::into_owned));
+    let host = Writer(Reader::new(request.changed));
+    T::conclude(&members, &host)?;
+    Ok(host.0.finish())
 }
 
 pub fn survey<T: Module>(mut request: SurveyRequest<'static>) -> Result<Survey> {
     let specs = request.resources.iter_mut().map(take_spec).collect::<Result<Vec<T>>>()?;
-    let hints = T::survey(&specs, &Reader::new(Request::default()))?;
+    let Request { connection, run, .. } = request.resources.first().cloned().unwrap_or_default();
+    let hints = T::survey(&specs, &Reader::new(Request { connection, run, ..Request::default() }))?;
     let ids = request.resources.into_iter().map(|resource| resource.id.into_owned());
-    Ok(Survey { hints: ids.zip(hints).collect() })
+    Ok(Survey { hints: ids.zip(hints).collect(), lasting: T::LASTING_HINTS })
 }
 
 pub fn plan<T: Module>(mut request: Request<'static>) -> Result<Plan> {
@@ -114,6 +144,8 @@ pub fn plan<T: Module>(mut request: Request<'static>) -> Result<Plan> {
     plan.notes.extend(seen.notes);
     plan.outputs.extend(seen.outputs);
     plan.private.extend(seen.private);
+    plan.exports.extend(seen.exports);
+    plan.offer = plan.offer.or(seen.offer);
     Ok(plan)
 }
 

@@ -78,7 +78,7 @@ impl Run {
 }
 
 impl Module for Run {
-    fn describe(&self) -> Result<Description> {
+    fn describe(&self, _: &Reader) -> Result<Description> {
         if self.timeout.is_some_and(|seconds| seconds <= 0.0) {
             return Err(Problem::new("`timeout` must be more than 0").field("/timeout"));
         }

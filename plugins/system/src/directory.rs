@@ -41,7 +41,7 @@ impl Directory {
 }
 
 impl Module for Directory {
-    fn describe(&self) -> Result<Description> {
+    fn describe(&self, _: &Reader) -> Result<Description> {
         if self.mode.is_some() && self.dir_mode.is_some() {
             let problem = Problem::new("give `mode` or `dir_mode`, not both");
             return Err(problem.field("/dir_mode"));

@@ -158,7 +158,7 @@ impl Managed {
 }
 
 impl Module for Managed {
-    fn describe(&self) -> Result<Description> {
+    fn describe(&self, _: &Reader) -> Result<Description> {
         self.wanted().mode()?;
         attributes::parse_mode(self.dir_mode.as_ref(), "/dir_mode")?;
         let refuse = |message: &str| Err(Problem::new(message).field("/source"));

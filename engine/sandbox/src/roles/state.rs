@@ -132,7 +132,7 @@ impl StateModule for Module {
             ));
         }
         let mut nothing = Grant { redactor: grant.redactor.clone(), ..Grant::default() };
-        let Description { identity, provides, needs } =
+        let Description { identity, provides, needs, .. } =
             self.call("describe", &call.request, &mut nothing)?;
         let survey_key = grant.endpoints.values().map(|address| format!("{address} ")).collect();
         let mut described = Described { provides, needs, survey_key, ..Described::default() };

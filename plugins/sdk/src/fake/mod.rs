@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 use saltern_protocol::Object;
 use saltern_protocol::access::{Granted, Notes};
+use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
 use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
@@ -35,6 +36,7 @@ pub struct FakeHost {
     secrets: BTreeMap<String, Vec<u8>>,
     server: Option<Server>,
     programs: Option<Programs>,
+    connection: Option<Connected>,
     log: Vec<String>,
     record: Option<Previous<'static>>,
     grants: Vec<Granted>,
@@ -68,6 +70,11 @@ impl FakeHost {
         self.secrets.insert(name.into(), value.as_ref().into());
     }
 
+    /// Gives each call a connection.
+    pub fn connect(&mut self, connection: Connected) {
+        self.connection = Some(connection);
+    }
+
     /// Answers the plugin's requests.
     pub fn on_request(&mut self, server: impl FnMut(&Request) -> Response + 'static) {
         self.server = Some(Box::new(server));
@@ -99,7 +106,7 @@ impl FakeHost {
                 if action == Verdict::Replace {
                     self.delete(spec)?;
                 }
-                self.change(spec, T::apply)?;
+                self.change(spec, plan.hint, T::apply)?;
             }
         }
         Ok(self.record.iter().flat_map(|record| record.outputs.as_ref().clone()).collect())
@@ -107,7 +114,7 @@ impl FakeHost {
 
     /// Deletes a resource, and forgets its record.
     pub fn delete<T: Module>(&mut self, spec: &T) -> Result<()> {
-        self.change(spec, T::delete)?;
+        self.change(spec, None, T::delete)?;
         self.record = None;
         Ok(())
     }
@@ -135,11 +142,17 @@ impl FakeHost {
         Ok(self.serving(|| crate::policy::check(policy, &CheckRequest::Plan(plan)))?.violations)
     }
 
-    fn change<T: Module>(&mut self, spec: &T, act: fn(&T, &Writer) -> Result<()>) -> Result<()> {
+    fn change<T: Module>(
+        &mut self,
+        spec: &T,
+        mut hint: Option<Value>,
+        act: fn(&T, &Writer) -> Result<()>,
+    ) -> Result<()> {
         let mut token = None;
         for _ in 0..1000 {
             let attempt = Some("00000000-0000-4000-8000-000000000001".into());
-            let request = Call { attempt, token, ..self.request(spec) };
+            let hint = hint.take().map(Cow::Owned);
+            let request = Call { attempt, token, hint, ..self.request(spec) };
             let Applied { outputs, private, pending, .. } =
                 self.granting(spec, true, || state::change(request, act))?;
             self.record(spec, outputs, private);
@@ -162,7 +175,15 @@ impl FakeHost {
             spec: record.spec.filter(|recorded| *recorded != spec),
             ..record
         });
-        Call { id: "test".into(), kind: T::NAME.into(), spec, previous, ..Call::default() }
+        let connection = self.connection.clone().map(Cow::Owned);
+        Call {
+            id: "test".into(),
+            kind: T::NAME.into(),
+            spec,
+            previous,
+            connection,
+            ..Call::default()
+        }
     }
 
     fn granting<T: Module, A>(

@@ -102,6 +102,14 @@ impl Guest for Rogue {
     fn delete(request: String) -> Result<String, Failure> {
         misbehave("delete", &request, json!({}))
     }
+
+    fn observe(request: String) -> Result<String, Failure> {
+        misbehave("observe", &request, json!({}))
+    }
+
+    fn conclude(_: String) -> Result<String, Failure> {
+        Ok(json!({}).to_string())
+    }
 }
 
 saltern_sdk::bindings::state::export_state_role!(Rogue with_types_in saltern_sdk::bindings::state);

@@ -1,0 +1,1 @@
+//! Reaches endpoints, and signs in to clusters and clouds.
