@@ -2,7 +2,7 @@
 # Sourced by the other scripts: finds the tools that they need, and installs those that are missing.
 
 BUILD_CACHE=${SALTERN_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/saltern-build}
-PATH=$PATH:$BUILD_CACHE/venv/bin:$BUILD_CACHE/conda/bin:/usr/sbin:/sbin
+PATH=$PATH:$BUILD_CACHE/venv/bin:$BUILD_CACHE/conda/bin:$BUILD_CACHE/kube/bin:/usr/sbin:/sbin
 export COMPONENTIZE_PY=componentize-py==0.25.1
 
 say() { echo "== $*" >&2; }
@@ -58,6 +58,38 @@ need_opa() {
       chmod +x "$file" && mv "$file" opa
     )
   fi
+}
+
+# A control plane and kubectl, which the tests of clusters start and read back with.
+need_kubernetes() {
+  has etcd && has kube-apiserver && has kube-controller-manager && has kubectl && return
+  local version=1.34.3 prefix=$BUILD_CACHE/kube
+  if has micromamba; then
+    say "installing Kubernetes $version and etcd from conda-forge into $prefix"
+    micromamba create --yes --quiet --channel conda-forge --prefix "$prefix" \
+      "kubernetes-server=$version" "kubernetes-client=$version" etcd > /dev/null
+    return
+  fi
+  say "installing Kubernetes $version and etcd from their releases into $prefix/bin"
+  need_system curl:curl
+  local arch program etcd=v3.6.5
+  arch=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  local kubernetes=https://dl.k8s.io/release/v$version/bin/linux/$arch
+  local release=https://github.com/etcd-io/etcd/releases/download/$etcd archive=etcd-$etcd-linux-$arch
+  mkdir -p "$prefix/bin" "$prefix/downloads"
+  (
+    cd "$prefix/downloads" || exit
+    for program in kube-apiserver kube-controller-manager kubectl; do
+      curl -fsSL --remote-name-all "$kubernetes/$program" "$kubernetes/$program.sha256"
+      echo "$(< "$program.sha256")  $program" | sha256sum --check --quiet
+      install "$program" ../bin
+    done
+    curl -fsSL --remote-name-all "$release/$archive.tar.gz" "$release/SHA256SUMS"
+    sha256sum --check --quiet --ignore-missing SHA256SUMS
+    tar -xzf "$archive.tar.gz" "$archive/etcd"
+    install "$archive/etcd" ../bin
+  )
+  rm -r "$prefix/downloads"
 }
 
 # The cargo that builds for WebAssembly. The first build of the host installs one if need be.

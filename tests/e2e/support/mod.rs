@@ -1,5 +1,6 @@
 //! A stack in a folder of its own, and the binary to run on it.
 
+pub mod cluster;
 mod ran;
 
 use std::collections::HashMap;
@@ -115,6 +116,11 @@ impl Site {
         self.write("../home/config.yaml", config);
     }
 
+    /// Writes the file that `KUBECONFIG` names. Until then, there is no cluster.
+    pub fn set_kubeconfig(&self, kubeconfig: &serde_json::Value) {
+        self.write("../kubeconfig", kubeconfig.to_string());
+    }
+
     /// A program that runs in the site, with its home, and with the binary as `$SALTERN`.
     pub fn program(&self, program: &str) -> Command {
         let cache =
@@ -123,6 +129,13 @@ impl Site {
         for name in ["SALTERN_KEY_FILE", "SALTERN_LOG", "NO_COLOR", "CLICOLOR_FORCE", "SUDO_USER"] {
             command.env_remove(name);
         }
+        // No test may reach the cluster or the cloud of whoever runs it.
+        for name in
+            ["KUBERNETES_SERVICE_HOST", "GOOGLE_APPLICATION_CREDENTIALS", "SALTERN_GCP_ENDPOINT"]
+        {
+            command.env_remove(name);
+        }
+        command.env("KUBECONFIG", self.root().join("kubeconfig"));
         command.env("SALTERN_HOME", self.root().join("home")).env("SALTERN_CACHE", cache);
         command
             .env("SALTERN", SALTERN)

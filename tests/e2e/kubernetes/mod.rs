@@ -1,0 +1,3 @@
+//! Objects in a real cluster, read back with kubectl.
+
+mod harness;
