@@ -92,6 +92,29 @@ need_kubernetes() {
   rm -r "$prefix/downloads"
 }
 
+# Google's Python client, and the discovery documents that come with it.
+need_google_client() {
+  need_python google-auth==2.63.7 google-api-python-client==2.204.1
+  export GCP_PYTHON=$BUILD_CACHE/venv/bin/python
+  GCP_DISCOVERY=$("$GCP_PYTHON" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  export GCP_DISCOVERY=$GCP_DISCOVERY/googleapiclient/discovery_cache/documents
+}
+
+# gcp_double_cargo COMMAND [ARGUMENT…]
+gcp_double_cargo() {
+  cargo "$1" --locked --manifest-path "$(dirname "${BASH_SOURCE[0]}")/../tests/gcp-double/Cargo.toml" \
+    --target-dir "${CARGO_TARGET_DIR:-target}/gcp-double" "${@:2}"
+}
+
+# The stand-in for Google Cloud: exports GCP_DOUBLE, its binary, and GCP_DISCOVERY, which it reads.
+need_gcp_double() {
+  need_google_client
+  say "building the double of Google Cloud"
+  gcp_double_cargo build --quiet || return
+  GCP_DOUBLE=$(realpath "${CARGO_TARGET_DIR:-target}/gcp-double/debug/gcp-double")
+  export GCP_DOUBLE
+}
+
 # The cargo that builds for WebAssembly. The first build of the host installs one if need be.
 guest_cargo() {
   local fetched=("$BUILD_CACHE"/rust-*/bin)
