@@ -1,8 +1,9 @@
 name: yaml
 version: 0.1.0
-description: Reads saltern.yaml
+description: Reads saltern.yaml and plain Kubernetes manifests
 generator:
   detect: [saltern.yaml, saltern.yml]
+  fallback: ["*.yaml", "*.yml", "*.json"]
   documents: true
   unknown-params: true
 capabilities:

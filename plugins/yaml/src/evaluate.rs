@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use saltern_manifests::tree::{self, Content, Node};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::{Dependency, Marked};
 use saltern_sdk::protocol::{Object, pointer};
 
 use crate::template::{self, Part, Piece, Reference};
-use crate::tree::{self, Content, Node};
 
 /// What references can name, apart from resources.
 #[derive(Default)]

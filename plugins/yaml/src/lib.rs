@@ -1,28 +1,44 @@
-//! The generator for `saltern.yaml`.
+//! The generator for `saltern.yaml`, and for plain Kubernetes manifests.
 
 mod evaluate;
+mod files;
 mod stack;
 mod template;
-mod tree;
 
+#[cfg(test)]
+mod manifest_tests;
 #[cfg(test)]
 mod tests;
 
+use saltern_manifests::{Objects, files_in_folder};
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::generator::{Document, Marked, ResolveRequest};
+use saltern_sdk::protocol::generator::{Marked, ResolveRequest};
 
 use stack::Stack;
-
-const FILE_NAMES: [&str; 2] = ["saltern.yaml", "saltern.yml"];
 
 #[derive(Default)]
 struct Yaml {
     stack: Stack,
+    objects: Objects,
 }
 
 impl Generator for Yaml {
     fn expand(&mut self, source: &Source) -> Result<Expansion> {
-        Ok(self.stack.read(&documents(source)?, source))
+        *self = Self::default();
+        if source.documents().is_empty() {
+            return match files::stack_file(source)? {
+                Some(file) => Ok(self.stack.read(&[&file], source, Expansion::default())),
+                None => self.read_folder(source),
+            };
+        }
+        let (stacks, manifests): (Vec<_>, Vec<_>) =
+            source.documents().iter().partition(|it| files::is_stack(&it.text));
+        manifests.iter().for_each(|it| self.objects.add_text(&it.name, &it.text));
+        Ok(match (stacks.is_empty(), manifests.is_empty()) {
+            (true, _) => self.only_objects(source),
+            (_, true) => self.stack.read(&stacks, source, Expansion::default()),
+            _ => self.stack.read(&stacks, source, self.objects.take_expansion()),
+        })
     }
 
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
@@ -30,26 +46,46 @@ impl Generator for Yaml {
     }
 
     fn locate(&self, id: &str, field: &str) -> Option<Origin> {
-        self.stack.locate(id, field)
+        self.stack.locate(id, field).or_else(|| self.objects.locate(id, field))
     }
 
     fn stack_name(source: &Source) -> Result<Option<String>> {
-        documents(source)?.first().map_or(Ok(None), stack::name_in)
+        match source.documents() {
+            [] => files::stack_file(source)?.as_ref().map_or(Ok(None), stack::name_in),
+            given => {
+                given.iter().find(|it| files::is_stack(&it.text)).map_or(Ok(None), stack::name_in)
+            }
+        }
     }
 }
 
-fn documents(source: &Source) -> Result<Vec<Document>> {
-    if !source.documents().is_empty() {
-        return Ok(source.documents().to_vec());
+impl Yaml {
+    fn read_folder(&mut self, source: &Source) -> Result<Expansion> {
+        let paths = files_in_folder(source)?;
+        if paths.is_empty() {
+            let problem = Problem::new("there is no `saltern.yaml` here, and no manifest");
+            return Err(match source.is_recursive() {
+                true => problem,
+                false => problem.hint("`--recursive` reads the folders inside this one too"),
+            });
+        }
+        for path in paths {
+            // Passing over a broken link would prune what its file held.
+            let broken = || Problem::new(format!("`{path}` is a link to nothing"));
+            match source.read_text(&path).and_then(|text| text.ok_or_else(broken)) {
+                Ok(text) => self.objects.add_text(&path, &text),
+                Err(problem) => self.objects.add_problem(problem),
+            }
+        }
+        Ok(self.only_objects(source))
     }
-    let mut found = Vec::new();
-    for name in FILE_NAMES {
-        found.extend(source.read_text(name)?.map(|text| Document { name: name.into(), text }));
-    }
-    match found.len() {
-        0 => Err(Problem::new("there is no `saltern.yaml` here")),
-        1 => Ok(found),
-        _ => Err(Problem::new("both `saltern.yaml` and `saltern.yml` exist").hint("remove one")),
+
+    fn only_objects(&mut self, source: &Source) -> Expansion {
+        for name in source.given_names() {
+            let message = format!("plain manifests have no variables, so `{name}` would go unused");
+            self.objects.add_problem(Problem::new(message));
+        }
+        self.objects.take_expansion()
     }
 }
 

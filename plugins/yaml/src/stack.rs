@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use saltern_manifests::tree::{self, Content, Member, Node, Position, Rules};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::{Document, Marked, Output, ResolveRequest, Subject};
 use saltern_sdk::protocol::{Edge, Lifecycle, OnRemoval, pointer};
 
 use crate::evaluate::{Names, Stage, evaluate};
-use crate::tree::{self, Content, Member, Node, Position};
 
-const TOP_KEYS: [&str; 4] = ["name", "vars", "resources", "outputs"];
+pub const TOP_KEYS: [&str; 4] = ["name", "vars", "resources", "outputs"];
 const RESOURCE_KEYS: [&str; 8] =
     ["kind", "spec", "after", "require", "onchanges", "onfail", "lifecycle", "sensitive"];
 /// Looking for near names costs time for each, and nobody reads more than this.
@@ -31,23 +31,24 @@ pub struct Stack {
 }
 
 pub fn name_in(document: &Document) -> Result<Option<String>> {
-    let top = tree::parse(&document.name, &document.text)?;
+    let top = tree::parse(&document.name, &document.text, Rules::Stack)?;
     Ok(top.and_then(|top| Some(top.child("name")?.1.text()?.to_owned())))
 }
 
 impl Stack {
-    pub fn read(&mut self, documents: &[Document], source: &Source) -> Expansion {
+    /// Adds to `expansion`, whose resources the files may refer to.
+    pub fn read(
+        &mut self,
+        documents: &[&Document],
+        source: &Source,
+        expansion: Expansion,
+    ) -> Expansion {
         *self = Self::default();
-        let mut reading = Reading {
-            stack: self,
-            source,
-            file: "".into(),
-            expansion: Expansion::default(),
-            references: Vec::new(),
-        };
+        let mut reading =
+            Reading { stack: self, source, file: "".into(), expansion, references: Vec::new() };
         let mut files = Vec::new();
         for document in documents {
-            match tree::parse(&document.name, &document.text) {
+            match tree::parse(&document.name, &document.text, Rules::Stack) {
                 Ok(top) => files.extend(top.map(|top| (Rc::from(document.name.as_str()), top))),
                 Err(problem) => reading.expansion.problems.push(problem),
             }
@@ -327,8 +328,8 @@ impl Reading<'_> {
 
     fn check_references(&mut self) {
         let Expansion { resources, problems, .. } = &mut self.expansion;
-        let missing =
-            self.references.iter().filter(|(id, _)| !self.stack.resources.contains_key(id));
+        let ids: HashSet<&String> = resources.iter().map(|resource| &resource.id).collect();
+        let missing = self.references.iter().filter(|(id, _)| !ids.contains(id));
         for (count, (id, origin)) in missing.enumerate() {
             let known = resources.iter().map(|resource| resource.id.as_str());
             let problem = Problem::new(format!("there is no resource `{id}`")).at(origin.clone());

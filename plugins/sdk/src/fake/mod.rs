@@ -121,8 +121,17 @@ impl FakeHost {
 
     /// Runs a generator over the files that were [`put`](Self::put).
     pub fn expand(&mut self, generator: &mut impl Generator, params: Value) -> Result<Expansion> {
-        let source = Source(ExpandRequest { params: params.into(), ..ExpandRequest::default() });
-        self.serving(|| generator.expand(&source))
+        let request = ExpandRequest { params: params.into(), ..ExpandRequest::default() };
+        self.expand_request(generator, request)
+    }
+
+    /// Like [`expand`](Self::expand), with the rest of the request too: documents, say.
+    pub fn expand_request(
+        &mut self,
+        generator: &mut impl Generator,
+        request: ExpandRequest,
+    ) -> Result<Expansion> {
+        self.serving(|| generator.expand(&Source(request)))
     }
 
     /// Judges one resource, whose id is `test`.

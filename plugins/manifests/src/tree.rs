@@ -6,18 +6,39 @@ use std::rc::Rc;
 use saltern_sdk::prelude::*;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
+use crate::{go, loose};
+
 /// Below the depth at which JSON readers give up, with room for what wraps a spec.
 pub const MAX_DEPTH: usize = 100;
-/// Nodes after aliases are expanded. Text weighs one more for each [`BYTES_PER_NODE`].
-pub const MAX_WEIGHT: usize = 20_000_000;
-pub const BYTES_PER_NODE: usize = 16;
+/// Text weighs one node more for each so many bytes.
+const BYTES_PER_NODE: usize = 16;
 const QUOTE_REFERENCES: &str =
     "inside `{ }` or `[ ]`, put quotes around a value with `${{ }}` in it";
 
+/// What scalars, tags, keys and merges mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rules {
+    /// `saltern.yaml`: YAML 1.2, with no repeated key and no unknown tag.
+    Stack,
+    /// YAML 1.1 as Go reads it for kubectl.
+    Kubectl,
+}
+
+impl Rules {
+    /// How many nodes aliases may stand for, and that number in words.
+    pub(crate) fn alias_limit(self) -> (usize, &'static str) {
+        match self {
+            Self::Stack => (20_000_000, "20 million"),
+            Self::Kubectl => (1_000_000, "a million"),
+        }
+    }
+}
+
+/// A place in the text that was parsed.
 #[derive(Clone, Copy, Debug)]
 pub struct Position {
-    line: u32,
-    column: u32,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
 }
 
 impl Position {
@@ -26,34 +47,47 @@ impl Position {
         Self { line: small(marker.line()), column: small(marker.col() + 1) }
     }
 
+    /// This place in `file`.
     pub fn origin(self, file: &str) -> Origin {
         Origin { file: file.into(), line: self.line, column: self.column }
     }
 }
 
-#[derive(Debug)]
+/// A scalar, a list or a map. Aliases share theirs.
+#[derive(Clone, Debug)]
 pub struct Node {
+    /// Where it starts.
     pub at: Position,
+    /// What it holds.
     pub content: Content,
     weight: usize,
     depth: usize,
 }
 
-#[derive(Debug)]
+/// What a node holds.
+#[derive(Clone, Debug)]
 pub enum Content {
-    /// `plain` text may be a number, a boolean or null.
+    /// One value.
     Scalar {
+        /// Its text, without quotes or escapes.
         text: String,
+        /// Whether it may be a number, a boolean or null.
         plain: bool,
     },
+    /// A sequence.
     List(Vec<Rc<Node>>),
+    /// A mapping, with what `<<` merges. Under [`Rules::Kubectl`] a key may repeat: the last wins.
     Map(Vec<Member>),
 }
 
+/// A key and its value.
 #[derive(Clone, Debug)]
 pub struct Member {
+    /// The key.
     pub key: String,
+    /// Where the key starts.
     pub at: Position,
+    /// The value.
     pub value: Rc<Node>,
 }
 
@@ -80,6 +114,7 @@ impl Node {
         }
     }
 
+    /// Whether it is null, or empty.
     pub fn is_null(&self) -> bool {
         matches!(&self.content, Content::Scalar { text, plain: true } if is_null(text))
     }
@@ -88,7 +123,7 @@ impl Node {
     pub fn child(&self, key: &str) -> Option<(Position, &Self)> {
         match &self.content {
             Content::Map(members) => {
-                members.iter().find(|member| member.key == key).map(|it| (it.at, &*it.value))
+                members.iter().rfind(|member| member.key == key).map(|it| (it.at, &*it.value))
             }
             Content::List(items) => items.get(key.parse::<usize>().ok()?).map(|it| (it.at, &**it)),
             Content::Scalar { .. } => None,
@@ -96,11 +131,11 @@ impl Node {
     }
 }
 
-fn is_null(text: &str) -> bool {
+pub(crate) fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")
 }
 
-/// A plain scalar as YAML 1.2 reads it, if it is not text. Digits after a leading zero stay text,
+/// A plain scalar under [`Rules::Stack`], if it is not text. Digits after a leading zero stay text,
 /// so that `0644` means the same with or without quotes.
 pub fn plain_value(text: &str) -> Option<Value> {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes();
@@ -131,7 +166,32 @@ struct Open {
 }
 
 /// The one document of `text`, or `None` if it is empty.
-pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
+pub fn parse(file: &str, text: &str, rules: Rules) -> Result<Option<Rc<Node>>> {
+    parse_within(file, text, rules, &mut rules.alias_limit().0)
+}
+
+/// Like [`parse`], and takes what aliases stand for out of `spare_nodes`.
+pub(crate) fn parse_within(
+    file: &str,
+    text: &str,
+    rules: Rules,
+    spare_nodes: &mut usize,
+) -> Result<Option<Rc<Node>>> {
+    let spare_at_first = *spare_nodes;
+    build(file, text, rules, spare_nodes).or_else(|problem| {
+        let tightened = (rules == Rules::Kubectl).then(|| loose::tighten(text));
+        let tightened = tightened.filter(|it| it != text).ok_or(problem)?;
+        *spare_nodes = spare_at_first;
+        build(file, &tightened, rules, spare_nodes)
+    })
+}
+
+fn build(
+    file: &str,
+    text: &str,
+    rules: Rules,
+    spare_nodes: &mut usize,
+) -> Result<Option<Rc<Node>>> {
     let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
     let mut open: Vec<Open> = Vec::new();
     let mut document = None;
@@ -139,22 +199,35 @@ pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
     let too_deep = |at| fail(at, &format!("the YAML nests more than {MAX_DEPTH} levels deep"));
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
-            let problem =
-                fail(Position::of(error.marker()), &format!("bad YAML: {}", error.info()));
+            // The character may be part of a secret.
+            let cause = match error.info() {
+                cause if cause.starts_with("unexpected character") => "unexpected character",
+                cause => cause,
+            };
+            let problem = fail(Position::of(error.marker()), &format!("bad YAML: {cause}"));
             match text.lines().nth(error.marker().line().saturating_sub(1)) {
-                Some(line) if line.contains(" ${{") => problem.hint(QUOTE_REFERENCES),
+                Some(line) if rules == Rules::Stack && line.contains(" ${{") => {
+                    problem.hint(QUOTE_REFERENCES)
+                }
                 _ => problem,
             }
         })?;
         let at = Position::of(&span.start);
         let (node, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let is_text = is_text_tag(tag.as_deref()).map_err(|why| fail(at, &why))?;
-                let plain = style == ScalarStyle::Plain && !is_text;
-                (Rc::new(Node::new(at, Content::Scalar { text: text.into(), plain })), anchor)
+                let (text, plain) = (text.into_owned(), style == ScalarStyle::Plain);
+                let content = match (tag.as_deref(), rules) {
+                    (None, _) => Ok(Content::Scalar { text, plain }),
+                    (Some(tag), Rules::Kubectl) => go::tagged(text, tag),
+                    (tag, Rules::Stack) => is_text_tag(tag)
+                        .map(|is_text| Content::Scalar { text, plain: plain && !is_text }),
+                };
+                (Rc::new(Node::new(at, content.map_err(|why| fail(at, &why))?)), anchor)
             }
             Event::SequenceStart(anchor, ref tag) | Event::MappingStart(anchor, ref tag) => {
-                is_text_tag(tag.as_deref()).map_err(|why| fail(at, &why))?;
+                if rules == Rules::Stack {
+                    is_text_tag(tag.as_deref()).map_err(|why| fail(at, &why))?;
+                }
                 if open.len() >= MAX_DEPTH {
                     return Err(too_deep(at));
                 }
@@ -164,23 +237,26 @@ pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some(Open { at, anchor, is_map, children }) = open.pop() else { continue };
-                let content = match is_map {
-                    true => Content::Map(members(&children, file)?),
-                    false => Content::List(children),
+                let content = match (is_map, rules) {
+                    (true, Rules::Stack) => Content::Map(members(&children, file)?),
+                    (true, Rules::Kubectl) => Content::Map(go::members(children, file)?),
+                    (false, _) => Content::List(children),
                 };
                 (Rc::new(Node::new(at, content)), anchor)
             }
-            Event::Alias(anchor) => (
-                anchors.get(&anchor).ok_or_else(|| fail(at, "an alias refers to itself"))?.clone(),
-                0,
-            ),
+            Event::Alias(anchor) => {
+                let node =
+                    anchors.get(&anchor).ok_or_else(|| fail(at, "an alias refers to itself"))?;
+                *spare_nodes = spare_nodes.checked_sub(node.weight).ok_or_else(|| {
+                    let limit = rules.alias_limit().1;
+                    fail(at, &format!("the YAML's aliases expand to more than {limit} nodes"))
+                })?;
+                (node.clone(), 0)
+            }
             _ => continue,
         };
         if node.depth + open.len() > MAX_DEPTH {
             return Err(too_deep(at));
-        }
-        if node.weight > MAX_WEIGHT {
-            return Err(fail(at, "the YAML's aliases expand to more than 20 million nodes"));
         }
         if anchor != 0 {
             anchors.insert(anchor, node.clone());
@@ -189,7 +265,10 @@ pub fn parse(file: &str, text: &str) -> Result<Option<Rc<Node>>> {
             Some(parent) => parent.children.push(node),
             None if node.is_null() => {}
             None if document.is_none() => document = Some(node),
-            None => return Err(fail(node.at, "a stack file holds one YAML document, not several")),
+            None if rules == Rules::Stack => {
+                return Err(fail(node.at, "a stack file holds one YAML document, not several"));
+            }
+            None => return Err(fail(node.at, "a second YAML document starts here, with no `---`")),
         }
     }
     Ok(document)

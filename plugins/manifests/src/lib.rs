@@ -1,0 +1,31 @@
+//! What the generators of Kubernetes objects share.
+//!
+//! | to | use |
+//! |---|---|
+//! | read YAML or JSON as kubectl does | [`documents`] |
+//! | turn files or values into resources | [`Objects`] |
+//! | list the manifests of a plain folder | [`files_in_folder`] |
+//! | read YAML with the place of every node | [`tree::parse`] |
+//!
+//! ```
+//! use saltern_manifests::Objects;
+//!
+//! let mut objects = Objects::default();
+//! objects.add_text("web.yaml", "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}");
+//! let expansion = objects.take_expansion();
+//! assert_eq!(expansion.resources[0].id, "deployment.apps/web");
+//! assert_eq!(objects.locate("deployment.apps/web", "/metadata/name").unwrap().line, 3);
+//! ```
+
+mod folder;
+mod go;
+mod identity;
+mod loose;
+mod objects;
+mod stream;
+pub mod tree;
+
+pub use folder::files_in_folder;
+pub use go::plain_value as kubectl_scalar;
+pub use objects::Objects;
+pub use stream::{Document, documents};
