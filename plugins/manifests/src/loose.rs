@@ -3,14 +3,26 @@
 
 /// Keeps the text from growing with the square of its size.
 const MAX_PADDING: usize = 200;
+/// A noncharacter, which takes the place of a byte-order mark inside a value.
+const MARK_STAND_IN: &str = "\u{fdd0}";
 
-/// The same document in strict YAML, line for line.
+/// The same document in strict YAML, line for line. Its scalars need [`restore`].
 pub(crate) fn tighten(text: &str) -> String {
     let mut copier = Copier { rest: text, copy: String::with_capacity(text.len()), inside: 0 };
     while !copier.rest.is_empty() {
         copier.line();
     }
-    copier.copy
+    copier.copy.replace('\u{feff}', MARK_STAND_IN)
+}
+
+/// A scalar of the tightened text, as it was written.
+pub(crate) fn restore(scalar: String) -> String {
+    scalar.replace(MARK_STAND_IN, "\u{feff}")
+}
+
+/// Whether [`restore`] would leave all of `text` as it is.
+pub(crate) fn can_tighten(text: &str) -> bool {
+    !text.contains(MARK_STAND_IN)
 }
 
 struct Copier<'a> {
@@ -65,7 +77,12 @@ impl Copier<'_> {
                 Some(b'&' | b'!') => self.take_until(|it| it.is_ascii_whitespace()),
                 Some(b'"' | b'\'') => self.quoted(),
                 Some(b'[' | b'{') => self.bracketed(),
-                Some(b'|' | b'>') => return self.take_scalar_lines(),
+                Some(b'|' | b'>') => {
+                    self.pad(column);
+                    self.take_until(|it| !"|>+-123456789".contains(it));
+                    self.space_before_comment();
+                    return self.take_scalar_lines();
+                }
                 Some(_) => {
                     self.plain(b"\n");
                     if self.next() != Some(b':') {
@@ -102,7 +119,11 @@ impl Copier<'_> {
 
     fn line_break(&mut self) {
         self.take(1);
-        let missing = self.inside.min(MAX_PADDING).saturating_sub(indentation(self.rest));
+        self.pad(indentation(self.rest));
+    }
+
+    fn pad(&mut self, column: usize) {
+        let missing = self.inside.min(MAX_PADDING).saturating_sub(column);
         self.copy.extend(std::iter::repeat_n(' ', missing));
     }
 
@@ -149,6 +170,10 @@ impl Copier<'_> {
                 b'\n' => self.line_break(),
                 b' ' | b'\t' | b'\r' | b',' | b':' => self.take(1),
                 b'&' | b'!' => self.take_until(|it| it.is_ascii_whitespace() || ",]}".contains(it)),
+                b'-' if self.rest[1..].starts_with([',', ']', '}']) => {
+                    self.copy.push_str("'-'");
+                    self.rest = &self.rest[1..];
+                }
                 _ => self.plain(b"\n,[]{}"),
             }
         }

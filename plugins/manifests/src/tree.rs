@@ -178,11 +178,12 @@ pub(crate) fn parse_within(
     spare_nodes: &mut usize,
 ) -> Result<Option<Rc<Node>>> {
     let spare_at_first = *spare_nodes;
-    build(file, text, rules, spare_nodes).or_else(|problem| {
-        let tightened = (rules == Rules::Kubectl).then(|| loose::tighten(text));
+    build(file, text, rules, spare_nodes, std::convert::identity).or_else(|problem| {
+        let tightened =
+            (rules == Rules::Kubectl && loose::can_tighten(text)).then(|| loose::tighten(text));
         let tightened = tightened.filter(|it| it != text).ok_or(problem)?;
         *spare_nodes = spare_at_first;
-        build(file, &tightened, rules, spare_nodes)
+        build(file, &tightened, rules, spare_nodes, loose::restore)
     })
 }
 
@@ -191,6 +192,7 @@ fn build(
     text: &str,
     rules: Rules,
     spare_nodes: &mut usize,
+    restore: fn(String) -> String,
 ) -> Result<Option<Rc<Node>>> {
     let mut anchors: HashMap<usize, Rc<Node>> = HashMap::new();
     let mut open: Vec<Open> = Vec::new();
@@ -215,7 +217,7 @@ fn build(
         let at = Position::of(&span.start);
         let (node, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let (text, plain) = (text.into_owned(), style == ScalarStyle::Plain);
+                let (text, plain) = (restore(text.into_owned()), style == ScalarStyle::Plain);
                 let content = match (tag.as_deref(), rules) {
                     (None, _) => Ok(Content::Scalar { text, plain }),
                     (Some(tag), Rules::Kubectl) => go::tagged(text, tag),

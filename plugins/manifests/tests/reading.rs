@@ -102,6 +102,8 @@ e"#c
         "items": [{"text": "d' e", "other": "f' g"}],
     }});
     assert_eq!(value(text), expected);
+    assert_eq!(value("[-, cat, -]"), json!(["-", "cat", "-"]));
+    assert_eq!(value("a:\n|#c\n \u{feff}b\n"), json!({"a": "\u{feff}b\n"}));
 }
 
 #[test]
