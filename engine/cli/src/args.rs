@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use saltern_model::Seconds;
 use serde::{Deserialize, Serialize};
 
-/// Makes machines match a repository, through sandboxed WebAssembly plugins
+/// Makes machines, clusters and clouds match a repository, through sandboxed WebAssembly plugins
 #[derive(Parser)]
 #[command(name = "saltern", version, max_term_width = 100)]
 #[command(
@@ -95,6 +95,8 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// List the resources of a kind, with their live state
+    Get(GetArgs),
     /// Print what a stack has on record, or a saved plan
     Show {
         #[command(flatten)]
@@ -188,9 +190,13 @@ pub struct PluginArgs {
 pub struct SourceArgs {
     /// The stack's folder [default: .]
     pub path: Option<PathBuf>,
-    /// Add a file's resources to the stack `default`, and prune nothing; - is standard input
+    /// Add the resources of a file or a folder to the stack `default`, and prune nothing; - is
+    /// standard input
     #[arg(short = 'f', long = "file", value_name = "FILE", conflicts_with = "path")]
     pub files: Vec<PathBuf>,
+    /// Read manifests in the folders below too
+    #[arg(short = 'R', long)]
+    pub recursive: bool,
     /// The stack's name [default: its `name`, else one made from its folder]
     #[arg(long, value_name = "NAME")]
     pub stack: Option<String>,
@@ -201,7 +207,41 @@ pub struct SourceArgs {
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair)]
     pub vars: Vec<(String, String)>,
     #[command(flatten)]
+    pub cluster: ClusterArgs,
+    #[command(flatten)]
     pub loading: PluginArgs,
+}
+
+#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ClusterArgs {
+    /// The kubeconfig [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The namespace of objects that name none [default: the context's]
+    #[arg(short, long, value_name = "NAME")]
+    pub namespace: Option<String>,
+}
+
+#[derive(Args)]
+pub struct GetArgs {
+    /// A kind such as `cluster` or `deployments`, several with commas, `managed` for all cloud
+    /// resources, or `all`
+    pub kind: String,
+    /// Only the resources with these names
+    pub names: Vec<String>,
+    /// Only this stack [default: every stack]
+    #[arg(long, value_name = "NAME")]
+    pub stack: Option<String>,
+    /// Keep looking, and print each row that changes
+    #[arg(short, long)]
+    pub watch: bool,
+    #[command(flatten)]
+    pub cluster: ClusterArgs,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -232,10 +272,13 @@ pub struct RunArgs {
     /// How many resources may be at work at once [default: 16]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub parallelism: Option<u16>,
-    /// Wait until every resource is ready. A run always waits for what is pending, and no kind has
-    /// any other readiness yet
+    /// Wait until every resource is ready
     #[arg(long)]
     pub wait: bool,
+    /// How long to wait for readiness or for a long operation, like 90s [default: 15m and 2h]
+    #[arg(long, value_name = "TIME")]
+    #[serde(skip)]
+    pub timeout: Option<Seconds>,
     /// Do not ask before an apply or a destroy. This grants a plugin nothing
     #[arg(short, long, alias = "auto-approve")]
     pub yes: bool,

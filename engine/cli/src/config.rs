@@ -23,6 +23,12 @@ pub struct Config {
     pub secrets: BTreeMap<String, PathBuf>,
     pub vars: Object,
     pub endpoints: BTreeMap<String, String>,
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub namespace: Option<String>,
+    /// Google's metadata server may be asked for a token.
+    pub metadata_server: Option<bool>,
+    pub recursive: Option<bool>,
     pub generator: Option<String>,
     pub parallelism: Option<u16>,
     pub pure: Option<bool>,
@@ -63,6 +69,7 @@ impl Config {
             self.plugins.iter_mut().chain(&mut self.policies).chain(self.secrets.values_mut());
         lists
             .chain(&mut self.lock_file)
+            .chain(&mut self.kubeconfig)
             .chain(&mut self.path)
             .for_each(|path| *path = folder.join(&path));
         self.stacks.values_mut().for_each(|section| section.start_paths_at(folder));
@@ -88,6 +95,11 @@ impl Config {
         self.endpoints.extend(more.endpoints);
         Self {
             lock_file: more.lock_file.or(self.lock_file),
+            kubeconfig: more.kubeconfig.or(self.kubeconfig),
+            context: more.context.or(self.context),
+            namespace: more.namespace.or(self.namespace),
+            metadata_server: more.metadata_server.or(self.metadata_server),
+            recursive: more.recursive.or(self.recursive),
             generator: more.generator.or(self.generator),
             parallelism: more.parallelism.or(self.parallelism),
             pure: more.pure.or(self.pure),

@@ -1,5 +1,6 @@
 //! Reads the files that the operator names.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -71,6 +72,25 @@ fn files_at(path: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 pub fn policy_files(path: &Path) -> Result<Vec<PathBuf>> {
     path.metadata().context(|| format!("cannot read `{}`", path.display()))?;
     files_at(path, MAX_FOLDER_DEPTH)
+}
+
+/// The files that `-f` names. Of a folder, those are the ones that kubectl reads.
+pub fn manifest_files(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>> {
+    let mut all = Vec::new();
+    for path in paths {
+        refuse_url(path, "a file")?;
+        let mut files = files_at(path, if recursive { MAX_FOLDER_DEPTH } else { 1 })?;
+        let is_manifest = |ending: &OsStr| ["yaml", "yml", "json"].iter().any(|it| ending == *it);
+        files.retain(|file| file == path || file.extension().is_some_and(is_manifest));
+        if files.is_empty() {
+            return Err(Problem::new(format!(
+                "`{}` holds no .yaml, .yml or .json file",
+                path.display()
+            )));
+        }
+        all.append(&mut files);
+    }
+    Ok(all)
 }
 
 pub fn is_component(path: &Path) -> bool {

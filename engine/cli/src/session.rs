@@ -10,12 +10,12 @@ use saltern_model::ports::{Policies, Root};
 use saltern_model::protocol::generator::{Document, ExpandRequest};
 use saltern_model::{Context, Limits, Problem, Redactor, Result};
 use saltern_reconcile::{Options, Reconciler};
-use saltern_sandbox::{Plugin, Sandbox, Settings};
+use saltern_sandbox::{Operator, Plugin, Sandbox, Settings};
 use saltern_source::Tree;
 use saltern_store::{Home, Waiting};
 use serde_json::Value;
 
-use crate::args::{Global, RunArgs};
+use crate::args::{ClusterArgs, Global, RunArgs};
 use crate::config::Config;
 use crate::consent::Consent;
 use crate::failure::{Failure, Outcome};
@@ -71,8 +71,9 @@ impl App {
                 ),
             ));
         }
-        let documents =
-            args.source.files.iter().map(|file| inputs::document(file, self.limits().file_size));
+        let recursive = args.source.recursive || self.config.recursive == Some(true);
+        let files = inputs::manifest_files(&args.source.files, recursive)?;
+        let documents = files.iter().map(|file| inputs::document(file, self.limits().file_size));
         let vars = args.source.vars.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         let request = ExpandRequest {
             params: Value::from_iter(vars).into(),
@@ -133,6 +134,10 @@ impl Session {
         let lock_file =
             config.lock_file.clone().unwrap_or_else(|| app.home.root().join("plugins.lock"));
         let settings = settings(app, &config, &lock_file)?;
+        let mut limits = app.limits();
+        if let Some(timeout) = args.timeout {
+            (limits.ready_time, limits.pending_time) = (timeout, timeout);
+        }
         let options = Options {
             parallelism: parallelism(&config),
             targets: args.targets.clone(),
@@ -141,7 +146,8 @@ impl Session {
             allow_empty: config.allow_empty == Some(true),
             additive: !args.source.files.is_empty(),
             take_over: args.take_over,
-            limits: app.limits(),
+            waits: args.wait,
+            limits,
             redactor: settings.redactor.clone(),
             stop: signals::STOP.clone(),
         };
@@ -160,6 +166,7 @@ impl Session {
         if let Some((root, tree)) = root.as_mut().zip(tree.clone()) {
             (root.generator, root.request.ambient) =
                 (config.generator.clone(), config.vars.clone());
+            root.request.recursive = config.recursive == Some(true);
             ui::show_lines_from(tree, &root.folder, args.source.path.as_deref());
         }
         let mut plugins = built_in::plugins()?;
@@ -210,12 +217,17 @@ impl Session {
 
 fn from_flags(args: &RunArgs) -> Config {
     let loading = args.source.loading.clone();
+    let ClusterArgs { kubeconfig, context, namespace } = args.source.cluster.clone();
     Config {
         plugins: loading.plugins,
         grants: loading.grants,
         lock_file: loading.lock_file,
         secrets: loading.secrets.into_iter().map(|(name, file)| (name, file.into())).collect(),
         policies: args.policies.clone(),
+        kubeconfig,
+        context,
+        namespace,
+        recursive: args.source.recursive.then_some(true),
         generator: args.source.generator.clone(),
         parallelism: args.parallelism,
         pure: args.pure.then_some(true),
@@ -261,7 +273,31 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         secrets,
         redactor: Arc::new(redactor),
         endpoints: config.endpoints.clone(),
+        operator: operator(config)?,
+        allow_empty: config.allow_empty == Some(true),
         pure: config.pure == Some(true),
+    })
+}
+
+fn operator(config: &Config) -> Result<Operator> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    let kubeconfigs = match (&config.kubeconfig, variable("KUBECONFIG")) {
+        (Some(file), _) => {
+            file.metadata()
+                .context(|| format!("cannot read the kubeconfig `{}`", file.display()))?;
+            vec![file.clone()]
+        }
+        (None, Some(list)) => std::env::split_paths(&list).collect(),
+        (None, None) => Vec::from_iter(std::env::home_dir().map(|it| it.join(".kube/config"))),
+    };
+    Ok(Operator {
+        kubeconfigs,
+        context: config.context.clone(),
+        namespace: config.namespace.clone(),
+        in_cluster: variable("KUBERNETES_SERVICE_HOST").is_some(),
+        google_endpoint: variable("SALTERN_GCP_ENDPOINT").map(|it| it.to_string_lossy().into()),
+        google_key_file: variable("GOOGLE_APPLICATION_CREDENTIALS").map(Into::into),
+        metadata_server: config.metadata_server == Some(true),
     })
 }
 

@@ -67,11 +67,16 @@ pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
 /// The name of a stack that has a store.
 pub fn existing(app: &App, which: &Which) -> Result<String> {
     let path = which.path.as_deref().unwrap_or(Path::new("."));
+    let names = app.home.names()?;
     let name = match (&which.stack, applied_from(&app.home, path)?.as_slice()) {
         (Some(name), _) | (None, [name]) => name.clone(),
-        _ => name_at(app, which.path.as_deref())?,
+        _ => match name_at(app, which.path.as_deref()) {
+            Ok(name) if names.contains(&name) => name,
+            // Whoever has only used `-f` has no other stack to mean.
+            _ if which.path.is_none() && names.iter().any(|it| it == DEFAULT) => DEFAULT.into(),
+            other => other?,
+        },
     };
-    let names = app.home.names()?;
     if names.contains(&name) {
         return Ok(name);
     }

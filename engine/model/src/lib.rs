@@ -3,6 +3,7 @@
 //!
 //! Start with [`ports`], which is all that the reconciler knows of the world.
 
+mod binding;
 pub mod graph;
 mod identity;
 mod limits;
@@ -15,6 +16,7 @@ mod watch;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+pub use binding::Binding;
 pub use identity::{Claim, Identity};
 pub use limits::{Limits, Seconds, Size};
 pub use record::{Edit, Intent, IntentKind, PluginRef, Record, State};

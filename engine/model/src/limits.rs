@@ -35,6 +35,8 @@ pub struct Limits {
     pub read_time: Seconds,
     /// An operation that stays pending. The next run picks it up again.
     pub pending_time: Seconds,
+    /// Waiting until resources are ready.
+    pub ready_time: Seconds,
     /// Resources in a stack, with those of its nested stacks.
     pub resources: usize,
     /// Stacks within stacks.
@@ -65,6 +67,7 @@ impl Default for Limits {
             connect_time: seconds(15),
             read_time: seconds(120),
             pending_time: seconds(7200),
+            ready_time: seconds(900),
             resources: 250_000,
             stack_depth: 32,
             history_runs: 1000,

@@ -1,17 +1,22 @@
 //! All that the reconciler knows of the world. Every call may block.
 
+use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use saltern_protocol::access::Notes;
+use saltern_protocol::connection::{Connected, Provider, Reach, Selector};
 use saltern_protocol::generator::{ExpandRequest, Expansion, Marked, ResolveRequest};
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::policy::{CheckRequest, Interest, Violation};
-use saltern_protocol::state::{Applied, Plan, Request, Survey};
+use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdict};
+use saltern_protocol::{Object, OnRemoval};
 use serde_json::Value;
 
 use crate::report::Item;
-use crate::{Claim, Edit, Identity, Origin, PluginRef, Problem, Record, Redactor, Result, Watch};
+use crate::{
+    Binding, Claim, Edit, Identity, Origin, PluginRef, Problem, Record, Redactor, Result, Watch,
+};
 
 /// The loaded plugins.
 pub trait Plugins: Send + Sync {
@@ -62,6 +67,14 @@ pub struct Traits {
     pub surveys: bool,
     /// There is nothing to delete when it goes.
     pub traceless: bool,
+    /// Whether it answers `observe`.
+    pub observes: bool,
+    /// Whether it answers `conclude`.
+    pub concludes: bool,
+    /// The word under which it is listed with other kinds.
+    pub category: Option<String>,
+    /// How the host signs in for it.
+    pub provider: Option<Provider>,
     /// Its calls may start programs.
     pub runs_programs: bool,
     /// Its plugin, unless that is built in.
@@ -76,6 +89,8 @@ pub struct Call<'a> {
     pub folder: &'a Path,
     /// The thing that was described or recorded. The call can reach no other in its place.
     pub identity: Option<&'a Identity>,
+    /// What its endpoints go over, if the host signs in for them.
+    pub connection: Option<&'a Connection>,
     /// The secrets to keep out of logs and programs' output.
     pub redactor: &'a Arc<Redactor>,
     /// Notices a stuck system call.
@@ -99,6 +114,104 @@ pub struct Described {
     pub missing_parents: Vec<String>,
     /// Resources with the same key can be surveyed together.
     pub survey_key: String,
+    /// The connection that it chose.
+    pub selector: Option<Selector>,
+    /// That connection, once it is open.
+    pub connection: Option<Arc<Connection>>,
+    /// Its place among those with no edge between them.
+    pub rank: Option<u8>,
+    /// What its spec says of its removal.
+    pub on_removal: Option<OnRemoval>,
+    /// What a plan says if it deletes the thing.
+    pub removal_note: Option<String>,
+}
+
+impl Described {
+    /// Whether it must be described again, with its connection, before it has an identity.
+    pub fn is_provisional(&self) -> bool {
+        self.selector.is_some() && self.connection.is_none()
+    }
+}
+
+/// A way to a cluster or a cloud account.
+#[derive(Clone, Debug)]
+pub struct Connection {
+    /// What a record keeps of it.
+    pub binding: Binding,
+    /// What a guest is told of it.
+    pub view: Connected,
+    /// The source or a flag named the namespace; it is no mere default.
+    pub names_namespace: bool,
+    /// Of use only to whoever opened it.
+    pub channel: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Connection {
+    /// Derives the guest's view from `binding`.
+    pub fn new(
+        binding: Binding,
+        reach: Reach,
+        names_namespace: bool,
+        channel: Option<Arc<dyn Any + Send + Sync>>,
+    ) -> Self {
+        let Binding { realm, name, namespace, .. } = binding.clone();
+        Self {
+            binding,
+            view: Connected { reach, realm, name, namespace },
+            names_namespace,
+            channel,
+        }
+    }
+
+    /// The same channel, with another binding.
+    #[must_use]
+    pub fn with(mut self, change: impl FnOnce(&mut Binding)) -> Self {
+        change(&mut self.binding);
+        Self::new(self.binding, self.view.reach, self.names_namespace, self.channel)
+    }
+}
+
+/// A resource that provides a key.
+#[derive(Clone, Debug)]
+pub struct Supplied {
+    /// Its record, or in a plan what that will be.
+    pub record: Arc<Record>,
+    /// What a plan has found and not made of it.
+    pub planned: Verdict,
+}
+
+impl Supplied {
+    /// One with no change ahead of it.
+    pub fn as_applied(record: Arc<Record>) -> Self {
+        Self { record, planned: Verdict::Unchanged }
+    }
+}
+
+/// Finds resources by the keys that they provide.
+pub trait Suppliers {
+    /// Every one that provides `key`.
+    fn all(&self, key: &str) -> Vec<Supplied>;
+
+    /// Those of the nested stack `near` if it has any, else all.
+    fn nearest(&self, key: &str, near: Option<&str>) -> Vec<Supplied> {
+        let mut all = self.all(key);
+        let is_near = |it: &Supplied| it.record.parent.as_deref() == near;
+        if all.iter().any(is_near) {
+            all.retain(is_near);
+        }
+        all
+    }
+
+    /// The nearest, unless several are as near.
+    fn one(&self, key: &str, near: Option<&str>) -> Result<Option<Supplied>> {
+        match self.nearest(key, near).as_slice() {
+            [one, other, ..] => Err(Problem::new(format!(
+                "either of `{}` and `{}` could be meant",
+                one.record.id, other.record.id
+            ))),
+            only => Ok(only.first().cloned()),
+        }
+    }
 }
 
 /// Why a call into a state module failed.
@@ -125,6 +238,13 @@ pub trait StateModule: Send + Sync {
     fn validate(&self, spec: &Value, unknown: &[String]) -> Vec<Problem>;
     /// Checks a finished spec, and names the real thing.
     fn describe(&self, call: &Call<'_>) -> Result<Described, Fault>;
+    /// Opens the connection that a description chose, for a resource of the nested stack `near`.
+    fn connect(
+        &self,
+        selector: &Selector,
+        near: Option<&str>,
+        suppliers: &dyn Suppliers,
+    ) -> Result<Connection>;
     /// Takes one look at many resources.
     fn survey(&self, calls: &[Call<'_>]) -> Result<Survey, Fault>;
     /// Compares the real thing with the spec, and cannot change it.
@@ -133,6 +253,10 @@ pub trait StateModule: Send + Sync {
     fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault>;
     /// Removes the real thing.
     fn delete(&self, call: &Call<'_>) -> Result<Applied, Fault>;
+    /// Says whether the real thing is ready, and cannot change it.
+    fn observe(&self, call: &Call<'_>) -> Result<Observation, Fault>;
+    /// Sums up the place of `call`, where `members` is what each resource there has remembered.
+    fn conclude(&self, call: &Call<'_>, members: &[&Object]) -> Result<Applied, Fault>;
     /// Clears away what a call that was killed may have left beside the thing.
     fn sweep(&self, call: &Call<'_>);
 }
@@ -152,6 +276,11 @@ pub trait Store: Send + Sync {
 
     /// Makes all that was written so far survive a power cut.
     fn sync(&self) -> Result<()>;
+
+    /// Lets readers see the state of a run that is still at work.
+    fn show_progress(&self, state: &crate::State) {
+        let _ = state;
+    }
 
     /// The other stacks' claims on an identity, each with its stack's name.
     fn rivals(&self, identity: &Identity) -> Result<Vec<(String, Claim)>>;

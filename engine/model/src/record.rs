@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use saltern_protocol::connection::Offer;
 use saltern_protocol::generator::Marked;
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::{Lifecycle, Object, OnRemoval, is_default, pointer};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Claim, Identity};
+use crate::{Binding, Claim, Identity};
 
 /// Joins an id to a serial in the key of a superseded record. No id may hold it.
 const SUPERSEDED: char = '\u{1}';
@@ -59,6 +60,30 @@ pub struct Record {
     /// The keys of the resources that went before it, and so are deleted after it.
     #[serde(skip_serializing_if = "is_default")]
     pub depends_on: Vec<String>,
+    /// The keys under which later runs find it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provides: Vec<String>,
+    /// The keys of its suppliers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs: Vec<String>,
+    /// Of records with no edge between them, the highest rank is deleted first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rank: Option<u8>,
+    /// What a plan says if it deletes the thing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub removal_note: Option<String>,
+    /// Where the thing is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub binding: Option<Binding>,
+    /// The connection that it gives to others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offer: Option<Offer>,
+    /// Sensitive values for `saltern output`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exports: Object,
+    /// For a kind that can be observed: when it was first applied, in Unix seconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub since: Option<u64>,
     /// The plugin that applied it, unless that is built in.
     #[serde(skip_serializing_if = "is_default")]
     pub plugin: Option<PluginRef>,
@@ -84,6 +109,15 @@ impl Record {
         Self { id: format!("{}{SUPERSEDED}{serial}", self.id), ..self.clone() }
     }
 
+    /// A copy under a key of its own, for a thing that stays managed while its id is used in
+    /// another place.
+    #[must_use]
+    pub fn set_aside(&self) -> Self {
+        let place = crate::sha256(self.identity.as_ref().map_or("", Identity::as_str));
+        let id = format!("{}@{}", self.id, &place[..8]);
+        Self { id, depends_on: Vec::new(), provides: Vec::new(), ..self.clone() }
+    }
+
     /// Whether its own lifecycle has the real thing deleted when it goes.
     pub fn deletes_on_removal(&self) -> bool {
         !self.traceless
@@ -97,6 +131,14 @@ impl Record {
     /// Whether any of it is never shown.
     pub fn has_secrets(&self) -> bool {
         self.sensitive_outputs || !self.sensitive.is_empty()
+    }
+
+    /// Whether it holds anything that only the store's key should open.
+    pub fn must_stay_sealed(&self) -> bool {
+        self.has_secrets()
+            || !self.private.is_empty()
+            || !self.exports.is_empty()
+            || self.binding.as_ref().is_some_and(|it| it.selector.kubeconfig.is_some())
     }
 
     /// Its hold on its identity.

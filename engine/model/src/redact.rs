@@ -26,6 +26,11 @@ pub struct Redactor {
 impl Redactor {
     /// Adds a secret.
     pub fn add(&mut self, secret: &str) {
+        self.spell(secret);
+        self.sort();
+    }
+
+    fn spell(&mut self, secret: &str) {
         let trimmed = secret.trim();
         if trimmed.len() < SHORTEST {
             return;
@@ -35,6 +40,9 @@ impl Redactor {
         self.spellings.extend(lines.map(str::to_owned));
         self.spellings.extend([trimmed.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
         self.spellings.extend([secret, trimmed].map(|text| BASE64_STANDARD_NO_PAD.encode(text)));
+    }
+
+    fn sort(&mut self) {
         self.spellings.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         self.spellings.dedup();
     }
@@ -44,13 +52,14 @@ impl Redactor {
         let mut parts: Vec<&Value> = marks.iter().filter_map(|mark| value.pointer(mark)).collect();
         while let Some(part) = parts.pop() {
             match part {
-                Value::String(text) => self.add(text),
-                Value::Number(number) => self.add(&number.to_string()),
+                Value::String(text) => self.spell(text),
+                Value::Number(number) => self.spell(&number.to_string()),
                 Value::Array(items) => parts.extend(items),
                 Value::Object(members) => parts.extend(members.values()),
                 Value::Null | Value::Bool(_) => {}
             }
         }
+        self.sort();
     }
 
     /// Every text that is masked, longest first.

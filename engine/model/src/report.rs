@@ -43,6 +43,12 @@ impl Report {
         self.summary.failed > 0 || !self.errors.is_empty()
     }
 
+    /// What went wrong: with each resource, and then with the run.
+    pub fn problems(&self) -> Vec<Problem> {
+        let failures = self.resources.iter().filter_map(|item| item.error.as_ref());
+        failures.chain(&self.errors).cloned().collect()
+    }
+
     /// Whether any resource or output changes.
     pub fn has_changes(&self) -> bool {
         self.resources.iter().any(|item| item.action.is_change())

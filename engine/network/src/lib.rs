@@ -1,1 +1,41 @@
-//! Reaches endpoints, and signs in to clusters and clouds.
+//! Reaches endpoints, and signs in to clusters and clouds. No credential leaves this crate.
+//!
+//! | module | job |
+//! |---|---|
+//! | `address` | where an endpoint is, and what lies inside it |
+//! | `exchange`, `transport` | one request with its retries, and one try of it |
+//! | `connect` | from a selector to a [`Channel`], through the operator's settings and the offers |
+//! | `kubeconfig`, `cluster`, `google` | the two providers |
+
+mod address;
+mod cluster;
+mod connect;
+mod exchange;
+mod google;
+mod kubeconfig;
+mod transport;
+
+use std::path::PathBuf;
+
+pub use address::Address;
+pub use connect::Channel;
+pub use exchange::{Exchange, Network, Reply};
+
+/// What the operator's flags, config and environment say of clusters and clouds.
+#[derive(Clone, Debug, Default)]
+pub struct Operator {
+    /// The kubeconfig files, of which the first to set a value wins. Missing ones are skipped.
+    pub kubeconfigs: Vec<PathBuf>,
+    /// In place of the kubeconfig's current context.
+    pub context: Option<String>,
+    /// In place of the context's namespace.
+    pub namespace: Option<String>,
+    /// This is a pod, whose service account serves if no kubeconfig does.
+    pub in_cluster: bool,
+    /// One root in place of all Google's.
+    pub google_endpoint: Option<String>,
+    /// The key file for an account that names none.
+    pub google_key_file: Option<PathBuf>,
+    /// Without that file, Google's metadata server may be asked.
+    pub metadata_server: bool,
+}

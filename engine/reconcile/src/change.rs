@@ -5,13 +5,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use saltern_model::ports::{Call, Fault, StateModule};
-use saltern_model::protocol::state::{Applied, Dependency, Previous, Request};
+use saltern_model::protocol::Resource;
+use saltern_model::protocol::state::{
+    Applied, Dependency, Observation, Previous, Request, Verdict,
+};
 use saltern_model::{
     Edit, Intent, IntentKind, Limits, Problem, Record, Redactor, Result, Watch, to_path,
 };
 use serde_json::Value;
 
+use crate::connect::Surroundings;
 use crate::pass::Pass;
+use crate::present;
 
 /// However soon a module asks to be called again.
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
@@ -41,16 +46,65 @@ pub fn previous<'a>(record: &'a Record, spec: &Value) -> Previous<'a> {
     }
 }
 
-/// The calls that change one real thing.
+/// Sleeps, and returns false as soon as the run stops.
+pub async fn nap(pass: &Pass, time: Duration) -> bool {
+    let asleep = Instant::now();
+    while let Some(left) = time.checked_sub(asleep.elapsed()) {
+        if pass.stopped().is_some() {
+            return false;
+        }
+        tokio::time::sleep(left.min(NOTICE_STOP_WITHIN)).await;
+    }
+    true
+}
+
+/// The calls about one real thing that has a record.
 pub struct Driver<'a> {
     pub pass: &'a Pass,
-    pub module: &'a dyn StateModule,
+    pub module: Arc<dyn StateModule>,
     pub dependencies: &'a [Dependency],
-    pub redactor: &'a Arc<Redactor>,
+    pub around: Cow<'a, Surroundings>,
+    /// What the plan has to tell the first call.
+    pub hint: Option<&'a Value>,
+    pub redactor: Arc<Redactor>,
     pub watch: &'a Arc<Watch>,
 }
 
-impl Driver<'_> {
+impl<'a> Driver<'a> {
+    /// For a record whose resource has no turn in progress.
+    pub fn of_record(pass: &'a Pass, record: &Record, watch: &'a Arc<Watch>) -> Result<Self> {
+        let module = pass.world.plugins.recorded_module(record)?;
+        let around = Cow::Owned(Surroundings::of_record(pass, &*module, record)?);
+        let redactor = present::redactor(&pass.world, &Resource::default(), Some(record));
+        Ok(Self { pass, module, dependencies: &[], around, hint: None, redactor, watch })
+    }
+
+    pub fn masked(&self, fault: impl Into<Problem>) -> Problem {
+        present::problem(&self.redactor, fault.into())
+    }
+
+    pub fn observe(&self, record: &Record) -> Result<Observation> {
+        let seen = self.with_call(record, Some(record), |call| self.module.observe(call));
+        let mut seen = seen.map_err(|fault| self.masked(fault))?;
+        let texts = seen.columns.iter_mut().map(|(_, value)| value).chain([&mut seen.reason]);
+        texts.for_each(|text| *text = present::text(&self.redactor, text));
+        Ok(seen)
+    }
+
+    /// What a plan makes of the recorded spec.
+    pub fn verdict(&self, record: &Record) -> Result<Verdict> {
+        let plan = self.with_call(record, Some(record), |call| self.module.plan(call));
+        Ok(plan.map_err(|fault| self.masked(fault))?.action)
+    }
+
+    /// Returns the module's notes.
+    pub fn conclude(&self, sample: &Record, members: &[&Record]) -> Result<Vec<String>> {
+        let members = Vec::from_iter(members.iter().map(|it| &it.private));
+        let sample = Record { spec: Value::Null, intent: None, ..sample.clone() };
+        let done = self.with_call(&sample, None, |call| self.module.conclude(call, &members));
+        Ok(present::notes(&self.redactor, &done.map_err(|fault| self.masked(fault))?.notes))
+    }
+
     /// Calls `use_call` with a call about `record`. `before` is what the last apply left.
     pub fn with_call<T>(
         &self,
@@ -72,12 +126,19 @@ impl Driver<'_> {
             spec: Cow::Borrowed(&record.spec),
             previous: known.map(|known| previous(known, &record.spec)),
             dependencies: self.dependencies.into(),
+            hint: self.hint.filter(|_| token.is_none()).map(Cow::Borrowed),
             attempt: intent.map(|intent| intent.attempt.as_str().into()),
             token: token.map(Into::into),
             ..Request::default()
         };
-        let (folder, identity) = (&to_path(&record.folder), record.identity.as_ref());
-        use_call(&Call { request, folder, identity, redactor: self.redactor, watch: self.watch })
+        use_call(&Call {
+            request: self.around.complete(&self.pass.world, record.address(), request),
+            folder: &to_path(&record.folder),
+            identity: record.identity.as_ref(),
+            connection: self.around.connection.as_deref(),
+            redactor: &self.redactor,
+            watch: self.watch,
+        })
     }
 
     /// Calls until the intent of `record`, which is durable, is done; or `None` if the run stops
@@ -98,6 +159,10 @@ impl Driver<'_> {
             })?;
             record.outputs.append(&mut applied.outputs);
             record.private.append(&mut applied.private);
+            record.offer = applied.offer.take().or(record.offer.take());
+            if !applied.exports.is_empty() {
+                record.exports = std::mem::take(&mut applied.exports);
+            }
             record.sensitive_outputs = hides_outputs(self.pass, record);
             let Some(pending) = applied.pending.take() else { return Ok(Some(applied)) };
             record.intent.iter_mut().for_each(|intent| intent.token = Some(pending.token.clone()));
@@ -105,17 +170,16 @@ impl Driver<'_> {
                 let copy = stored.insert(Arc::new(record.clone())).clone();
                 self.pass.ledger.write_durably(vec![Edit::Put(copy)]).map_err(Fault::Broken)?;
             }
-            let (asleep, wait) =
-                (Instant::now(), Duration::from_millis(pending.retry_after_ms).max(SHORTEST_WAIT));
-            while let Some(left) = wait.checked_sub(asleep.elapsed()) {
-                if self.pass.stopped().is_some() {
-                    return Ok(None);
-                }
-                if start.elapsed() > patience.0 {
-                    let problem = Problem::new(format!("after {patience}, {STILL_PENDING}"));
-                    return Err(Fault::Broken(problem.hint(Limits::hint("pending-time"))));
-                }
-                tokio::time::sleep(left.min(NOTICE_STOP_WITHIN)).await;
+            self.pass.ledger.show_progress();
+            let left = patience.0.saturating_sub(start.elapsed());
+            if left.is_zero() {
+                let why = String::from_iter(applied.notes.iter().map(|note| format!("\n{note}")));
+                let problem = Problem::new(format!("after {patience}, {STILL_PENDING}{why}"));
+                return Err(Fault::Broken(problem.hint(Limits::hint("pending-time"))));
+            }
+            let wait = Duration::from_millis(pending.retry_after_ms).min(left).max(SHORTEST_WAIT);
+            if !nap(self.pass, wait).await {
+                return Ok(None);
             }
         }
     }

@@ -7,7 +7,7 @@ use saltern_model::protocol::state::{Plan, Verdict};
 use saltern_model::report::Action;
 use saltern_model::{Edit, IntentKind, Problem, Record, Result};
 
-use crate::change::{self, STILL_PENDING};
+use crate::change::{self, Driver, STILL_PENDING};
 use crate::outcome::Outcome;
 use crate::turn::{Known, Turn};
 use crate::{present, removal};
@@ -31,6 +31,7 @@ impl Turn<'_> {
             pass.roster.lock().replaced.insert(old.id.clone());
             edits.push(Edit::Put(Arc::new(old)));
         }
+        edits.extend(known.lineage.elsewhere.iter().map(|it| Edit::Put(Arc::new(it.set_aside()))));
         let mut doomed = std::mem::take(&mut known.lineage.obstacles);
         if plan.action == Verdict::Replace {
             // As it is on record, or as it was found if Saltern is only now taking it over.
@@ -56,11 +57,22 @@ impl Turn<'_> {
                     Some(None) => {}
                 }
             }
-            (known.lineage.previous, known.described) = (None, self.describe(true)?);
+            if known.described.connection.is_none() {
+                known.described = self.describe(true)?;
+            }
+            known.lineage.previous = None;
             plan = self.plan(&known, None)?;
         }
         let mut record = self.record(&known, &plan);
         edits.extend(record.identity.iter().map(|it| Edit::Unscaffold(it.to_string())));
+        // A run that only adds prunes no record, so the one that this continues goes here.
+        let former = known.lineage.previous.as_ref().filter(|it| {
+            pass.world.options.additive
+                && it.binding.is_some()
+                && it.id != *key
+                && !it.is_superseded()
+        });
+        edits.extend(former.map(|it| Edit::Forget(it.id.clone())));
         if plan.action != Verdict::Unchanged {
             let before = known.lineage.previous.as_deref();
             let kind = if plan.action == Verdict::Create {
@@ -72,7 +84,8 @@ impl Turn<'_> {
             edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
             edits.push(Edit::Put(Arc::new(record.clone())));
             pass.ledger.write_durably(std::mem::take(&mut edits))?;
-            match self.driver(&known).drive(&mut record, before).await {
+            let driver = Driver { hint: plan.hint.as_ref(), ..self.driver(&known) };
+            match driver.drive(&mut record, before).await {
                 Ok(Some(applied)) => {
                     let notes = present::notes(&known.redactor, &applied.notes);
                     let is_new = |note: &String| !outcome.item.notes.contains(note);
@@ -87,6 +100,7 @@ impl Turn<'_> {
             record.intent = None;
         }
         let outcome = outcome.with_record(&record);
+        pass.supply(&record, Verdict::Unchanged);
         edits.push(Edit::Put(Arc::new(record)));
         pass.ledger.write(edits).map(|()| outcome)
     }
@@ -120,6 +134,13 @@ impl Turn<'_> {
             match known.lineage.previous.as_ref().filter(|previous| previous.id == record.id) {
                 Some(previous) => {
                     Edit::Put(Arc::new(Record { intent: None, ..(**previous).clone() }))
+                }
+                // The record under its former id is gone already.
+                None if known.lineage.previous.is_some()
+                    && record.binding.is_some()
+                    && self.pass.world.options.additive =>
+                {
+                    Edit::Put(Arc::new(Record { intent: None, ..record }))
                 }
                 None => Edit::Forget(record.id),
             },

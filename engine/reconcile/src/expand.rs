@@ -8,18 +8,18 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use saltern_model::graph::Graph;
 use saltern_model::ports::{Described, Generator, Root, StateModule};
+use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{ExpandRequest, Expansion, Marked, Output};
 use saltern_model::protocol::{Condition, Resource, STACK_KIND, pointer};
 use saltern_model::{Limits, Origin, Problem, Result, to_path};
 use serde_json::Value;
 
 use crate::link::Links;
-use crate::{Problems, World, present};
+use crate::{Problems, World, present, stack_spec};
 
 const LONGEST_ID: usize = 1024;
 /// Past this many mistakes, nobody reads on.
 const MAX_PROBLEMS: usize = 100;
-const STACK_FIELDS: [&str; 3] = ["path", "params", "generator"];
 
 /// One generator at work on one stack: the root, or a nested one.
 pub struct Unit {
@@ -27,6 +27,8 @@ pub struct Unit {
     /// The key of the `stack` resource that it serves.
     pub key: Option<String>,
     pub request: ExpandRequest,
+    /// The cluster of the resources that choose none themselves.
+    pub connection: Selector,
     /// Those who are notified when anything in it changes.
     pub notifies: Vec<String>,
     folder: Arc<Path>,
@@ -49,6 +51,7 @@ pub struct Round {
     pub outputs: Vec<Output>,
     pub waits_for: Vec<String>,
     pub may_be_empty: bool,
+    pub prunes_after_success: bool,
     pub links: OnceLock<Links>,
 }
 
@@ -60,6 +63,10 @@ pub struct Node {
     pub body: Body,
     /// The keys of those who are notified when it changes.
     pub notifies: Vec<String>,
+    /// Another resource waits until it is ready.
+    pub is_awaited: bool,
+    /// The sensitive parts of its spec, before its schema added to them.
+    pub own_secrets: Vec<String>,
     /// Not set for a late spec.
     pub described: OnceLock<Result<Arc<Described>>>,
 }
@@ -103,6 +110,7 @@ impl Unit {
             generator: Mutex::new(generator),
             key: None,
             request: root.request.clone(),
+            connection: Selector::default(),
             notifies: Vec::new(),
             place: PathBuf::new(),
             parent: None,
@@ -120,7 +128,7 @@ impl Unit {
         let Resource { spec, unknown, sensitive, .. } = resource;
         let fail = |problem: Problem| vec![self.blame(world, resource, problem.field("/path"))];
         let path = spec.get("path").and_then(Value::as_str).unwrap_or_default();
-        if STACK_FIELDS.iter().any(|field| pointer::covered(unknown, &pointer::child("", field))) {
+        if !stack_spec::is_known_enough(unknown) {
             return Ok(None);
         }
         let params = Marked {
@@ -128,7 +136,8 @@ impl Unit {
             unknown: pointer::within(unknown, "/params"),
             sensitive: pointer::within(sensitive, "/params"),
         };
-        let request = ExpandRequest { params, ..ExpandRequest::default() };
+        let recursive = spec["recursive"] == true;
+        let request = ExpandRequest { params, recursive, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);
         let generator = world
             .plugins
@@ -157,6 +166,7 @@ impl Unit {
             generator: Mutex::new(generator),
             key: Some(node.key.clone()),
             request,
+            connection: stack_spec::connection(spec).within(&self.connection),
             notifies: node.notifies.clone(),
             place: from
                 .unwrap_or(&self.place)
@@ -213,8 +223,15 @@ impl Unit {
         let masked = |problem| present::problem(&world.options.redactor, problem);
         let expansion =
             self.generator.lock().expand(request).map_err(|problem| vec![masked(problem)])?;
-        let Expansion { name, resources, outputs, waits_for, empty_on_purpose, problems, .. } =
-            expansion;
+        let Expansion {
+            name,
+            resources,
+            outputs,
+            waits_for,
+            empty_on_purpose,
+            prunes_after_success,
+            problems,
+        } = expansion;
         let own = |problem: Problem| Problem {
             origin: problem.origin.map(|origin| Box::new(self.placed(*origin))),
             resource: problem.resource.map(|id| self.key_of(&id).into()),
@@ -259,6 +276,7 @@ impl Unit {
             outputs,
             waits_for,
             may_be_empty: empty_on_purpose || request.round > 0,
+            prunes_after_success,
             links: OnceLock::new(),
         };
         round.draw_edges(world, is_earlier)?;
@@ -300,6 +318,7 @@ impl Unit {
             })
         };
         let body = body.map_err(|problem| vec![self.blame(world, &resource, problem)])?;
+        let own_secrets = resource.sensitive.clone();
         self.check_spec(world, &body, &mut resource)?;
         let (key, notifies) = (self.key_of(&resource.id), self.notifies.clone());
         Ok(Node {
@@ -308,6 +327,8 @@ impl Unit {
             folder,
             body,
             notifies,
+            is_awaited: false,
+            own_secrets,
             described: OnceLock::new(),
         })
     }
@@ -332,7 +353,10 @@ impl Unit {
                 sensitive.extend(module.traits().notes.fields(spec, |note| note.sensitive));
                 module.validate(spec, unknown)
             }
-            Body::Stack(_) => check_stack_spec(spec, unknown),
+            Body::Stack(_) => {
+                sensitive.extend(stack_spec::secrets(spec));
+                stack_spec::check(spec, unknown)
+            }
         };
         sensitive.sort_unstable();
         sensitive.dedup();
@@ -343,25 +367,6 @@ impl Unit {
     }
 }
 
-fn check_stack_spec(spec: &Value, unknown: &[String]) -> Problems {
-    let mut problems = Vec::new();
-    for (name, value) in spec.as_object().into_iter().flatten() {
-        let field = pointer::child("", name);
-        let problem = match (name.as_str(), value) {
-            ("path" | "generator", Value::String(_)) | ("params", Value::Object(_)) => continue,
-            ("path" | "generator" | "params", _) if pointer::covered(unknown, &field) => continue,
-            ("path" | "generator", _) => Problem::new(format!("`{name}` must be text")),
-            ("params", _) => Problem::new("`params` must be a mapping"),
-            _ => Problem::new(format!("`stack` has no field `{name}`")).suggest(name, STACK_FIELDS),
-        };
-        problems.push(problem.field(field));
-    }
-    if problems.is_empty() && spec.get("path").is_none() && !pointer::covered(unknown, "") {
-        problems.push(Problem::new("`stack` needs the field `path`").field(""));
-    }
-    problems
-}
-
 impl Round {
     fn draw_edges(
         &mut self,
@@ -369,13 +374,15 @@ impl Round {
         is_earlier: &dyn Fn(&str) -> bool,
     ) -> Result<(), Problems> {
         let mut graph = Graph::new(self.nodes.len());
-        let (mut problems, mut notifications) = (Vec::new(), Vec::new());
+        let (mut problems, mut notifications, mut awaited_ready) =
+            (Vec::new(), Vec::new(), Vec::new());
         let missing = |id: &str| Problem::new(format!("there is no resource `{id}`"));
         for (at, node) in self.nodes.iter().enumerate() {
             for edge in &node.resource.edges {
                 match self.index.get(&edge.on) {
                     Some(&other) => {
                         graph.firm[at].push(other);
+                        awaited_ready.extend((edge.condition == Condition::Ready).then_some(other));
                         notifications
                             .extend((edge.condition == Condition::Changed).then_some((other, at)));
                     }
@@ -407,6 +414,7 @@ impl Round {
                     .extend(cycle.first().map(|&at| self.blame(world, &self.nodes[at], problem)));
             }
         }
+        awaited_ready.into_iter().for_each(|at| self.nodes[at].is_awaited = true);
         for (changing, notified) in notifications {
             let key = self.nodes[notified].key.clone();
             self.nodes[changing].notifies.push(key);

@@ -92,10 +92,16 @@ impl Inputs {
                 conditions.get(&*outcome.resource.id).map_or(&implied[..], Vec::as_slice)
             {
                 match (condition, action) {
-                    (Condition::Succeeded | Condition::Changed, Action::Failed) => {
+                    (
+                        Condition::Succeeded | Condition::Ready | Condition::Changed,
+                        Action::Failed,
+                    ) => {
                         return Gate::Blocked(format!("`{id}` failed"));
                     }
-                    (Condition::Succeeded | Condition::Changed, Action::Skipped) => {
+                    (
+                        Condition::Succeeded | Condition::Ready | Condition::Changed,
+                        Action::Skipped,
+                    ) => {
                         return Gate::Blocked(format!("`{id}` was skipped"));
                     }
                     (Condition::Changed, _) if action.is_change() => {

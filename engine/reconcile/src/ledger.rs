@@ -2,24 +2,33 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use saltern_model::ports::Store;
 use saltern_model::{Claim, Edit, Identity, Problem, Record, Result, State};
 
-/// The keys of the records that are or were on each real thing.
-type Index = HashMap<Identity, BTreeSet<String>>;
+/// The keys of the records that are or were on each real thing, and that provide each key.
+#[derive(Default)]
+struct Index {
+    things: HashMap<Identity, BTreeSet<String>>,
+    providers: HashMap<String, BTreeSet<String>>,
+}
 
 pub struct Ledger {
     state: RwLock<State>,
     /// Made when first needed, which in a run that changes nothing is seldom.
     index: Mutex<Option<Index>>,
+    /// Readers would like to see the state, as the run is waiting for a target.
+    has_news: AtomicBool,
+    is_changed: AtomicBool,
     pub store: Arc<dyn Store>,
 }
 
 impl Ledger {
     pub fn new(state: State, store: Arc<dyn Store>) -> Self {
-        Self { state: RwLock::new(state), index: Mutex::default(), store }
+        let (index, has_news, is_changed) = Default::default();
+        Self { state: RwLock::new(state), index, has_news, is_changed, store }
     }
 
     pub fn state(&self) -> RwLockReadGuard<'_, State> {
@@ -31,15 +40,41 @@ impl Ledger {
     }
 
     pub fn records_on(&self, identity: &Identity) -> Vec<Arc<Record>> {
+        self.find(|index| index.things.get(identity), |it| it.identity.as_ref() == Some(identity))
+    }
+
+    pub fn providers_of(&self, key: &str) -> Vec<Arc<Record>> {
+        self.find(|index| index.providers.get(key), |it| it.provides.iter().any(|it| it == key))
+    }
+
+    fn find(
+        &self,
+        keys: impl FnOnce(&Index) -> Option<&BTreeSet<String>>,
+        still_fits: impl Fn(&Record) -> bool,
+    ) -> Vec<Arc<Record>> {
         let (state, mut index) = (self.state(), self.index.lock());
         let index = index.get_or_insert_with(|| {
-            let mut index = Index::new();
+            let mut index = Index::default();
             state.records.values().for_each(|record| enter(&mut index, record));
             index
         });
-        let records =
-            index.get(identity).into_iter().flatten().filter_map(|key| state.records.get(key));
-        records.filter(|record| record.identity.as_ref() == Some(identity)).cloned().collect()
+        let records = keys(index).into_iter().flatten().filter_map(|key| state.records.get(key));
+        records.filter(|record| still_fits(record)).cloned().collect()
+    }
+
+    /// Has the next [`tick`](Self::tick) show readers what has changed.
+    pub fn show_progress(&self) {
+        self.has_news.store(true, Ordering::Relaxed);
+    }
+
+    /// Makes what has ended durable. An error shows again at the next intent.
+    pub fn tick(&self, may_show: bool) {
+        let _ = self.store.sync();
+        let take = |flag: &AtomicBool| flag.swap(false, Ordering::Relaxed);
+        if may_show && take(&self.has_news) && take(&self.is_changed) {
+            let state = self.state().clone();
+            self.store.show_progress(&state);
+        }
     }
 
     /// The keys of those whose changes `key` has not been notified of.
@@ -66,6 +101,7 @@ impl Ledger {
         if !edits.is_empty() {
             let mut state = self.state.write();
             self.store.write(&edits)?;
+            self.is_changed.store(true, Ordering::Relaxed);
             for edit in edits {
                 if let (Edit::Put(record), Some(index)) = (&edit, &mut *self.index.lock()) {
                     enter(index, record);
@@ -85,7 +121,10 @@ impl Ledger {
 
 fn enter(index: &mut Index, record: &Record) {
     if let Some(identity) = &record.identity {
-        index.entry(identity.clone()).or_default().insert(record.id.clone());
+        index.things.entry(identity.clone()).or_default().insert(record.id.clone());
+    }
+    for key in &record.provides {
+        index.providers.entry(key.clone()).or_default().insert(record.id.clone());
     }
 }
 

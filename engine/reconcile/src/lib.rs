@@ -5,13 +5,19 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `expand`, `link` | from a generator's answer to a checked graph |
+//! | `expand`, `describe`, `link` | from a generator's answer to a checked graph |
+//! | `connect` | which cluster or account a resource reaches, and who supplies what it needs |
 //! | `pass`, `scope`, `gate`, `turn`, `enact` | one walk of that graph, down to one resource |
 //! | `lineage`, `change`, `removal` | which record is whose, intents, and pruning |
+//! | `readiness`, `conclude`, `sighting` | what follows an apply, and `saltern get` |
 //! | `guard`, `present` | policies and approval; masked reports |
 
 mod change;
+mod conclude;
+mod connect;
+mod describe;
 mod enact;
+mod entry;
 mod expand;
 mod gate;
 mod guard;
@@ -22,19 +28,25 @@ mod outcome;
 mod pass;
 mod pool;
 mod present;
+mod readiness;
 mod removal;
 mod roster;
 mod run;
 mod scope;
 mod selection;
+mod sighting;
+mod stack_spec;
+mod survey;
 mod turn;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 pub use run::{Plan, Run, Stack};
 use saltern_model::ports::{Observer, Plugins};
-use saltern_model::{Limits, Problem, Redactor, Result};
+use saltern_model::protocol::{pointer, state};
+use saltern_model::{Limits, Problem, Redactor, Result, State};
+pub use sighting::Sighting;
 
 /// Every mistake that stops a run before it changes anything.
 pub type Problems = Vec<Problem>;
@@ -56,6 +68,8 @@ pub struct Options {
     pub additive: bool,
     /// Take real things over from other stacks that claim them.
     pub take_over: bool,
+    /// An apply ends only when every resource is ready.
+    pub waits: bool,
     /// Limits on number and time.
     pub limits: Limits,
     /// Masks the declared secrets.
@@ -70,6 +84,21 @@ struct World {
     observer: Arc<dyn Observer>,
     options: Options,
     pool: pool::Pool,
+    standing: OnceLock<connect::Standing>,
+}
+
+impl World {
+    /// What a module is told of the run, in a call about the resource at `address`.
+    fn asked<'a>(&'a self, address: &'a str) -> state::Run<'a> {
+        state::Run {
+            stack: self.standing.get().map_or("", |it| &it.name).into(),
+            additive: self.options.additive,
+            applying: false,
+            take_over: self.options.take_over,
+            replace: pointer::covered(&self.options.replaces, address),
+            address: address.into(),
+        }
+    }
 }
 
 /// The way in.
@@ -84,6 +113,12 @@ impl Reconciler {
         options: Options,
     ) -> Result<Self> {
         let pool = pool::Pool::new(options.parallelism)?;
-        Ok(Self(Arc::new(World { plugins, observer, options, pool })))
+        Ok(Self(Arc::new(World { plugins, observer, options, pool, standing: OnceLock::new() })))
+    }
+
+    /// Says which stack the run is of, and what that has on record. Until then, no cluster and no
+    /// cloud is reached.
+    pub fn stand_on(&self, stack: &str, state: &State) {
+        self.0.standing.get_or_init(|| connect::Standing::new(stack, state));
     }
 }

@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use saltern_model::ports::Described;
+use saltern_model::ports::{Connection, Described};
 use saltern_model::protocol::manifest::Ownership;
-use saltern_model::{Claim, Identity, Record, Result};
+use saltern_model::{Claim, Identity, Problem, Record, Result};
 
 use crate::pass::Pass;
 use crate::selection;
@@ -20,6 +20,8 @@ pub struct Lineage {
     pub displaced: Option<Arc<Record>>,
     /// That other thing will be deleted.
     pub deletes_displaced: bool,
+    /// This id's record in another cluster or namespace, which a run that only adds leaves be.
+    pub elsewhere: Option<Arc<Record>>,
     /// Things of another kind, in this one's place or on its path, that are due to be deleted.
     pub obstacles: Vec<Arc<Record>>,
 }
@@ -29,9 +31,16 @@ impl Lineage {
         let own = pass.ledger.record(&claim.id);
         let continues =
             |record: &Record| record.kind == claim.kind && record.identity == described.identity;
+        // One that was only on record may have a place by now.
+        let was_detached = |it: &Record| {
+            it.kind == claim.kind && it.identity.is_none() && described.connection.is_some()
+        };
         let mut lineage = match own {
-            Some(own) if continues(&own) => {
+            Some(own) if continues(&own) || was_detached(&own) => {
                 return Ok(Self { previous: Some(own), ..Self::default() });
+            }
+            Some(own) if pass.world.options.additive && own.binding.is_some() => {
+                Self { elsewhere: Some(own), ..Self::default() }
             }
             displaced => Self { displaced, ..Self::default() },
         };
@@ -59,6 +68,7 @@ impl Lineage {
             }
         }
         if let Some(displaced) = &lineage.displaced {
+            check_namespace(displaced, described)?;
             lineage.deletes_displaced = is_doomed(pass, displaced, claim)?;
         }
         Ok(lineage)
@@ -67,6 +77,22 @@ impl Lineage {
     /// The records whose real things a change would delete.
     pub fn casualties(&self) -> impl Iterator<Item = &Arc<Record>> {
         self.obstacles.iter().chain(self.displaced.as_ref().filter(|_| self.deletes_displaced))
+    }
+}
+
+/// A flag that was forgotten, or a switch of the context's namespace, must not move anything.
+fn check_namespace(displaced: &Record, described: &Described) -> Result<()> {
+    match displaced.binding.as_ref().zip(described.connection.as_deref()) {
+        Some((was, Connection { binding: now, names_namespace: false, .. }))
+            if was.selector == now.selector && was.namespace != now.namespace =>
+        {
+            let (old, new) = (&was.namespace, &now.namespace);
+            Err(Problem::new(format!(
+                "it was applied in the namespace `{old}`, and the default is now `{new}`"
+            ))
+            .hint(format!("pass `--namespace {old}`; `--namespace {new}` moves it")))
+        }
+        _ => Ok(()),
     }
 }
 

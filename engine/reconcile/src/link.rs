@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use saltern_model::Identity;
 use saltern_model::graph::Graph;
-use saltern_model::ports::{Call, Described, Fault};
-use saltern_model::protocol::Resource;
-use saltern_model::protocol::state::Request;
-use saltern_model::{Identity, Watch};
+use saltern_model::ports::{Described, Fault};
 
+use crate::describe::Subject;
 use crate::expand::{Body, Node, Round};
 use crate::selection::Chosen;
-use crate::{Problems, World, present, selection};
+use crate::{Problems, World, selection};
 
 /// A round's whole order.
 #[derive(Default)]
@@ -20,39 +19,6 @@ pub struct Links {
     pub before: Vec<Vec<usize>>,
     /// Which nodes `--target` and `--exclude` leave in the run.
     pub selected: Vec<bool>,
-}
-
-/// What one resource can provide and another need.
-#[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
-    Path(&'a str),
-    Named(&'a str),
-}
-
-pub fn request(resource: &Resource) -> Request<'_> {
-    Request {
-        id: resource.id.as_str().into(),
-        kind: resource.kind.as_str().into(),
-        spec: std::borrow::Cow::Borrowed(&resource.spec),
-        ..Request::default()
-    }
-}
-
-pub fn describe(
-    world: &World,
-    node: &Node,
-    resource: &Resource,
-    watch: &Arc<Watch>,
-) -> Result<Described, Fault> {
-    let Body::Module(module) = &node.body else { return Ok(Described::default()) };
-    let redactor = &present::redactor(world, resource, None);
-    module.describe(&Call {
-        request: request(resource),
-        folder: &node.folder,
-        identity: None,
-        redactor,
-        watch,
-    })
 }
 
 /// Describes and links `round` and the stacks in it. A spec that its module refuses is a mistake in
@@ -72,7 +38,12 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
         .collect();
     let start = |place: usize, _, watch| {
         let (world, round, at) = (world.clone(), places[place].0.clone(), places[place].1);
-        async move { Ok(describe(&world, &round.nodes[at], &round.nodes[at].resource, &watch)) }
+        async move {
+            let (world, round, node, watch) = (&*world, &*round, &round.nodes[at], &watch);
+            let Body::Module(module) = &node.body else { return Ok(Ok(Described::default())) };
+            Ok(Subject { world, round, node, module: &**module, resource: &node.resource, watch }
+                .early())
+        }
     };
     let finish = |place: usize, result: saltern_model::Result<_>| {
         let (round, node) = (places[place].0, &places[place].0.nodes[places[place].1]);
@@ -82,7 +53,7 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
         }
         None
     };
-    let problems = world.pool.walk(&vec![Vec::new(); places.len()], start, finish).await;
+    let problems = world.pool.walk(&vec![Vec::new(); places.len()], &[], start, finish).await;
     let mut problems: Problems = problems.into_iter().flatten().collect();
     // A missing approval is the same mistake for every resource of its plugin.
     problems.dedup_by(|later, first| later.field.is_none() && later.message == first.message);
@@ -96,27 +67,30 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
 fn link(world: &World, round: &Round, chosen: Chosen) {
     let mut graph = Graph { firm: round.firm.clone(), ..Graph::new(round.nodes.len()) };
     let descriptions: Vec<Vec<&Described>> = round.nodes.iter().map(descriptions_in).collect();
-    let mut providers: HashMap<Key<'_>, usize> = HashMap::with_capacity(descriptions.len());
+    let mut paths: HashMap<&str, usize> = HashMap::with_capacity(descriptions.len());
+    let mut providers: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, described) in
         descriptions.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |it| (at, it)))
     {
         if let Some(Identity::Path(path)) = &described.identity {
-            providers.entry(Key::Path(path)).or_insert(at);
+            paths.entry(path).or_insert(at);
         }
-        described
-            .provides
-            .iter()
-            .for_each(|key| _ = providers.entry(Key::Named(key)).or_insert(at));
+        for key in &described.provides {
+            let known = providers.entry(key).or_default();
+            known.extend((known.last() != Some(&at)).then_some(at));
+        }
     }
     for (at, all) in descriptions.iter().enumerate() {
         for described in all {
-            let provider = |key| providers.get(&key).copied().filter(|&other| other != at);
+            let manager = |path: &str| paths.get(path).copied().filter(|&other| other != at);
             let mut above = described.identity.iter().flat_map(Identity::ancestors);
-            graph.implied[at].extend(above.find_map(|folder| provider(Key::Path(folder))));
-            let paths = described.links.iter().chain(described.reads.iter().map(|(path, _)| path));
-            graph.implied[at].extend(paths.filter_map(|path| provider(Key::Path(path))));
+            graph.implied[at].extend(above.find_map(manager));
+            let used = described.links.iter().chain(described.reads.iter().map(|(path, _)| path));
+            graph.implied[at].extend(used.filter_map(|path| manager(path)));
+            // A nested stack that has what it needs waits for no other.
+            let others = described.needs.iter().filter_map(|key| providers.get(key.as_str()));
             graph.implied[at]
-                .extend(described.needs.iter().filter_map(|key| provider(Key::Named(key))));
+                .extend(others.filter(|all| all.binary_search(&at).is_err()).flatten());
         }
     }
     let before = graph.settle().unwrap_or(graph.firm);

@@ -21,6 +21,10 @@ pub struct Outcome {
     pub outputs: Marked,
     /// An apply may bring outputs that are missing here.
     pub incomplete: bool,
+    /// Its plan is a guess, as its spec or its connection is known only after an apply.
+    pub is_foreseen: bool,
+    /// Its readiness has been waited for.
+    pub is_ready: bool,
     /// It, or something before it, changes in this pass.
     pub touched: bool,
     /// The recorded keys that a dependent must be deleted before: its own, if it has a record.

@@ -163,7 +163,8 @@ impl Pass {
     /// Enters a round and the stacks in it in the roster, and finds those who clash.
     pub fn enrol(&self, round: &Arc<Round>) -> Result<(), Problems> {
         let mut problems = Vec::new();
-        for round in round.with_nested() {
+        let rounds = round.with_nested();
+        for round in &rounds {
             let mut roster = self.roster.lock();
             roster.live.reserve(round.nodes.len());
             for node in &round.nodes {
@@ -179,14 +180,15 @@ impl Pass {
                     problems.push(round.blame(&self.world, node, problem));
                 }
             }
-            match self.check_not_emptied(&round) {
+            roster.cautious.extend(round.prunes_after_success.then(|| round.unit.key.clone()));
+            match self.check_not_emptied(round) {
                 Err(problem) => problems.push(problem),
                 Ok(()) if !round.waits_for.is_empty() => {}
                 Ok(()) if round.unit.key.is_none() && self.world.options.additive => {}
                 Ok(()) => drop(roster.complete.insert(round.unit.key.clone())),
             }
         }
-        for round in round.with_nested() {
+        for round in &rounds {
             for node in &round.nodes {
                 let clash =
                     early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
@@ -222,7 +224,9 @@ impl Pass {
         if options.additive {
             let records = self.ledger.records_on(identity);
             let is_rival = |it: &&Arc<Record>| {
+                // As with kubectl, any file may speak of an object that another brought.
                 !it.is_superseded()
+                    && it.binding.is_none()
                     && !roster.live.contains_key(&it.id)
                     && it.claim().conflicts_with(&claim)
             };

@@ -4,7 +4,7 @@
 //! waits on `pending` holds none. tokio's own scheduler must not be blocked, so it only keeps time.
 
 use std::cell::Cell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -159,6 +159,40 @@ impl<T> Drop for Turn<T> {
     }
 }
 
+/// Lets the lowest rank go first. Only what could begin holds anything up, so no walk stalls.
+#[derive(Default)]
+struct Ranked<'a> {
+    ranks: &'a [Option<u16>],
+    held: BTreeMap<u16, Vec<usize>>,
+    at_work: BTreeMap<u16, usize>,
+}
+
+impl Ranked<'_> {
+    fn rank(&self, node: usize) -> Option<u16> {
+        *self.ranks.get(node)?
+    }
+
+    fn hold_and_release(&mut self, ready: &mut VecDeque<usize>) {
+        ready.retain(|&node| {
+            self.rank(node).map(|it| self.held.entry(it).or_default().push(node)).is_none()
+        });
+        let lowest_at_work = self.at_work.keys().next().copied().unwrap_or(u16::MAX);
+        if let Some(lowest) = self.held.first_entry().filter(|it| *it.key() <= lowest_at_work) {
+            let (rank, nodes) = lowest.remove_entry();
+            *self.at_work.entry(rank).or_default() += nodes.len();
+            ready.extend(nodes);
+        }
+    }
+
+    fn end(&mut self, node: usize) {
+        if let Some(rank) = self.rank(node)
+            && let Some(count) = self.at_work.remove(&rank).filter(|count| *count > 1)
+        {
+            self.at_work.insert(rank, count - 1);
+        }
+    }
+}
+
 impl Pool {
     pub fn new(limit: usize) -> Result<Self> {
         let timers = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
@@ -195,9 +229,11 @@ impl Pool {
 
     /// Gives each node its turn once the nodes `before` it have had theirs, and returns what came
     /// of each. `start` gets those earlier results; `finish` also hears of turns that were lost.
+    /// A node that has one of the `ranks` also waits for the lower ranks that can have their turn.
     pub async fn walk<T, R, F>(
         &self,
         before: &[Vec<usize>],
+        ranks: &[Option<u16>],
         mut start: impl FnMut(usize, Vec<R>, Arc<Watch>) -> F,
         mut finish: impl FnMut(usize, Result<T>) -> R,
     ) -> Vec<R>
@@ -212,7 +248,9 @@ impl Pool {
             (0..before.len()).filter(|&node| waiting[node] == 0).collect();
         let mut results: Vec<Option<R>> = vec![None; before.len()];
         let (ends, mut ended) = mpsc::unbounded_channel();
+        let mut ranked = Ranked { ranks, ..Ranked::default() };
         for _ in 0..before.len() {
+            ranked.hold_and_release(&mut ready);
             for index in ready.drain(..) {
                 let inputs =
                     before[index].iter().filter_map(|&other| results[other].clone()).collect();
@@ -230,6 +268,7 @@ impl Pool {
                 });
             }
             let Some((index, result)) = ended.recv().await else { break };
+            ranked.end(index);
             results[index] = Some(finish(index, result));
             for &next in &after[index] {
                 waiting[next] -= 1;

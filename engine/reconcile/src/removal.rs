@@ -25,16 +25,14 @@ pub async fn delete(
     record: &Arc<Record>,
     watch: &Arc<Watch>,
 ) -> Result<Option<Applied>> {
-    let module = pass.world.plugins.recorded_module(record)?;
+    let driver = Driver::of_record(pass, record, watch)?;
     if let Some(Identity::Path(folder)) = &record.identity {
         let inside = format!("{folder}/")..format!("{folder}0");
         let inside = Vec::from_iter(pass.ledger.state().scaffolding.range(inside).cloned());
         clear_scaffolding(pass, inside, watch)?;
     }
-    let redactor = &present::redactor(&pass.world, &Resource::default(), Some(record));
-    let deleted =
-        Driver { pass, module: &*module, dependencies: &[], redactor, watch }.delete(record).await;
-    let mut applied = deleted.map_err(|problem| present::problem(redactor, problem))?;
+    let mut applied = driver.delete(record).await.map_err(|problem| driver.masked(problem))?;
+    let redactor = &driver.redactor;
     if let Some(Applied { notes, kept, .. }) = &mut applied {
         (*notes, *kept) = (
             present::notes(redactor, notes),
@@ -102,7 +100,8 @@ fn order(records: &[Arc<Record>]) -> Vec<Vec<usize>> {
     graph.settle().unwrap_or(graph.firm)
 }
 
-/// The records that go. `destroys` takes along what depends on a target.
+/// The records that go. `destroys` takes along what depends on a target, unless the targets are the
+/// resources of some files.
 fn choose(pass: &Pass, destroys: bool) -> Vec<Arc<Record>> {
     let (options, roster, state) = (&pass.world.options, pass.roster.lock(), pass.ledger.state());
     let is_cleared_by_a_replacement =
@@ -115,7 +114,7 @@ fn choose(pass: &Pass, destroys: bool) -> Vec<Arc<Record>> {
     let is_chosen =
         |it: &Record| selection::lets_go(options, it.address()) || roster.replaced.contains(&it.id);
     let mut chosen = Vec::from_iter(orphans.iter().map(|it| is_chosen(it)));
-    if destroys && !options.targets.is_empty() {
+    if destroys && !options.targets.is_empty() && !options.additive {
         chosen = reachable(&order(&orphans), (0..orphans.len()).filter(|at| chosen[*at]));
     }
     let is_excluded = |it: &Record| pointer::covered(&options.excludes, it.address());
@@ -147,7 +146,11 @@ fn holders(pass: &Pass, leaving: &[Arc<Record>]) -> HashMap<String, String> {
 /// Gives each record that goes its turn. `reason` is why they go.
 pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> Vec<Item> {
     let records = choose(pass, destroys);
-    let reason = if destroys { "the stack is destroyed" } else { "no longer in the source" };
+    let reason = match (destroys, pass.world.options.additive) {
+        (true, true) => "its file is destroyed",
+        (true, false) => "the stack is destroyed",
+        (false, _) => "no longer in the source",
+    };
     let holders = if records.is_empty() { HashMap::new() } else { holders(pass, &records) };
     let observer = &pass.world.observer;
     observer.expect(records.len());
@@ -181,7 +184,10 @@ pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> Vec<Item> {
             item.as_ref().filter(|item| !item.action.is_success()).map(|item| item.id.clone());
         (item.map(Arc::new), stays.or(holder))
     };
-    let ended = pass.world.pool.walk(&order(&records), start, finish).await;
+    // The nodes that only join edges come before every rank, so that they hide no record from it.
+    let ranks = records.iter().map(|it| it.rank.map(|rank| 256 - u16::from(rank)));
+    let ranks = Vec::from_iter(ranks.chain(records.iter().map(|_| Some(0))));
+    let ended = pass.world.pool.walk(&order(&records), &ranks, start, finish).await;
     if pass.applies && pass.stopped().is_none() && !pass.ledger.state().scaffolding.is_empty() {
         let tidy = |_, _, watch: Arc<Watch>| {
             let pass = pass.clone();
@@ -189,7 +195,7 @@ pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> Vec<Item> {
         };
         pass.world
             .pool
-            .walk(&[Vec::new()], tidy, |_, result| result.unwrap_or_else(|it| pass.refuse(it)))
+            .walk(&[Vec::new()], &[], tidy, |_, result| result.unwrap_or_else(|it| pass.refuse(it)))
             .await;
     }
     let roster = pass.roster.lock();
@@ -246,17 +252,21 @@ fn fate(pass: &Pass, record: &Record, reason: &str) -> Result<Item> {
             "a resource of its kind was not applied, and may own it",
         ));
     }
+    if roster.cautious.contains(&record.parent) && roster.troubled.contains(&record.parent) {
+        return Ok(item(record, Action::Skipped, "nothing is pruned until the rest is applied"));
+    }
     if roster.leaving_stacks(&state, record).chain([record]).any(|it| it.lifecycle.prevent_destroy)
         && !roster.replaced.contains(&record.id)
     {
         pass.refuse(protected(record.address(), "delete"));
     }
     let redactor = present::redactor(&pass.world, &Resource::default(), Some(record));
+    let place = record.binding.as_ref().map(|it| format!("in {}", it.in_words()));
+    let place = place.or(record.identity.as_ref().map(ToString::to_string));
+    let notes = place.into_iter().chain(record.removal_note.clone());
     Ok(Item {
         spec: Some(present::value(&redactor, &record.spec, &record.sensitive)),
-        notes: Vec::from_iter(
-            record.identity.iter().map(|it| present::text(&redactor, it.as_str())),
-        ),
+        notes: Vec::from_iter(notes.map(|it| present::text(&redactor, &it))),
         ..item(record, Action::Delete, reason)
     })
 }
@@ -279,12 +289,17 @@ async fn remove(
     let skipped = |why: &str| Ok(item(record, Action::Skipped, why));
     let mut fate = match (pass.stopped(), holder) {
         (Some(why), _) => return skipped(why),
+        // The operator named this very resource, so leaving it is no success.
+        (_, Some(holder)) if pass.world.options.additive && !record.is_superseded() => {
+            return Err(Problem::new(format!("`{holder}` still needs it"))
+                .hint("destroy that first, or name its file too"));
+        }
         (_, Some(holder)) => return skipped(&format!("`{holder}` still needs it")),
         _ => fate(pass, record, reason)?,
     };
     if fate.action == Action::Delete {
-        // So that a plan, too, tells of a plugin that is gone.
-        pass.world.plugins.recorded_module(record)?;
+        // So that a plan, too, tells of a plugin that is gone, or a cluster that is another.
+        Driver::of_record(pass, record, watch)?;
     }
     if !pass.applies || fate.action == Action::Skipped {
         return Ok(fate);
@@ -305,18 +320,11 @@ async fn remove(
             // If what it holds is Saltern's own, it goes when that does.
             edits.extend(own_folder(pass, record)?.map(Edit::Scaffold));
         }
-    } else if let Ok(module) = record
-        .intent
-        .as_ref()
-        .ok_or(())
-        .and_then(|_| pass.world.plugins.recorded_module(record).map_err(drop))
+    } else if record.intent.is_some()
+        && record.binding.is_none()
+        && let Ok(driver) = Driver::of_record(pass, record, watch)
     {
-        let redactor = &pass.world.options.redactor;
-        Driver { pass, module: &*module, dependencies: &[], redactor, watch }.with_call(
-            record,
-            None,
-            |it| module.sweep(it),
-        );
+        driver.with_call(record, None, |it| driver.module.sweep(it));
     }
     pass.ledger.write(edits).map(|()| fate)
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use saltern_model::ports::{Connection, Supplied};
 use saltern_model::protocol::OnRemoval;
 use saltern_model::{Claim, Identity, Problem, Record, Result, State, Watch};
 
@@ -21,6 +22,14 @@ pub struct Roster {
     pub replaced: HashSet<String>,
     /// Who is at work on each real thing that several share.
     pub busy: HashMap<Identity, Arc<Watch>>,
+    /// The stacks that prune nothing while one of their resources fails.
+    pub cautious: HashSet<Option<String>>,
+    /// The stacks in which a resource failed or was skipped.
+    pub troubled: HashSet<Option<String>>,
+    /// Who provides each key, of those whose turn is over.
+    pub supplies: HashMap<String, Vec<Supplied>>,
+    /// A connection to each cluster that a turn has reached, by realm.
+    pub clusters: HashMap<String, Arc<Connection>>,
     owners: HashMap<Identity, Vec<Claim>>,
 }
 
@@ -78,7 +87,7 @@ impl Roster {
         if record.traceless {
             Some("there is nothing to undo")
         } else if keeps(record) || self.leaving_stacks(state, record).any(keeps) {
-            Some("its lifecycle keeps it")
+            Some("it is kept, as its lifecycle says")
         } else if !record.deletes_on_removal() {
             Some("it was there before Saltern")
         } else {

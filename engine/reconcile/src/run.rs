@@ -1,14 +1,15 @@
 //! The steps of a run, as the command line takes them.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use saltern_model::ports::{Policies, Root, Store};
+use saltern_model::ports::{Policies, Root, Store, Traits};
 use saltern_model::protocol::generator::Marked;
 use saltern_model::protocol::policy::{Severity, Violation};
-use saltern_model::protocol::{Resource, pointer};
+use saltern_model::protocol::{Resource, is_manifest, pointer};
 use saltern_model::report::{Output, Report, Summary};
-use saltern_model::{Edit, Problem, Result, State, sha256};
+use saltern_model::{Edit, Problem, Record, Result, State, sha256};
 
 use crate::expand::{Body, Round, Unit};
 use crate::guard::{self, Approved};
@@ -16,7 +17,12 @@ use crate::ledger::{Ledger, NoStore};
 use crate::outcome::Outcome;
 use crate::pass::{Findings, Pass};
 use crate::scope::{self, Walked};
-use crate::{Problems, Reconciler, World, link, present, removal};
+use crate::{
+    Problems, Reconciler, Sighting, World, conclude, link, present, readiness, removal, sighting,
+};
+
+/// Showing progress writes the whole state, so it is done about once a second.
+const TICKS_PER_SHOWING: u64 = 10;
 
 /// A root stack whose generators have run, and whose specs fit their schemas.
 pub struct Stack {
@@ -45,6 +51,19 @@ impl Reconciler {
     ) -> Result<Run, Problems> {
         Run::new(self.0.clone(), None, Ledger::new(state, store), policies)
     }
+
+    /// Looks at the real things of those records that can be observed and are `wanted`.
+    pub fn sightings(
+        &self,
+        state: State,
+        policies: Arc<dyn Policies>,
+        wanted: &dyn Fn(&Record, &Traits) -> bool,
+    ) -> Result<Vec<Sighting>> {
+        let ledger = Arc::new(Ledger::new(state, Arc::new(NoStore)));
+        let pass = Arc::new(Pass::new(self.0.clone(), ledger, policies, false));
+        let records = sighting::choose(&pass, wanted);
+        self.0.pool.block_on(sighting::all(pass, records), || {})
+    }
 }
 
 impl Stack {
@@ -61,17 +80,41 @@ impl Stack {
             for node in round.selected() {
                 let mut resource = Resource { id: node.key.clone(), ..(*node.resource).clone() };
                 resource.edges.iter_mut().for_each(|edge| edge.on = round.unit.key_of(&edge.on));
+                // An object is printed for a cluster, so what its files hold in the clear stays so.
+                if is_manifest(&resource.kind, &resource.spec) {
+                    resource.sensitive.clone_from(&node.own_secrets);
+                }
                 if !show_secrets {
-                    resource.spec = present::value(
-                        &self.world.options.redactor,
-                        &resource.spec,
-                        &resource.sensitive,
-                    );
+                    let redactor = &self.world.options.redactor;
+                    resource.spec = present::value(redactor, &resource.spec, &resource.sensitive);
                 }
                 resources.push(resource);
             }
         }
         resources
+    }
+
+    /// How many resources it has; after [`check`](Self::check), how many are selected.
+    pub fn count(&self) -> usize {
+        self.root.with_nested().iter().map(|round| round.selected().count()).sum()
+    }
+
+    /// After [`check`](Self::check): each resource's id, with the keys of its records. One that is
+    /// in a cluster has those of the very same object, whatever id they have.
+    pub fn records_in(&self, state: &State) -> Vec<(String, String)> {
+        let bound = state.records.values().filter(|it| it.binding.is_some());
+        let by_identity: HashMap<_, _> = bound.map(|it| (&it.identity, &it.id)).collect();
+        let mut found = Vec::new();
+        for node in self.root.with_nested().iter().flat_map(|round| &round.nodes) {
+            let described = node.described.get().and_then(|it| it.as_deref().ok());
+            let placed = described.filter(|it| it.connection.is_some() && it.identity.is_some());
+            let own =
+                state.records.get(&node.key).filter(|it| placed.is_none() || it.binding.is_none());
+            let same = placed.and_then(|it| by_identity.get(&it.identity).copied());
+            let keys = own.map(|it| &it.id).into_iter().chain(same);
+            found.extend(keys.map(|key| (node.key.clone(), key.clone())));
+        }
+        found
     }
 
     /// After [`check`](Self::check): the edges that the host drew, from a resource to what it
@@ -249,14 +292,24 @@ impl Run {
         let (walking, root) = (pass.clone(), self.root.clone());
         let both_phases = async move {
             let destroys = root.is_none();
-            let walked = match root {
+            let mut walked = match root {
                 Some(root) => scope::walk(&walking, root, false).await,
                 None => Walked::default(),
             };
+            if walking.applies && walking.world.options.waits {
+                walked.outcomes = readiness::await_all(&walking, walked.outcomes, true).await;
+            }
             (walked, removal::prune(&walking, destroys).await)
         };
-        // What has ended is made durable as the run goes. An error shows again at the next intent.
-        let walked = self.world.pool.block_on(both_phases, || drop(self.ledger.store.sync()));
+        let bound_before = {
+            let state = self.ledger.state();
+            let bound = state.records.iter().filter(|(_, it)| pass.applies && it.binding.is_some());
+            bound.map(|(key, record)| (key.clone(), record.clone())).collect()
+        };
+        let ticks = Cell::new(0_u64);
+        let tick =
+            || self.ledger.tick(ticks.replace(ticks.get() + 1).is_multiple_of(TICKS_PER_SHOWING));
+        let walked = self.world.pool.block_on(both_phases, tick);
         let (mut walked, removals) = walked.map_err(|problem| vec![problem])?;
         let outputs = self.settle_outputs(&pass, &mut walked);
         let mut all = Vec::new();
@@ -264,6 +317,9 @@ impl Run {
         let resources = Vec::from_iter(
             all.iter().filter(|it| !it.is_silent).map(|it| it.item.clone()).chain(removals),
         );
+        if pass.applies {
+            conclude::all(&pass, &bound_before, &resources);
+        }
         let Findings { mut violations, mut errors, incomplete } =
             std::mem::take(&mut *pass.findings.lock());
         errors.append(&mut walked.problems);

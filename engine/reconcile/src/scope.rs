@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use saltern_model::ports::Call;
 use saltern_model::protocol::generator::{ExpandRequest, Marked, Output, ResolveRequest, Subject};
+use saltern_model::protocol::state::Verdict;
 use saltern_model::protocol::{Resource, STACK_KIND, pointer};
 use saltern_model::report::Action;
 use saltern_model::{Edit, Problem, Record, Result, Watch, from_path};
@@ -15,8 +15,9 @@ use crate::expand::{Body, Node, Round};
 use crate::gate::{Gate, Inputs};
 use crate::outcome::Outcome;
 use crate::pass::Pass;
+use crate::survey::Hint;
 use crate::turn::Turn;
-use crate::{Problems, link, present};
+use crate::{Problems, entry, link, present, readiness, survey};
 
 /// A generator that is never done must not hold the run for ever.
 const MAX_ROUNDS: u32 = 1000;
@@ -151,7 +152,7 @@ async fn walk_round(
     let Some(links) = round.links.get() else { return Vec::new() };
     let world = &pass.world;
     world.observer.expect(links.selected.iter().filter(|it| **it).count());
-    let mut hints = survey(pass, round, &links.selected);
+    let mut hints = survey::all(pass, round, &links.selected).await;
     let start = |at: usize, mut outcomes: Vec<Arc<Outcome>>, watch| {
         let edges = round.nodes[at].resource.edges.iter();
         outcomes.extend(edges.filter_map(|edge| earlier.get(&edge.on).cloned()));
@@ -171,53 +172,19 @@ async fn walk_round(
         let mut roster = pass.roster.lock();
         if outcome.item.action.is_success() && links.selected[at] {
             roster.settled.insert(node.key.clone());
-        } else if !matches!(node.described.get(), Some(Ok(_))) {
+        } else if !matches!(node.described.get(), Some(Ok(it)) if !it.is_provisional()) {
             roster.nameless_kinds.insert(node.resource.kind.clone());
         }
+        roster.troubled.extend((!outcome.item.action.is_success()).then(|| round.unit.key.clone()));
         drop(roster);
         if links.selected[at] {
             world.observer.finished(&outcome.item);
         }
         Arc::new(outcome)
     };
-    world.pool.walk(&links.before, start, finish).await
-}
-
-/// Hints by node. If a survey fails, each plan looks for itself, and reports the cause.
-fn survey(pass: &Pass, round: &Round, selected: &[bool]) -> HashMap<usize, Value> {
-    let mut groups: BTreeMap<(&str, &str), Vec<usize>> = BTreeMap::new();
-    for (at, node) in round.nodes.iter().enumerate().filter(|(at, _)| selected[*at]) {
-        if let (Body::Module(module), Some(Ok(described))) = (&node.body, node.described.get())
-            && module.traits().surveys
-        {
-            groups.entry((&node.resource.kind, &described.survey_key)).or_default().push(at);
-        }
-    }
-    let (mut hints, watch) = (HashMap::new(), Arc::default());
-    for group in groups.values().filter(|group| group.len() > 1 && pass.stopped().is_none()) {
-        let nodes = || group.iter().map(|at| &round.nodes[*at]);
-        let Body::Module(module) = &round.nodes[group[0]].body else { continue };
-        let mut redactor = pass.world.options.redactor.clone();
-        for resource in nodes().map(|node| &node.resource).filter(|it| !it.sensitive.is_empty()) {
-            Arc::make_mut(&mut redactor).add_marked(&resource.spec, &resource.sensitive);
-        }
-        let (redactor, watch) = (&redactor, &watch);
-        let calls = Vec::from_iter(nodes().map(|node| Call {
-            request: link::request(&node.resource),
-            folder: &node.folder,
-            identity: None,
-            redactor,
-            watch,
-        }));
-        let mut found = module.survey(&calls).unwrap_or_default().hints;
-        hints.extend(
-            group
-                .iter()
-                .zip(nodes())
-                .filter_map(|(at, node)| Some((*at, found.remove(&node.resource.id)?))),
-        );
-    }
-    hints
+    let rank = |node: &Node| Some(node.described.get()?.as_ref().ok()?.rank?.into());
+    let ranks = Vec::from_iter(round.nodes.iter().filter(|_| pass.applies).map(rank));
+    world.pool.walk(&links.before, &ranks, start, finish).await
 }
 
 async fn take_turn(
@@ -225,7 +192,7 @@ async fn take_turn(
     round: &Round,
     at: usize,
     inputs: Inputs,
-    hint: Option<Value>,
+    hint: Option<Hint>,
     watch: &Arc<Watch>,
 ) -> Result<Outcome> {
     let node = &round.nodes[at];
@@ -245,6 +212,10 @@ async fn take_turn(
                 pass.ledger.write(
                     owed.into_iter().map(|from| Edit::Settle(node.key.clone(), from)).collect(),
                 )?;
+            }
+            if pass.applies && node.is_awaited {
+                let awaited = readiness::await_all(pass, vec![Arc::new(outcome)], false).await;
+                outcome = awaited.into_iter().next().map(Arc::unwrap_or_clone).unwrap_or_default();
             }
             outcome
         }
@@ -272,13 +243,18 @@ fn stand_by(pass: &Pass, node: &Node, inputs: &Inputs, is_selected: bool) -> Res
         return Ok(Outcome { anchors: inputs.anchors(), ..outcome });
     };
     if pass.applies && is_selected {
-        let (lifecycle, depends_on) = (node.resource.lifecycle, inputs.anchors());
+        let (lifecycle, depends_on) = match node.described.get().and_then(|it| it.as_deref().ok()) {
+            // Its spec may have had the last word, and is not known now.
+            None if record.binding.is_some() => (record.lifecycle, record.depends_on.clone()),
+            described => (entry::lifecycle(&node.resource, described), inputs.anchors()),
+        };
         pass.ledger.write(vec![Edit::Put(Arc::new(Record {
             lifecycle,
             depends_on,
             ..(*record).clone()
         }))])?;
     }
+    pass.supply(&record, Verdict::Unchanged);
     Ok(outcome.with_record(&record))
 }
 
@@ -287,7 +263,7 @@ async fn run_node(
     round: &Round,
     node: &Node,
     inputs: &Inputs,
-    hint: Option<Value>,
+    hint: Option<Hint>,
     watch: &Arc<Watch>,
 ) -> Result<Outcome> {
     let mut resource = node.resource.clone();
@@ -299,7 +275,7 @@ async fn run_node(
     }
     let outcome = match &node.body {
         Body::Module(module) => {
-            let hint = hint.filter(|_| !inputs.touched());
+            let hint = hint.filter(|it| it.is_lasting || !inputs.touched()).map(|it| it.value);
             Turn { pass, round, node, module, resource: &resource, inputs, hint, watch }.run().await
         }
         Body::Stack(early) => run_stack(pass, round, node, &resource, early.clone(), inputs).await,
@@ -346,7 +322,7 @@ async fn run_stack(
                 pass.findings.lock().incomplete = true;
                 outcome.item.action =
                     if previous.is_some() { Action::Update } else { Action::Create };
-                return Ok(Outcome { incomplete: true, ..outcome }
+                return Ok(Outcome { incomplete: true, is_foreseen: true, ..outcome }
                     .because("what is in it is known after apply"));
             };
             let targets = &pass.world.options.targets;
@@ -401,6 +377,7 @@ async fn run_stack(
     (outcome.is_silent, outcome.anchors) = (!has_problems, vec![node.key.clone()]);
     outcome.touched = walked.outcomes.iter().any(|it| it.touched);
     outcome.incomplete = !pass.applies && walked.outputs.len() < walked.declared.len();
+    outcome.is_foreseen = walked.outcomes.iter().any(|it| it.is_foreseen);
     outcome.outputs = joined(walked.outputs);
     outcome.inner = walked.outcomes;
     if outcome.item.action.is_success() {

@@ -8,19 +8,19 @@ use saltern_model::ports::{Call, Described, StateModule};
 use saltern_model::protocol::state::{Change, Dependency, Plan, Request, Verdict};
 use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::Action;
-use saltern_model::{
-    Edit, Identity, IntentKind, Problem, Record, Redactor, Result, Watch, from_path,
-};
+use saltern_model::{Edit, Identity, IntentKind, Problem, Record, Redactor, Result, Watch};
 use serde_json::Value;
 
 use crate::change::{self, Driver, STILL_PENDING};
+use crate::connect::Surroundings;
+use crate::describe::{self, Subject};
 use crate::expand::{Node, Round};
 use crate::gate::Inputs;
 use crate::lineage::Lineage;
 use crate::outcome::Outcome;
 use crate::pass::{Pass, claim_of};
 use crate::scope::Boxed;
-use crate::{link, present, removal};
+use crate::{present, removal};
 
 const BUSY_POLL: Duration = Duration::from_millis(2);
 
@@ -41,6 +41,7 @@ pub struct Known {
     pub described: Arc<Described>,
     pub lineage: Lineage,
     dependencies: Vec<Dependency>,
+    pub around: Surroundings,
     pub redactor: Arc<Redactor>,
 }
 
@@ -60,7 +61,12 @@ impl Turn<'_> {
         let pass = self.pass;
         let recorded = pass.ledger.record(&self.node.key);
         let redactor = present::redactor(&pass.world, self.resource, recorded.as_deref());
-        let result = match self.resource.unknown.is_empty() {
+        let chooses_late =
+            |it: &Described| it.selector.as_ref().is_some_and(|it| it.from.is_some());
+        let awaits_connection =
+            self.node.described.get().is_some_and(|it| it.as_deref().is_ok_and(chooses_late))
+                && self.inputs.outcomes.iter().any(|it| it.is_foreseen);
+        let result = match self.resource.unknown.is_empty() && !awaits_connection {
             true => self.run_known(redactor.clone()).await,
             false => Ok(self.foresee(recorded.as_deref(), &redactor)),
         };
@@ -91,7 +97,11 @@ impl Turn<'_> {
         }
         let _exclusive = self.wait_for_sharers(&described).await;
         let dependencies = self.inputs.for_module(!pass.applies);
-        let mut known = Known { described, lineage: Lineage::default(), dependencies, redactor };
+        described.connection.iter().for_each(|connection| pass.share(connection));
+        let near = self.round.unit.key.as_deref();
+        let around = Surroundings::new(described.connection.clone(), &described.needs, near, pass);
+        let mut known =
+            Known { described, lineage: Lineage::default(), dependencies, around, redactor };
         known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
         if known.lineage.previous.is_none() && self.module.traits().traceless {
             known.lineage.previous = pass.former_self(self.node)?;
@@ -135,6 +145,7 @@ impl Turn<'_> {
         }
         if !pass.applies {
             let record = self.record(&known, &plan);
+            pass.supply(&record, plan.action);
             let incomplete = outcome.item.action.is_change() && plan.action != Verdict::Unchanged;
             return Ok(Outcome { incomplete, answer: Some(plan), ..outcome.with_record(&record) });
         }
@@ -167,24 +178,38 @@ impl Turn<'_> {
     }
 
     pub fn driver<'k>(&'k self, known: &'k Known) -> Driver<'k> {
-        let Known { dependencies, redactor, .. } = known;
         Driver {
             pass: self.pass,
-            module: &**self.module,
-            dependencies,
-            redactor,
+            module: self.module.clone(),
+            dependencies: &known.dependencies,
+            around: Cow::Borrowed(&known.around),
+            hint: None,
+            redactor: known.redactor.clone(),
             watch: self.watch,
         }
     }
 
-    /// Describes again after a change upstream, which may have made a link on its path.
+    /// Describes again after a change upstream, which may have made a link on its path, or if its
+    /// connection is only to be had now.
     pub fn describe(&self, afresh: bool) -> Result<Arc<Described>> {
-        let (pass, node) = (self.pass, self.node);
+        let Self { pass, round, node, module, resource, watch, .. } = *self;
         let early = node.described.get();
-        if let Some(early) = early.filter(|_| !(afresh && pass.applies)) {
+        let is_stale = |it: &Described| match &it.connection {
+            Some(connection) => afresh && pass.applies && connection.channel.is_none(),
+            None => it.is_provisional() || afresh && pass.applies,
+        };
+        if let Some(early) =
+            early.filter(|it| !it.as_deref().map_or(afresh && pass.applies, is_stale))
+        {
             return early.clone();
         }
-        let described = link::describe(&pass.world, node, self.resource, self.watch)?;
+        let subject =
+            Subject { world: &pass.world, round, node, module: &**module, resource, watch };
+        let mut described = subject.alone()?;
+        if let Some(connection) = subject.connect(&described, pass)? {
+            let recorded = pass.ledger.record(&node.key);
+            described = subject.connected(described, connection, pass, recorded.as_deref())?;
+        }
         let was = early.and_then(|early| early.as_ref().ok()?.identity.as_ref());
         if let Some(identity) = described.identity.as_ref().filter(|it| was != Some(it)) {
             let claim = claim_of(node, &**self.module);
@@ -254,13 +279,15 @@ impl Turn<'_> {
                 .map(|it| change::previous(it, &self.resource.spec)),
             dependencies: known.dependencies.as_slice().into(),
             hint: hint.map(Cow::Borrowed),
-            ..link::request(self.resource)
+            ..describe::request(self.resource)
         };
-        let (folder, identity) = (&self.node.folder, known.described.identity.as_ref());
+        let mut request = known.around.complete(&self.pass.world, &self.node.key, request);
+        request.run.applying = self.pass.applies;
         let plan = self.module.plan(&Call {
             request,
-            folder,
-            identity,
+            folder: &self.node.folder,
+            identity: known.described.identity.as_ref(),
+            connection: known.around.connection.as_deref(),
             redactor: &known.redactor,
             watch: self.watch,
         })?;
@@ -298,7 +325,14 @@ impl Turn<'_> {
         });
         self.show(&mut outcome, redactor, recorded, &changes);
         let identity = recorded.and_then(|record| record.identity.clone());
-        Outcome { incomplete: true, identity, anchors: vec![self.node.key.clone()], ..outcome }
+        recorded.into_iter().for_each(|record| self.pass.supply(record, Verdict::Deferred));
+        Outcome {
+            incomplete: true,
+            is_foreseen: true,
+            identity,
+            anchors: vec![self.node.key.clone()],
+            ..outcome
+        }
     }
 
     fn show(
@@ -343,7 +377,10 @@ impl Turn<'_> {
             let fate = if lineage.deletes_displaced { "deletes" } else { "no longer manages" };
             notes.push(format!("{fate} {}", thing(old)));
         }
-        if plan.action == Verdict::Create && previous.is_some_and(|it| it.intent.is_none()) {
+        let was_there =
+            |it: &Record| it.intent.is_none() && it.identity == known.described.identity;
+        let is_reborn = known.around.suppliers.iter().any(|it| it.is_unborn());
+        if plan.action == Verdict::Create && previous.is_some_and(was_there) && !is_reborn {
             notes.push("it was deleted outside Saltern".into());
         }
         if plan.action == Verdict::Deferred {
@@ -369,44 +406,5 @@ impl Turn<'_> {
         (outcome.item.runs, outcome.item.notes) =
             (plan.action == Verdict::Run, present::notes(redactor, &notes));
         outcome
-    }
-
-    /// Its record as it will be, with the outputs that are known so far.
-    pub fn record(&self, known: &Known, plan: &Plan) -> Record {
-        let (traits, identity) = (self.module.traits(), &known.described.identity);
-        let is_new = matches!(plan.action, Verdict::Create | Verdict::Replace);
-        let previous = known.lineage.previous.as_deref().filter(|_| !is_new);
-        let was_scaffolding = identity
-            .as_ref()
-            .is_some_and(|it| self.pass.ledger.state().scaffolding.contains(it.as_str()));
-        let mut record = Record {
-            id: self.node.key.clone(),
-            kind: self.resource.kind.clone(),
-            spec: self.resource.spec.clone(),
-            sensitive: self.resource.sensitive.clone(),
-            folder: from_path(&self.node.folder),
-            parent: self.round.unit.key.clone(),
-            identity: identity.clone(),
-            ownership: traits.ownership,
-            created: is_new || was_scaffolding || previous.is_some_and(|it| it.created),
-            traceless: traits.traceless,
-            lifecycle: self.resource.lifecycle,
-            depends_on: self.inputs.anchors(),
-            plugin: traits.plugin.clone(),
-            ..Record::default()
-        };
-        // Old outputs say nothing of a change that is only planned.
-        if let Some(previous) =
-            previous.filter(|_| self.pass.applies || plan.action == Verdict::Unchanged)
-        {
-            (record.outputs, record.private) = (previous.outputs.clone(), previous.private.clone());
-        }
-        record.outputs.extend(plan.outputs.clone());
-        record.private.extend(plan.private.clone());
-        // A secret that was found in them once may not be declared in this run.
-        let were_hidden =
-            previous.is_some_and(|it| it.sensitive_outputs && it.sensitive.is_empty());
-        record.sensitive_outputs = were_hidden || change::hides_outputs(self.pass, &record);
-        record
     }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use saltern_model::Result;
 use saltern_model::protocol::access::Notes;
+use saltern_model::protocol::connection::Provider;
 use saltern_model::protocol::manifest::{Endpoint, Manifest};
 use serde_json::Value;
 
@@ -35,7 +36,18 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
     asks.extend(wants.paths.iter().map(|it| format!("{} `{}`", it.grant.in_words(), it.path)));
     asks.extend(wants.secrets.iter().map(|name| format!("read the value of the secret `{name}`")));
     let fixed = wants.endpoints.values().filter(|endpoint| endpoint.field.is_none());
-    asks.extend(fixed.filter_map(|endpoint| Some(endpoint_ask(endpoint, endpoint.url.as_ref()?))));
+    asks.extend(fixed.filter_map(|endpoint| match endpoint.provider {
+        Some(Provider::Kubernetes) => {
+            Some(endpoint_ask(endpoint, "any of your Kubernetes clusters"))
+        }
+        _ => Some(endpoint_ask(endpoint, endpoint.url.as_ref()?)),
+    }));
+    if wants.provider().is_some() {
+        asks.insert(
+            "act with your credentials there, and name the accounts and clusters that other resources sign in to"
+                .into(),
+        );
+    }
     if wants.declares_commands {
         asks.insert("declare resources that run programs outside the sandbox".into());
     }

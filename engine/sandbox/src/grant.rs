@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use saltern_model::ports::Connection;
 use saltern_model::protocol::access::Granted;
+use saltern_model::protocol::connection::Provider;
 use saltern_model::{Redactor, Result, Watch};
+use saltern_network::{Address, Channel};
 use saltern_source::Tree;
 
 use crate::Plugin;
 use crate::approval::endpoint_ask;
 use crate::files::{Place, Stamp};
-use crate::network::Address;
 use crate::runtime::Runtime;
 
 /// Which call is in progress.
@@ -43,6 +45,8 @@ pub struct Grant {
     /// Which of them is the resource's own path, and where that led when it was described.
     pub pinned: Option<(usize, PathBuf)>,
     pub endpoints: BTreeMap<String, Address>,
+    /// What the endpoints that have a provider go over.
+    pub channel: Option<Arc<Channel>>,
     pub source: Option<Arc<Tree>>,
     pub redactor: Option<Arc<Redactor>>,
     pub watch: Option<Arc<Watch>>,
@@ -65,9 +69,11 @@ impl Grant {
         plugin: &Plugin,
         phase: Phase,
         spec: &serde_json::Value,
+        connection: Option<&Connection>,
     ) -> Result<Self> {
         let manifest = plugin.manifest();
-        let mut grant = Self { phase, ..Self::default() };
+        let channel = connection.and_then(|it| it.channel.clone()?.downcast::<Channel>().ok());
+        let mut grant = Self { phase, channel, ..Self::default() };
         grant.granted.extend(manifest.capabilities.paths.iter().map(|fixed| Granted {
             field: String::new(),
             value: fixed.path.clone(),
@@ -77,6 +83,16 @@ impl Grant {
             target: None,
         }));
         for (name, endpoint) in &manifest.capabilities.endpoints {
+            if let Some(provider) = endpoint.provider {
+                let address = match (provider, &grant.channel, &endpoint.url) {
+                    (Provider::Google, Some(_), Some(url)) => {
+                        Some(runtime.network.google_address(url)?)
+                    }
+                    (_, channel, _) => channel.as_ref().and_then(|it| it.address().cloned()),
+                };
+                grant.endpoints.extend(address.map(|address| (name.clone(), address)));
+                continue;
+            }
             let field = endpoint.field.as_ref();
             let in_spec = field.and_then(|field| spec.get(field)?.as_str());
             let configured = runtime.settings.endpoints.get(&format!("{}/{name}", manifest.name));

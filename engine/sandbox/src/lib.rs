@@ -8,7 +8,7 @@
 //! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
 //! | `roles` | the exports: state, generator, policy |
 //! | `imports` | one module for each host import, with its grant check |
-//! | `files`, `process`, `network` | what those imports do on the machine |
+//! | `files`, `process` | what those imports do on the machine |
 
 mod approval;
 mod cache;
@@ -16,7 +16,6 @@ mod files;
 mod grant;
 mod imports;
 mod instance;
-mod network;
 mod plugin;
 mod process;
 mod registry;
@@ -34,6 +33,7 @@ pub use process::{end_programs, task_limit};
 pub use registry::{KeptComponents, Sandbox};
 pub use roles::POLICY_FAILED;
 use saltern_model::{Limits, Redactor};
+pub use saltern_network::Operator;
 pub use schema::{check_schemas, expected as schema_in_words};
 
 /// What the operator decided for every call of a run.
@@ -53,6 +53,10 @@ pub struct Settings {
     pub redactor: Arc<Redactor>,
     /// URLs in place of those that manifests give, by `PLUGIN/ENDPOINT`.
     pub endpoints: BTreeMap<String, String>,
+    /// What the operator says of clusters and clouds.
+    pub operator: Operator,
+    /// A folder with none of the files that a generator detects is still a stack.
+    pub allow_empty: bool,
     /// A plan runs no program.
     pub pure: bool,
 }

@@ -112,12 +112,21 @@ impl Sandbox {
         let fits = |role: &manifest::Generator| {
             if has_documents { role.documents } else { role.detect.iter().any(is_there) }
         };
-        let found: Vec<_> =
-            self.generators().filter(|(_, role)| fits(role)).map(|(it, _)| it).collect();
+        let may_look_empty = request.recursive || self.runtime.settings.allow_empty;
+        let is_fallback = |role: &manifest::Generator| {
+            role.fallback.iter().any(|pattern| may_look_empty || is_there(pattern))
+        };
+        let those = |test: &dyn Fn(&manifest::Generator) -> bool| {
+            Vec::from_iter(self.generators().filter(|(_, role)| test(role)).map(|(it, _)| it))
+        };
+        let found =
+            Some(those(&fits)).filter(|it| !it.is_empty()).unwrap_or_else(|| those(&is_fallback));
         match found.as_slice() {
             [only] => Ok(only),
             [] => {
-                let wanted = self.generators().filter_map(|(_, role)| role.detect.first().cloned());
+                let wanted = self.generators().flat_map(|(_, it)| {
+                    it.detect.first().into_iter().chain(it.fallback.first()).cloned()
+                });
                 let wanted = Vec::from_iter(wanted).join("` or `");
                 Err(Problem::new(format!(
                     "`{}` holds no stack: it has no `{wanted}`",

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
 use saltern_model::{Problem, Result};
+use saltern_network::Network;
 use wasmtime::component::{HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
 use crate::imports::{self, Host};
-use crate::network::Network;
 use crate::{Approver, Plugin, Settings, cache};
 
 /// How often a running guest is asked to account for its time.
@@ -49,7 +49,8 @@ impl Runtime {
                 std::thread::sleep(TICK);
             }
         })?;
-        Ok(Arc::new(Self { engine, settings, approver, network: Network::default() }))
+        let network = Network::new(settings.operator.clone(), settings.limits.clone());
+        Ok(Arc::new(Self { engine, settings, approver, network }))
     }
 
     /// Compiles a plugin, or loads it from the cache, and links it.

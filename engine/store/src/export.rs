@@ -46,7 +46,7 @@ impl Stack {
         let info = self.info().unwrap_or_default();
         let whole = self.load()?;
         let mut state = whole.clone();
-        state.records.retain(|_, record| !record.has_secrets() && record.private.is_empty());
+        state.records.retain(|_, record| !record.must_stay_sealed());
         state.outputs.retain(|_, output| output.sensitive.is_empty());
         if state.records.len() < whole.records.len() {
             state.scaffolding.clear();

@@ -159,9 +159,18 @@ impl Home {
 
     /// A stack's state without waiting. While a run is at work, it is the state before that run.
     pub fn peek(&self, name: &str) -> Result<State> {
+        self.without_waiting(name)?.load()
+    }
+
+    /// Like [`peek`](Self::peek), with what a run has done by the time that it waits for a target.
+    pub fn peek_latest(&self, name: &str) -> Result<State> {
+        self.without_waiting(name)?.load_latest()
+    }
+
+    fn without_waiting(&self, name: &str) -> Result<Stack> {
         // In a home that cannot be written there is no lock to take, and the last good copy serves.
         let lock = Lock::try_take(&self.lock_file(name), "show").ok().flatten();
-        Stack::new(self, name, lock)?.load()
+        Stack::new(self, name, lock)
     }
 
     /// The last run of a stack, whether it changed anything or not.

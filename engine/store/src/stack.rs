@@ -19,6 +19,8 @@ use crate::lock::Lock;
 use crate::{FORMAT, Home, Source, StackInfo, files};
 
 pub const LAST_GOOD: &str = "last-good";
+/// The state of a run that is waiting for something, for those who watch it.
+const IN_PROGRESS: &str = "in-progress";
 const STATE_LABEL: &str = "state";
 
 /// One stack's store. Other runs wait until it is dropped.
@@ -131,6 +133,16 @@ impl Stack {
                 .or_else(|first| from_database().map_err(|_: Problem| first)),
         };
         state.map_err(|cause| unopenable(&self.name, &self.folder, &cause))
+    }
+
+    /// Like [`load`](Self::load), but with what a run that is at work has shown of its progress.
+    pub(crate) fn load_latest(&self) -> Result<State> {
+        let is_at_work = self.lock.lock().is_none() && self.info().is_some_and(|it| it.unfinished);
+        let shown = || {
+            let sealed = files::read_file(&self.folder.join(IN_PROGRESS)).ok()??;
+            self.key(&self.disk.lock()).ok()?.open(IN_PROGRESS, sealed).ok()
+        };
+        is_at_work.then(shown).flatten().map_or_else(|| self.load(), Ok)
     }
 
     /// Ends a run whose edits led to `state`: makes the last good copy, and drops what is unused.
@@ -254,6 +266,7 @@ impl Stack {
         let key = self.key(disk)?;
         let sealed = key.seal(STATE_LABEL, &(&disk.source, state))?;
         files::replace_file(&self.folder.join(LAST_GOOD), &sealed)?;
+        let _ = std::fs::remove_file(self.folder.join(IN_PROGRESS));
         let sensitive = state.records.values().filter(|record| record.has_secrets());
         let info = StackInfo {
             format: FORMAT,
@@ -318,6 +331,15 @@ impl Store for Stack {
                 committed.context(|| format!("cannot write the store of `{}`", self.name)).err();
         }
         disk.broken.clone().map_or(Ok(()), Err)
+    }
+
+    /// If this fails, readers see the state before the run, as they otherwise do.
+    fn show_progress(&self, state: &State) {
+        let disk = &*self.disk.lock();
+        if disk.database.is_some() {
+            let sealed = self.key(disk).and_then(|key| key.seal(IN_PROGRESS, state));
+            let _ = sealed.and_then(|it| files::replace_file(&self.folder.join(IN_PROGRESS), &it));
+        }
     }
 
     fn rivals(&self, identity: &Identity) -> Result<Vec<(String, Claim)>> {

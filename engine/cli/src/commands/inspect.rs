@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use saltern_model::counted;
 use saltern_model::protocol::policy::Severity;
+use saltern_model::protocol::{Resource, STACK_KIND, is_manifest};
 use saltern_model::report::Report;
 use saltern_reconcile::Stack;
 use serde_json::{Value, json};
@@ -32,8 +33,19 @@ pub fn render(app: &App, args: &RunArgs, show_secrets: bool, format: Format) -> 
             return Ok(Exit::Denied);
         }
     }
-    let resources = stack.resources(show_secrets);
-    if format.is_json() { ui::print_json(&resources) } else { ui::print_yaml(&resources) }?;
+    let mut resources = stack.resources(show_secrets);
+    let is_object = |it: &Resource| is_manifest(&it.kind, &it.spec);
+    let are_objects = resources.iter().any(is_object);
+    if resources.iter().all(|it| is_object(it) || it.kind == STACK_KIND) && are_objects {
+        resources.retain(is_object);
+    }
+    let shown = |it: Resource| if is_object(&it) { it.spec } else { json!(it) };
+    let shown = Vec::from_iter(resources.into_iter().map(shown));
+    match (format.is_json(), are_objects) {
+        (true, _) => ui::print_json(&shown)?,
+        (false, false) => ui::print_yaml(&shown)?,
+        (false, true) => ui::print_documents(&shown),
+    }
     Ok(Exit::Done)
 }
 
@@ -52,13 +64,12 @@ pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome
         let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
         stack.check()?;
         let violations = stack.judge(policies)?;
-        (stack.resources(false).len(), Report { violations, ..Report::default() })
+        (stack.count(), Report { violations, ..Report::default() })
     };
     if judges_plans && offline {
         ui::note("the policies that judge a whole plan were skipped");
     }
-    let failures = report.resources.iter().filter_map(|item| item.error.clone());
-    let errors = Vec::from_iter(failures.chain(report.errors.iter().cloned()));
+    let errors = report.problems();
     ui::errors(&errors);
     if format.is_json() {
         ui::print_json(

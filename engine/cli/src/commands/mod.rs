@@ -1,5 +1,6 @@
 //! One module for each family of commands.
 
+mod get;
 mod init;
 mod inspect;
 mod plugin;
@@ -53,6 +54,7 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
             Some(path) if saved_plan::is_one(path) => saved_plan::show(&app()?, path, format),
             _ => records::show(&app()?, &which, None, show_secrets, format),
         },
+        Command::Get(args) => get::get(&app()?, &args),
         Command::Output(args) => records::output(&app()?, args),
         Command::Init { path } => init::init(&path),
         Command::State(command) => state::run(&app()?, command),

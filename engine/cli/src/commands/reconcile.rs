@@ -64,6 +64,7 @@ fn open(
     let mut state = store.load()?;
     let has_moved = source
         .map_or(Ok(false), |source| stacks::follow_source(&store, name, &mut state, &source))?;
+    session.reconciler.stand_on(name, &state);
     let kept = Arc::downgrade(&store);
     session.sandbox.use_kept_components(Box::new(move |digest| {
         kept.upgrade().map_or(Ok(None), |it| it.plugin(digest))
@@ -134,12 +135,12 @@ fn what_to_destroy(
     }
     let session = Session::start(app, &args, Some(app.root(&args)?))?;
     let name = session.name.clone().unwrap_or_default();
-    let declared =
-        session.reconciler.expand(&session.root.clone().unwrap_or_default())?.resources(false);
+    let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
     let state = open(app, &session, &name, Some(Source::default()), purpose)?.state;
-    let is_chosen = |id: &String| args.targets.is_empty() || args.targets.contains(id);
-    let ids = declared.into_iter().map(|resource| resource.id).filter(is_chosen);
-    args.targets = Vec::from_iter(ids.filter(|id| state.records.contains_key(id)));
+    stack.check()?;
+    let is_chosen =
+        |(id, _): &(String, String)| args.targets.is_empty() || args.targets.contains(id);
+    args.targets = stack.records_in(&state).into_iter().filter(is_chosen).map(|it| it.1).collect();
     if args.targets.is_empty() {
         // No target would mean all of them.
         args.excludes.extend(state.records.values().map(|record| record.address().to_owned()));
@@ -198,8 +199,7 @@ impl Prepared {
 }
 
 pub fn print(report: &Report, view: View, format: Format) -> Outcome {
-    let failures = report.resources.iter().filter_map(|item| item.error.clone());
-    let problems = Vec::from_iter(failures.chain(report.errors.iter().cloned()));
+    let problems = report.problems();
     ui::errors(&problems);
     if format.is_json() {
         ui::print_json(report)?;

@@ -34,6 +34,7 @@ fn view(record: &Record, show_secrets: bool) -> Value {
         "depends-on": record.depends_on,
     });
     let extras = [
+        ("place", record.binding.as_ref().map(|it| json!(it.in_words().replace('`', "")))),
         ("plugin", record.plugin.as_ref().map(|plugin| json!(plugin))),
         ("unfinished", record.intent.as_ref().map(|intent| json!(intent.kind))),
         ("superseded", record.is_superseded().then_some(json!(true))),
@@ -51,7 +52,11 @@ fn outputs_of(state: &State, show_secrets: bool) -> Object {
             json!({ "value": shown(value, sensitive, show_secrets), "sensitive": !sensitive.is_empty() }),
         )
     };
-    state.outputs.iter().map(entry).collect()
+    let exports =
+        state.records.values().filter(|it| !it.is_superseded()).flat_map(|it| &it.exports);
+    let hidden = |value: &Value| Marked { sensitive: vec![String::new()], ..value.clone().into() };
+    let exports = exports.map(|(name, value)| entry((name, &hidden(value))));
+    exports.chain(state.outputs.iter().map(entry)).collect()
 }
 
 pub fn missing(state: &State, id: &str) -> Problem {
@@ -113,14 +118,20 @@ pub fn output(
     let state =
         app.home.peek(&stacks::existing(app, &Which { path: path.map(PathBuf::from), stack })?)?;
     let outputs = outputs_of(&state, show_secrets || raw);
+    // `NAME.MEMBER` is one member of an output, which is as hidden as the whole.
+    let find = |name: &str| match outputs.get(name) {
+        Some(whole) => Some(&whole["value"]),
+        None => {
+            let (name, member) = name.rsplit_once('.')?;
+            let whole = &outputs.get(name)?["value"];
+            if whole == MASK { Some(whole) } else { whole.get(member) }
+        }
+    };
     let unknown = |name: &str| {
         Problem::new(format!("the stack has no output `{name}`"))
             .suggest(name, outputs.keys().map(String::as_str))
     };
-    match name
-        .map(|name| outputs.get(name).map(|it| &it["value"]).ok_or_else(|| unknown(name)))
-        .transpose()?
-    {
+    match name.map(|name| find(name).ok_or_else(|| unknown(name))).transpose()? {
         None if raw => {
             return Err(Failure::usage(Problem::new("`--raw` needs the name of one output")));
         }

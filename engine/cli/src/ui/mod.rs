@@ -1,6 +1,7 @@
 //! All that reaches the terminal. Results go to standard output, and the rest to standard error.
 
 mod diagnostic;
+mod documents;
 mod logging;
 mod progress;
 pub mod report;
@@ -84,21 +85,34 @@ pub fn print_yaml(value: &impl Serialize) -> saltern_model::Result<()> {
     Ok(())
 }
 
+/// Prints objects for a cluster, as one YAML document each.
+pub fn print_documents(objects: &[serde_json::Value]) {
+    print_raw(documents::of(objects));
+}
+
 /// Prints rows under a heading, each column as wide as it needs.
 pub fn print_table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) {
-    let rows = rows.into_iter().map(|row| row.map(|cell| inline(&cell)));
-    let rows = Vec::from_iter([heading.map(str::to_owned)].into_iter().chain(rows));
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
-    let line = |(at, row): (usize, &[String; N])| {
+    let rows = [heading.map(str::to_owned)].into_iter().chain(rows);
+    print(&table(&Vec::from_iter(rows.map(Vec::from))));
+}
+
+/// Rows of one length, of which the first is the heading.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let rows =
+        Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().map(|it| inline(it)))));
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows.first().map_or(0, Vec::len)).map(width));
+    let line = |(at, row): (usize, &Vec<String>)| {
         let cells =
-            Vec::from_iter(row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")));
-        paint(if at == 0 { BOLD } else { Style::new() }, cells.join("  ").trim_end()) + "\n"
+            Vec::from_iter(row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")));
+        paint(if at == 0 { BOLD } else { Style::new() }, cells.join("  ").trim_end())
+            + "
+"
     };
-    print(&String::from_iter(rows.iter().enumerate().map(line)));
+    rows.iter().enumerate().map(line).collect()
 }
 
 /// Writes to standard error, above the progress lines. If nobody reads it any more, the run stops.

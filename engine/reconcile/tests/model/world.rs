@@ -6,14 +6,18 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_model::ports::{
-    Call, Described, Fault, Generator, Observer, Plugins, Policies, StateModule, Store, Traits,
+    Call, Connection, Described, Fault, Generator, Observer, Plugins, Policies, StateModule, Store,
+    Suppliers, Traits,
 };
-use saltern_model::protocol::Resource;
+use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
     ExpandRequest, Expansion, Marked, ResolveRequest, Subject,
 };
 use saltern_model::protocol::policy::{CheckRequest, Interest, Violation};
-use saltern_model::protocol::state::{Applied, Change, Pending, Plan, Survey, Verdict};
+use saltern_model::protocol::state::{
+    Applied, Change, Observation, Pending, Plan, Survey, Verdict,
+};
+use saltern_model::protocol::{Object, Resource};
 use saltern_model::report::Item;
 use saltern_model::{Claim, Edit, Identity, Origin, Problem, Record, Result, State, Watch};
 use serde_json::Value;
@@ -137,6 +141,18 @@ impl StateModule for World {
 
     fn delete(&self, call: &Call<'_>) -> Result<Applied, Fault> {
         self.change(call, true)
+    }
+
+    fn connect(&self, _: &Selector, _: Option<&str>, _: &dyn Suppliers) -> Result<Connection> {
+        unreachable!("no description chooses a connection")
+    }
+
+    fn observe(&self, _: &Call<'_>) -> Result<Observation, Fault> {
+        unreachable!("the traits do not ask for it")
+    }
+
+    fn conclude(&self, _: &Call<'_>, _: &[&Object]) -> Result<Applied, Fault> {
+        unreachable!("the traits do not ask for it")
     }
 
     fn sweep(&self, _: &Call<'_>) {}

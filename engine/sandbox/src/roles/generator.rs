@@ -30,7 +30,7 @@ impl Session {
         let grant = Grant {
             folder,
             source: Some(tree),
-            ..Grant::of(runtime, plugin, Phase::Read, &Value::Null)?
+            ..Grant::of(runtime, plugin, Phase::Read, &Value::Null, None)?
         };
         Ok(Self {
             plugin: plugin.clone(),

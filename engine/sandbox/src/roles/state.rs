@@ -1,12 +1,17 @@
 //! The state role: one kind of one plugin, with a grant made for each call.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use saltern_model::ports::{Call, Described, Fault, StateModule, Traits};
+use saltern_model::ports::{Call, Connection, Described, Fault, StateModule, Suppliers, Traits};
+use saltern_model::protocol::Object;
 use saltern_model::protocol::access::{Notes, Scope};
+use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::manifest::Kind;
-use saltern_model::protocol::state::{Applied, Description, Plan, Survey, SurveyRequest};
+use saltern_model::protocol::state::{
+    Applied, Conclusion, Description, Observation, Plan, Survey, SurveyRequest,
+};
 use saltern_model::{Context, Identity, Problem, Result, Watch, from_path, to_path};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -46,6 +51,10 @@ impl Module {
             ownership: kind.ownership,
             surveys: kind.survey,
             traceless: kind.traceless,
+            observes: kind.observe,
+            concludes: kind.conclude,
+            category: kind.category.clone(),
+            provider: manifest.capabilities.provider(),
             plugin: plugin.reference(),
         };
         let schema = Schema::new(&kind.schema)
@@ -56,8 +65,8 @@ impl Module {
 
     fn grant(&self, call: &Call<'_>, phase: Phase) -> Result<Grant, Fault> {
         let spec = &call.request.spec;
-        let mut grant =
-            Grant::of(&self.runtime, &self.plugin, phase, spec).map_err(Fault::Refused)?;
+        let mut grant = Grant::of(&self.runtime, &self.plugin, phase, spec, call.connection)
+            .map_err(Fault::Refused)?;
         grant.granted.splice(..0, self.traits.notes.grants(spec));
         grant.folder = call.folder.into();
         (grant.redactor, grant.watch) = (Some(call.redactor.clone()), Some(call.watch.clone()));
@@ -103,6 +112,19 @@ impl Module {
         Ok(applied)
     }
 
+    /// Only a plugin that was approved for a provider can choose a connection, or offer one. The
+    /// host looks for an offer or a key file only under the keys that this checks.
+    fn check_may_connect(&self, tries: bool) -> Result<(), Fault> {
+        if tries && self.traits.provider.is_none() {
+            let name = &self.plugin.manifest().name;
+            let problem = Problem::new(format!("plugin `{name}` chose or offered a connection"));
+            return Err(Fault::Broken(
+                problem.hint("its manifest must have an endpoint with a `provider`"),
+            ));
+        }
+        Ok(())
+    }
+
     fn watched<T>(&self, watch: &Watch, work: impl FnOnce() -> Result<T>) -> Result<T> {
         watch.guard(self.runtime.settings.limits.file_time.0, work)
     }
@@ -132,10 +154,22 @@ impl StateModule for Module {
             ));
         }
         let mut nothing = Grant { redactor: grant.redactor.clone(), ..Grant::default() };
-        let Description { identity, provides, needs, .. } =
+        let Description { identity, provides, needs, connection, rank, on_removal, removal_note } =
             self.call("describe", &call.request, &mut nothing)?;
+        self.check_may_connect(
+            connection.is_some() || provides.iter().any(|it| it.starts_with("connection:")),
+        )?;
         let survey_key = grant.endpoints.values().map(|address| format!("{address} ")).collect();
-        let mut described = Described { provides, needs, survey_key, ..Described::default() };
+        let mut described = Described {
+            provides,
+            needs,
+            survey_key,
+            selector: connection,
+            rank,
+            on_removal,
+            removal_note,
+            ..Described::default()
+        };
         // An act that looks for a path, as `creates` does, is not made from it.
         for (index, read) in
             paths().filter(|(_, it)| it.scope == Scope::Read && !self.traits.traceless)
@@ -166,6 +200,21 @@ impl StateModule for Module {
         Ok(described)
     }
 
+    fn connect(
+        &self,
+        selector: &Selector,
+        near: Option<&str>,
+        suppliers: &dyn Suppliers,
+    ) -> Result<Connection> {
+        let none = || Problem::new(format!("the plugin of `{}` no longer connects", self.kind));
+        self.runtime.network.connect(
+            self.traits.provider.ok_or_else(none)?,
+            selector,
+            near,
+            suppliers,
+        )
+    }
+
     fn survey(&self, calls: &[Call<'_>]) -> Result<Survey, Fault> {
         let Some(first) = calls.first() else { return Ok(Survey::default()) };
         let mut grant = self.grant(first, Phase::Read)?;
@@ -186,6 +235,16 @@ impl StateModule for Module {
 
     fn delete(&self, call: &Call<'_>) -> Result<Applied, Fault> {
         self.change("delete", call, Phase::Delete)
+    }
+
+    fn observe(&self, call: &Call<'_>) -> Result<Observation, Fault> {
+        self.call("observe", &call.request, &mut self.grant(call, Phase::Read)?)
+    }
+
+    fn conclude(&self, call: &Call<'_>, members: &[&Object]) -> Result<Applied, Fault> {
+        let members = members.iter().copied().map(Cow::Borrowed).collect();
+        let request = Conclusion { changed: call.request.clone(), members };
+        self.call("conclude", &request, &mut self.grant(call, Phase::Apply)?)
     }
 
     fn sweep(&self, call: &Call<'_>) {

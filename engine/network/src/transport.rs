@@ -1,0 +1,192 @@
+//! One try of a request, over pooled connections.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::sync::OnceLock;
+
+use http::HeaderValue;
+use http::header::AUTHORIZATION;
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use reqwest::Client;
+use saltern_model::{Limits, Problem, Result};
+use tokio::runtime::Runtime;
+use tokio::time::timeout;
+
+use crate::address::Route;
+use crate::{Exchange, Reply};
+
+/// Why a try brought no reply.
+pub struct Lost {
+    pub problem: Problem,
+    /// Another try may do better.
+    pub is_passing: bool,
+    /// The server may have acted.
+    pub is_unclear: bool,
+}
+
+/// The outer error ends the request; the inner one may be worth another try.
+pub type Attempt = Result<Result<Reply, Lost>>;
+
+impl Lost {
+    fn broken(exchange: &Exchange<'_>, cause: &str, is_passing: bool, is_unclear: bool) -> Self {
+        let Exchange { method, address, .. } = exchange;
+        let problem = Problem::new(format!("{method} to `{address}` failed: {cause}"));
+        Self { problem, is_passing, is_unclear }
+    }
+
+    fn too_large(exchange: &Exchange<'_>, limits: &Limits) -> Self {
+        let (address, limit) = (&exchange.address, limits.file_size);
+        let problem = Problem::new(format!("`{address}` answered with more than {limit}"));
+        Self {
+            problem: problem.hint(Limits::hint("file-size")),
+            is_passing: false,
+            is_unclear: true,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Transport {
+    driver: OnceLock<Result<Runtime>>,
+    clients: Mutex<HashMap<Route, Client>>,
+}
+
+impl Drop for Transport {
+    fn drop(&mut self) {
+        self.driver.take().into_iter().flatten().for_each(Runtime::shutdown_background);
+    }
+}
+
+impl Transport {
+    pub fn driver(&self) -> Result<&Runtime> {
+        let driver = self.driver.get_or_init(|| {
+            // Fails only if it is installed already.
+            #[allow(deprecated, reason = "the other provider would add a second C library")]
+            let _ = rustls::crypto::ring::default_provider().install_default();
+            Ok(tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(1)
+                .enable_all()
+                .build()?)
+        });
+        driver.as_ref().map_err(Clone::clone)
+    }
+
+    pub fn attempt(
+        &self,
+        exchange: &Exchange<'_>,
+        token: Option<&str>,
+        limits: &Limits,
+    ) -> Attempt {
+        let (driver, client) = (self.driver()?, self.client(&exchange.address.route, limits)?);
+        let mut request = client.request(exchange.method.clone(), exchange.url.clone());
+        if !exchange.body.is_empty() {
+            request = request.body(exchange.body.clone());
+        } else if exchange.method == http::Method::POST {
+            // Google answers 411 without it.
+            request = request.header(http::header::CONTENT_LENGTH, 0);
+        }
+        let request = request.headers(signed(exchange, token)?);
+        let lost = |error: reqwest::Error| {
+            let is_passing = !error.is_timeout() && !error.is_builder();
+            Lost::broken(exchange, &cause(&error), is_passing, !error.is_connect())
+        };
+        Ok(driver.block_on(async {
+            let mut response = request.send().await.map_err(lost)?;
+            let mut body = Vec::new();
+            while let Some(chunk) = response.chunk().await.map_err(lost)? {
+                if body.len() + chunk.len() > limits.file_size.bytes() {
+                    return Err(Lost::too_large(exchange, limits));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(Reply {
+                status: response.status().as_u16(),
+                headers: response.headers().clone(),
+                body,
+            })
+        }))
+    }
+
+    /// Through `kube`, which brings the cluster's TLS, proxy and sign-in.
+    pub fn attempt_on_cluster(
+        &self,
+        client: &kube::Client,
+        exchange: &Exchange<'_>,
+        token: Option<&str>,
+        limits: &Limits,
+    ) -> Attempt {
+        let path = exchange.address.below(&exchange.url).unwrap_or_default();
+        let request = http::Request::builder().method(exchange.method.clone()).uri(path);
+        let mut request = request.body(kube::client::Body::from(exchange.body.clone()))?;
+        *request.headers_mut() = signed(exchange, token)?;
+        let lost = |error: kube::Error| {
+            let mut chain = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
+            let never_left = chain.any(|it| {
+                it.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect)
+            });
+            match crate::cluster::sign_in_failure(&error) {
+                Some(cause) => Lost::broken(exchange, &cause, false, false),
+                None => {
+                    let cause = cause(&error);
+                    let is_passing = !cause.contains("certificate") && !cause.contains("elapsed");
+                    Lost::broken(exchange, &cause, is_passing, !never_left)
+                }
+            }
+        };
+        let patience = limits.read_time;
+        let silent = |_| Lost::broken(exchange, &format!("no answer in {patience}"), false, true);
+        Ok(self.driver()?.block_on(async {
+            let response = timeout(patience.0, client.send(request)).await.map_err(silent)?;
+            let (head, mut frames) = response.map_err(lost)?.into_parts();
+            let mut body = Vec::new();
+            while let Some(frame) = timeout(patience.0, frames.frame()).await.map_err(silent)? {
+                let chunk = frame.map_err(lost)?.into_data().unwrap_or_default();
+                if body.len() + chunk.len() > limits.file_size.bytes() {
+                    return Err(Lost::too_large(exchange, limits));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(Reply { status: head.status.as_u16(), headers: head.headers, body })
+        }))
+    }
+
+    fn client(&self, route: &Route, limits: &Limits) -> Result<Client> {
+        let mut clients = self.clients.lock();
+        if let Some(client) = clients.get(route) {
+            return Ok(client.clone());
+        }
+        let builder = Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(limits.connect_time.0)
+            .read_timeout(limits.read_time.0);
+        let builder = match route {
+            Route::Remote => builder,
+            Route::Loopback => builder.no_proxy(),
+            Route::Socket(path) => builder.unix_socket(path.clone()),
+        };
+        let client = builder
+            .build()
+            .map_err(|error| Problem::new(format!("cannot set up HTTP: {}", cause(&error))))?;
+        Ok(clients.entry(route.clone()).or_insert(client).clone())
+    }
+}
+
+fn signed(exchange: &Exchange<'_>, token: Option<&str>) -> Result<http::HeaderMap> {
+    let mut headers = exchange.headers.clone();
+    let agent = HeaderValue::from_static(concat!("saltern/", env!("CARGO_PKG_VERSION")));
+    headers.entry(http::header::USER_AGENT).or_insert(agent);
+    if let Some(token) = token {
+        let mut value = HeaderValue::try_from(format!("Bearer {token}"))
+            .map_err(|_| Problem::new("the access token cannot go in a header"))?;
+        value.set_sensitive(true);
+        headers.insert(AUTHORIZATION, value);
+    }
+    Ok(headers)
+}
+
+/// The innermost error, which names the cause and not the URL.
+pub fn cause(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |it| (*it).source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -1,0 +1,205 @@
+//! Finds a resource's connection and its suppliers, among this pass's resources and the records.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use saltern_model::ports::{Connection, StateModule, Supplied, Suppliers};
+use saltern_model::protocol::connection::{Provider, Reach, Selector};
+use saltern_model::protocol::state::{Request, Supplier, Verdict};
+use saltern_model::{Binding, Problem, Record, Result, State};
+
+use crate::World;
+use crate::pass::Pass;
+
+/// What a run knows of its stack once the store is open. Without it, nothing connects.
+pub struct Standing {
+    pub name: String,
+    /// Each place that a record is in.
+    places: HashSet<Binding>,
+}
+
+impl Standing {
+    pub fn new(name: &str, state: &State) -> Self {
+        let places: HashSet<&Binding> =
+            state.records.values().filter_map(|it| it.binding.as_ref()).collect();
+        Self { name: name.into(), places: places.into_iter().cloned().collect() }
+    }
+
+    /// Fails if the source chooses its cluster as it did before, and that is now another one.
+    pub fn check_not_moved(&self, now: &Binding) -> Result<()> {
+        let target = |it: &Binding| Selector { namespace: None, ..it.selector.clone() };
+        let has_moved = |was: &&Binding| {
+            was.selector.from.is_none() && !was.is_same_place(now) && target(was) == target(now)
+        };
+        self.places.iter().find(has_moved).map_or(Ok(()), |was| Err(self.moved(was, now)))
+    }
+
+    fn moved(&self, was: &Binding, now: &Binding) -> Problem {
+        let (name, old, new) = (&self.name, was.in_words(), now.in_words());
+        let new = if new == old { "another cluster at that address".into() } else { new };
+        Problem::new(format!("the stack `{name}` was applied to {old}, and this run leads to {new}"))
+            .hint(format!(
+                "choose that cluster with `--context` or KUBECONFIG; for a second cluster, give \
+                 another `--stack`; if the first is gone, run `saltern state discard --stack {name}`"
+            ))
+    }
+}
+
+/// Connects, and calls the place what the records call it.
+pub fn open(
+    world: &World,
+    module: &dyn StateModule,
+    selector: &Selector,
+    near: Option<&str>,
+    suppliers: &dyn Suppliers,
+) -> Result<Connection> {
+    let found = module.connect(selector, near, suppliers)?;
+    let mut places = world.standing.get().into_iter().flat_map(|it| &it.places);
+    Ok(match places.find(|it| it.is_same_place(&found.binding)) {
+        Some(known) => found.with(|binding| binding.realm.clone_from(&known.realm)),
+        None => found,
+    })
+}
+
+/// For a connection that no resource offers, before any has had its turn.
+pub struct Nobody;
+
+impl Suppliers for Nobody {
+    fn all(&self, _: &str) -> Vec<Supplied> {
+        Vec::new()
+    }
+}
+
+/// For a resource's turn: those whose turn is over, and the records that this source does not speak
+/// of and does not prune.
+impl Suppliers for Pass {
+    fn all(&self, key: &str) -> Vec<Supplied> {
+        let recorded = self.ledger.providers_of(key);
+        let (roster, state) = (self.roster.lock(), self.ledger.state());
+        let stays =
+            |it: &Arc<Record>| !roster.live.contains_key(&it.id) && !roster.is_orphan(&state, it);
+        let recorded = recorded.into_iter().filter(stays).map(Supplied::as_applied);
+        roster.supplies.get(key).into_iter().flatten().cloned().chain(recorded).collect()
+    }
+}
+
+/// For what is only on record: the other records. Of a superseded one and its successor, that one
+/// counts which is the given realm.
+struct Recorded<'a>(&'a Pass, Option<&'a str>);
+
+impl Suppliers for Recorded<'_> {
+    fn all(&self, key: &str) -> Vec<Supplied> {
+        let mut records = self.0.ledger.providers_of(key);
+        let is_the_place =
+            |it: &Arc<Record>| it.identity.as_ref().is_some_and(|it| Some(it.as_str()) == self.1);
+        match records.iter().find(|it| is_the_place(it)) {
+            Some(place) => records = vec![place.clone()],
+            None => records.retain(|it| !it.is_superseded()),
+        }
+        // A resource that was renamed in this run has left its old record behind.
+        let roster = self.0.roster.lock();
+        if records.iter().any(|it| roster.live.contains_key(&it.id)) {
+            records.retain(|it| roster.live.contains_key(&it.id));
+        }
+        records.into_iter().map(Supplied::as_applied).collect()
+    }
+}
+
+/// What a call is told beside its resource.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    pub connection: Option<Arc<Connection>>,
+    pub suppliers: Vec<Supplier>,
+}
+
+impl Surroundings {
+    pub fn new(
+        connection: Option<Arc<Connection>>,
+        needs: &[String],
+        near: Option<&str>,
+        from: &dyn Suppliers,
+    ) -> Self {
+        let mut by_id: BTreeMap<String, Supplier> = BTreeMap::new();
+        for key in needs {
+            for Supplied { record, planned } in from.nearest(key, near) {
+                let supplier = by_id.entry(record.id.clone()).or_insert_with(|| Supplier {
+                    id: record.address().into(),
+                    keys: Vec::new(),
+                    outputs: Some(&record.outputs)
+                        .filter(|_| !record.sensitive_outputs)
+                        .cloned()
+                        .unwrap_or_default(),
+                    planned,
+                });
+                supplier.keys.push(key.clone());
+            }
+        }
+        Self { connection, suppliers: by_id.into_values().collect() }
+    }
+
+    /// Those of a record. Fails if its choice of cluster now leads to another.
+    pub fn of_record(pass: &Pass, module: &dyn StateModule, record: &Record) -> Result<Self> {
+        let near = record.parent.as_deref();
+        let suppliers = Recorded(pass, record.binding.as_ref().map(|it| it.realm.as_str()));
+        let connect = |was: &Binding| {
+            // The source may reach the same cluster in a new way by now.
+            let in_use = pass.roster.lock().clusters.get(&was.realm).cloned();
+            let now = match in_use {
+                Some(connection) => (*connection).clone(),
+                None => open(&pass.world, module, &was.selector, near, &suppliers)?,
+            };
+            match pass.world.standing.get() {
+                Some(standing)
+                    if was.provider == Provider::Kubernetes && !was.is_same_place(&now.binding) =>
+                {
+                    Err(standing.moved(was, &now.binding))
+                }
+                _ => Ok(Arc::new(now.with(|binding| *binding = was.clone()))),
+            }
+        };
+        let connection = record.binding.as_ref().map(connect).transpose()?;
+        Ok(Self::new(connection, &record.needs, near, &suppliers))
+    }
+
+    /// `request`, with all that the host adds to it. `address` is its resource's whole id.
+    pub fn complete<'a>(
+        &'a self,
+        world: &'a World,
+        address: &'a str,
+        request: Request<'a>,
+    ) -> Request<'a> {
+        Request {
+            suppliers: self.suppliers.as_slice().into(),
+            connection: self.connection.as_ref().map(|it| Cow::Borrowed(&it.view)),
+            run: world.asked(address),
+            ..request
+        }
+    }
+}
+
+impl Pass {
+    /// Lets later turns find a resource under the keys that it provides.
+    pub fn supply(&self, record: &Record, planned: Verdict) {
+        if record.provides.is_empty() {
+            return;
+        }
+        let supplied = Supplied { record: Arc::new(record.clone()), planned };
+        let supplies = &mut self.roster.lock().supplies;
+        for key in &record.provides {
+            supplies.entry(key.clone()).or_default().push(supplied.clone());
+        }
+    }
+
+    /// Lets removals use a connection that a resource of the source has opened.
+    pub fn share(&self, connection: &Arc<Connection>) {
+        let Binding { provider, realm, .. } = &connection.binding;
+        let clusters = &mut self.roster.lock().clusters;
+        if *provider == Provider::Kubernetes
+            && connection.view.reach == Reach::Open
+            && !clusters.contains_key(realm)
+        {
+            clusters.insert(realm.clone(), connection.clone());
+        }
+    }
+}
