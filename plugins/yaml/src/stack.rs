@@ -251,7 +251,7 @@ impl Reading<'_> {
                     resource.edges.extend(edges);
                 }
                 "after" => self.edges(member, Condition::Finished, &mut resource),
-                "require" => self.edges(member, Condition::Succeeded, &mut resource),
+                "require" => self.edges(member, Condition::Ready, &mut resource),
                 "onchanges" => self.edges(member, Condition::Changed, &mut resource),
                 "onfail" => self.edges(member, Condition::Failed, &mut resource),
                 "lifecycle" => resource.lifecycle = self.lifecycle(&member.value),

@@ -56,6 +56,15 @@ resources:
 }
 
 #[test]
+fn require_waits_for_readiness_and_a_reference_does_not() {
+    let text = "resources:\n  a: {kind: k}\n  \
+        b: {kind: k, require: a, spec: {x: '${{ resources.a.outputs.x }}'}}";
+    let edges = expand(text, json!({})).resources.remove(1).edges;
+    let conditions = Vec::from_iter(edges.iter().map(|edge| edge.condition));
+    assert_eq!(conditions, [Condition::Ready, Condition::Succeeded]);
+}
+
+#[test]
 fn merge_keys_yield_to_own_keys() {
     assert_eq!(
         spec_of("{d: &d {a: 1, b: 2}}", "{<<: *d, a: 3}", json!({})),
