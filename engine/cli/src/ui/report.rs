@@ -95,6 +95,7 @@ fn draw_change(change: &FieldChange) -> String {
     let values = match (text(before), text(after)) {
         _ if change.unknown => "(known after apply)".into(),
         _ if change.sensitive && before.is_null() => MASK.into(),
+        _ if change.sensitive && after.is_null() => "(sensitive, removed)".into(),
         // Two different secrets may have been masked alike.
         _ if change.sensitive || before == after => "(sensitive, changed)".into(),
         (Some(old), Some(new)) if old.contains('\n') || new.contains('\n') => {
