@@ -1,0 +1,55 @@
+//! What is known of Kubernetes' own kinds without asking a server.
+
+use crate::manifest::Manifest;
+
+/// Whether it is a built-in kind that has no namespace. Only discovery can tell of a custom kind.
+pub fn is_cluster_scoped(manifest: &Manifest<'_>) -> bool {
+    let kinds: &[&str] = match manifest.group {
+        "admissionregistration.k8s.io"
+        | "apiextensions.k8s.io"
+        | "apiregistration.k8s.io"
+        | "flowcontrol.apiserver.k8s.io"
+        | "internal.apiserver.k8s.io"
+        | "node.k8s.io"
+        | "storagemigration.k8s.io" => return true,
+        "" => &["Namespace", "Node", "PersistentVolume"],
+        "certificates.k8s.io" => &["CertificateSigningRequest", "ClusterTrustBundle"],
+        "networking.k8s.io" => &["IPAddress", "IngressClass", "ServiceCIDR"],
+        "rbac.authorization.k8s.io" => &["ClusterRole", "ClusterRoleBinding"],
+        "resource.k8s.io" => &["DeviceClass", "DeviceTaintRule", "ResourceSlice"],
+        "scheduling.k8s.io" => &["PriorityClass"],
+        "storage.k8s.io" => {
+            &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]
+        }
+        _ => &[],
+    };
+    kinds.contains(&manifest.kind)
+}
+
+/// What others refer to goes first. Webhooks go last, as their servers must be there to answer.
+pub fn rank(manifest: &Manifest<'_>) -> u8 {
+    match (manifest.group, manifest.kind) {
+        ("", "Namespace") | ("apiextensions.k8s.io", _) => 10,
+        ("", "ServiceAccount" | "ResourceQuota" | "LimitRange")
+        | ("rbac.authorization.k8s.io", "Role" | "ClusterRole")
+        | ("networking.k8s.io", "NetworkPolicy" | "IngressClass")
+        | ("scheduling.k8s.io" | "storage.k8s.io" | "node.k8s.io", _) => 20,
+        ("rbac.authorization.k8s.io", _) => 25,
+        ("", "Pod" | "ReplicationController") | ("apps" | "batch", _) => 40,
+        ("" | "policy", _) => 30,
+        ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => 60,
+        _ => 50,
+    }
+}
+
+/// Whether `spec.replicas` falls back to 1 when nobody sets it.
+pub fn has_replicas(manifest: &Manifest<'_>) -> bool {
+    matches!(
+        (manifest.group, manifest.kind),
+        ("apps", "Deployment" | "StatefulSet" | "ReplicaSet") | ("", "ReplicationController")
+    )
+}
+
+pub fn is_system_namespace(name: &str) -> bool {
+    matches!(name, "default" | "kube-system" | "kube-public" | "kube-node-lease")
+}

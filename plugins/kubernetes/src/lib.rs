@@ -1,0 +1,129 @@
+//! Any Kubernetes object, through discovery and server-side apply. `docs/kubernetes.md` is the manual.
+
+mod api;
+mod apply;
+mod apply_set;
+mod contents;
+mod delete;
+mod describe;
+mod diff;
+mod discovery;
+mod field_set;
+mod handover;
+mod kinds;
+mod live;
+mod manifest;
+mod memory;
+mod observe;
+mod plan;
+mod readiness;
+mod refusal;
+mod secret;
+mod survey;
+mod target;
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::Object;
+use saltern_sdk::protocol::state::{Observation, Plan};
+use saltern_sdk::{Field, Kind, Module, Rope};
+
+use manifest::Manifest;
+use target::Target;
+
+export_plugin!(Claim<false>, Claim<true>);
+
+/// A whole object. Secrets have a claim of their own, whose schema marks what must not be shown.
+struct Claim<const SECRET: bool>(Value);
+
+const ANY_SCHEMA: &str = r#"
+    "description": "Any Kubernetes object, as its manifest has it.",
+    "type": "object",
+    "required": ["apiVersion", "kind", "metadata"],
+    "properties": {
+        "apiVersion": { "type": "string", "description": "Its group and version." },
+        "kind": { "type": "string", "description": "Its kind." },
+        "metadata": { "type": "object", "description": "Its name, namespace, labels and annotations." }
+    }"#;
+
+const SECRET_SCHEMA: &str = r#"
+    "description": "A Kubernetes Secret, whose values are never shown.",
+    "type": "object",
+    "required": ["apiVersion", "kind", "metadata"],
+    "properties": {
+        "apiVersion": { "type": "string", "description": "`v1`." },
+        "kind": { "type": "string", "description": "`Secret`." },
+        "metadata": {
+            "type": "object",
+            "description": "Its name, namespace, labels and annotations.",
+            "properties": { "annotations": { "properties": {
+                "kubectl.kubernetes.io/last-applied-configuration": { "x-saltern": { "sensitive": true } }
+            } } }
+        },
+        "data": {
+            "type": ["object", "null"],
+            "description": "Values in base64.",
+            "x-saltern": { "sensitive": true }
+        },
+        "stringData": {
+            "type": ["object", "null"],
+            "description": "Values as text. They outrank those of `data`.",
+            "x-saltern": { "sensitive": true }
+        }
+    }"#;
+
+impl<const SECRET: bool> Field for Claim<SECRET> {
+    const SCHEMA: Rope = Rope::Text(if SECRET { SECRET_SCHEMA } else { ANY_SCHEMA });
+
+    fn from_json(value: Value) -> Result<Self> {
+        Ok(Self(value))
+    }
+
+    fn to_json(&self) -> Value {
+        self.0.clone()
+    }
+}
+
+impl<const SECRET: bool> Kind for Claim<SECRET> {
+    const NAME: &'static str = if SECRET { "core/Secret" } else { "*/*" };
+    const REPLACING: &'static [&'static str] = &[];
+    const MANIFEST: Rope = Rope::List(&[
+        Rope::Text("{\""),
+        Rope::Text(Self::NAME),
+        Rope::Text(r#"":{"survey":true,"observe":true,"conclude":true,"schema":{"#),
+        Self::SCHEMA,
+        Rope::Text("}}}"),
+    ]);
+}
+
+impl<const SECRET: bool> Module for Claim<SECRET> {
+    const LASTING_HINTS: bool = true;
+
+    fn describe(&self, host: &Reader) -> Result<Description> {
+        describe::describe(&Target::new(&self.0, host)?)
+    }
+
+    fn survey(specs: &[Self], host: &Reader) -> Result<Vec<Value>> {
+        let manifests = specs.iter().map(|it| Manifest::read(&it.0)).collect::<Result<Vec<_>>>()?;
+        survey::survey(&manifests, host)
+    }
+
+    fn plan(&self, host: &Reader) -> Result<Plan> {
+        plan::plan(&Target::new(&self.0, host)?)
+    }
+
+    fn apply(&self, host: &Writer) -> Result<()> {
+        apply::apply(&Target::new(&self.0, host)?, host)
+    }
+
+    fn delete(&self, host: &Writer) -> Result<()> {
+        delete::delete(&Target::new(&self.0, host)?.as_recorded(), host)
+    }
+
+    fn observe(&self, host: &Reader) -> Result<Observation> {
+        observe::observe(&Target::new(&self.0, host)?.as_recorded())
+    }
+
+    fn conclude(members: &[Object], host: &Writer) -> Result<()> {
+        apply_set::conclude(members, host)
+    }
+}
