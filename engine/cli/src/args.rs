@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use saltern_model::Seconds;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// Makes machines, clusters and clouds match a repository, through sandboxed WebAssembly plugins
 #[derive(Parser)]
@@ -210,6 +211,78 @@ pub struct SourceArgs {
     pub cluster: ClusterArgs,
     #[command(flatten)]
     pub loading: PluginArgs,
+    #[command(flatten)]
+    pub tool: ToolArgs,
+}
+
+/// The flags of the tools whose files Saltern reads. Most are parameters of the generator.
+#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[command(next_help_heading = "Charts, Jsonnet and qbec")]
+pub struct ToolArgs {
+    /// A chart's release name
+    #[arg(long, value_name = "NAME")]
+    pub name: Option<String>,
+    /// A file of values for a chart
+    #[arg(long = "values", value_name = "FILE")]
+    pub value_files: Vec<String>,
+    /// Set a chart's values, as Helm does
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+    /// Like --set, with each value as text
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set_string: Vec<String>,
+    /// Like --set, with each value as JSON
+    #[arg(long, value_name = "KEY=JSON")]
+    pub set_json: Vec<String>,
+    /// The version of Kubernetes to render for [default: the cluster's]
+    #[arg(long, value_name = "VERSION")]
+    pub kube_version: Option<String>,
+    /// An API that the cluster is taken to have
+    #[arg(long, value_name = "GROUP/VERSION", value_delimiter = ',')]
+    pub api_versions: Vec<String>,
+    /// Let a chart's `lookup` read the cluster
+    #[arg(long)]
+    pub allow_lookup: bool,
+    /// A qbec app's environment
+    #[arg(long, value_name = "NAME")]
+    pub env: Option<String>,
+    /// Set an external variable of Jsonnet to text
+    #[arg(long, value_name = "NAME=TEXT", value_parser = pair)]
+    pub ext_str: Vec<(String, String)>,
+    /// Like --ext-str, with Jsonnet code
+    #[arg(long, value_name = "NAME=CODE", value_parser = pair)]
+    pub ext_code: Vec<(String, String)>,
+    /// Set a top-level argument of Jsonnet to text
+    #[arg(long, value_name = "NAME=TEXT", value_parser = pair)]
+    pub tla_str: Vec<(String, String)>,
+    /// Like --tla-str, with Jsonnet code
+    #[arg(long, value_name = "NAME=CODE", value_parser = pair)]
+    pub tla_code: Vec<(String, String)>,
+    /// A folder of Jsonnet libraries, from the stack's folder
+    #[arg(short = 'J', long, value_name = "DIR")]
+    pub jpath: Vec<String>,
+}
+
+impl ToolArgs {
+    /// The parameters that these flags set, each under its flag's name.
+    pub fn params(&self) -> impl Iterator<Item = (&'static str, Value)> {
+        let map = |pairs: &[(String, String)]| Value::from_iter(pairs.iter().cloned());
+        let all = [
+            ("name", json!(self.name)),
+            ("value-files", json!(self.value_files)),
+            ("set", json!(self.set)),
+            ("set-string", json!(self.set_string)),
+            ("set-json", json!(self.set_json)),
+            ("api-versions", json!(self.api_versions)),
+            ("env", json!(self.env)),
+            ("ext-str", map(&self.ext_str)),
+            ("ext-code", map(&self.ext_code)),
+            ("tla-str", map(&self.tla_str)),
+            ("tla-code", map(&self.tla_code)),
+            ("jpath", json!(self.jpath)),
+        ];
+        all.into_iter().filter(|(_, value)| ![json!(null), json!([]), json!({})].contains(value))
+    }
 }
 
 #[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]

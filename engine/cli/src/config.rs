@@ -28,6 +28,7 @@ pub struct Config {
     pub namespace: Option<String>,
     /// Google's metadata server may be asked for a token.
     pub metadata_server: Option<bool>,
+    pub allow_lookup: Option<bool>,
     pub recursive: Option<bool>,
     pub generator: Option<String>,
     pub parallelism: Option<u16>,
@@ -99,6 +100,7 @@ impl Config {
             context: more.context.or(self.context),
             namespace: more.namespace.or(self.namespace),
             metadata_server: more.metadata_server.or(self.metadata_server),
+            allow_lookup: more.allow_lookup.or(self.allow_lookup),
             recursive: more.recursive.or(self.recursive),
             generator: more.generator.or(self.generator),
             parallelism: more.parallelism.or(self.parallelism),

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
 use saltern_model::ports::{Policies, Root};
-use saltern_model::protocol::generator::{Document, ExpandRequest};
-use saltern_model::{Context, Limits, Problem, Redactor, Result};
+use saltern_model::protocol::generator::{Document, ExpandRequest, Setting};
+use saltern_model::{Context, Limits, Problem, Redactor, Result, Seed};
 use saltern_reconcile::{Options, Reconciler};
 use saltern_sandbox::{Operator, Plugin, Sandbox, Settings};
 use saltern_source::Tree;
@@ -74,9 +74,19 @@ impl App {
         let recursive = args.source.recursive || self.config.recursive == Some(true);
         let files = inputs::manifest_files(&args.source.files, recursive)?;
         let documents = files.iter().map(|file| inputs::document(file, self.limits().file_size));
-        let vars = args.source.vars.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let tool = &args.source.tool;
+        let vars =
+            args.source.vars.iter().map(|(name, value)| (name.as_str(), value.as_str().into()));
+        let attachments = tool
+            .value_files
+            .iter()
+            .map(|it| inputs::document(it.as_ref(), self.limits().file_size));
         let request = ExpandRequest {
-            params: Value::from_iter(vars).into(),
+            params: Value::from_iter(
+                vars.chain(tool.params().map(|(name, value)| (name as &str, value))),
+            )
+            .into(),
+            attachments: attachments.collect::<Result<_>>()?,
             documents: documents.collect::<Result<_>>()?,
             ..ExpandRequest::default()
         };
@@ -147,6 +157,7 @@ impl Session {
             additive: !args.source.files.is_empty(),
             take_over: args.take_over,
             waits: args.wait,
+            seed: Seed { secret: saltern_store::fresh_secret()?, epoch: start_of_today() },
             limits,
             redactor: settings.redactor.clone(),
             stop: signals::STOP.clone(),
@@ -167,6 +178,12 @@ impl Session {
             (root.generator, root.request.ambient) =
                 (config.generator.clone(), config.vars.clone());
             root.request.recursive = config.recursive == Some(true);
+            root.request.setting = Setting {
+                namespace: config.namespace.clone(),
+                kube_version: args.source.tool.kube_version.clone(),
+                allows_lookup: config.allow_lookup == Some(true),
+                ..root.request.setting.clone()
+            };
             ui::show_lines_from(tree, &root.folder, args.source.path.as_deref());
         }
         let mut plugins = built_in::plugins()?;
@@ -215,6 +232,12 @@ impl Session {
     }
 }
 
+/// A whole day, so that a stack's first plan and its apply agree on the time.
+fn start_of_today() -> u64 {
+    const DAY: u64 = 86_400;
+    u64::try_from(jiff::Timestamp::now().as_second()).unwrap_or_default() / DAY * DAY
+}
+
 fn from_flags(args: &RunArgs) -> Config {
     let loading = args.source.loading.clone();
     let ClusterArgs { kubeconfig, context, namespace } = args.source.cluster.clone();
@@ -227,6 +250,7 @@ fn from_flags(args: &RunArgs) -> Config {
         kubeconfig,
         context,
         namespace,
+        allow_lookup: args.source.tool.allow_lookup.then_some(true),
         recursive: args.source.recursive.then_some(true),
         generator: args.source.generator.clone(),
         parallelism: args.parallelism,

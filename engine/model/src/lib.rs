@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 pub use binding::Binding;
 pub use identity::{Claim, Identity};
 pub use limits::{Limits, Seconds, Size};
-pub use record::{Edit, Intent, IntentKind, PluginRef, Record, State};
+pub use record::{Edit, Intent, IntentKind, PluginRef, Record, Seed, State};
 pub use redact::{MASK, Redactor};
 pub use saltern_protocol::{self as protocol, Origin, Problem};
 pub use watch::Watch;

@@ -32,10 +32,20 @@ pub trait Plugins: Send + Sync {
         folder: &Path,
         name: Option<&str>,
         request: &ExpandRequest,
+        connector: Arc<dyn Connector>,
     ) -> Result<Box<dyn Generator>>;
 
     /// Removes a folder that the host made only to hold a resource, if it is empty.
     fn remove_scaffolding(&self, folder: &str, watch: &Watch) -> Result<()>;
+}
+
+/// Opens the connection that a selector names, for a resource of a nested stack.
+pub type Open<'a> = dyn Fn(&Selector, Option<&str>, &dyn Suppliers) -> Result<Connection> + 'a;
+
+/// Knows which cluster a generator's stack is for.
+pub trait Connector: Send + Sync {
+    /// That cluster, unless the run reaches none, or the stack has yet to make it.
+    fn connect(&self, open: &Open<'_>) -> Result<Option<Connection>>;
 }
 
 /// One generator at work on one stack.
@@ -44,6 +54,10 @@ pub trait Generator: Send {
     fn folder(&self) -> &Path;
     /// Whether it can expand while some parameters are unknown.
     fn takes_unknown_params(&self) -> bool;
+    /// Whether it, or one that it calls, may need the stack's seed or its cluster.
+    fn needs_standing(&self) -> bool {
+        false
+    }
     /// Fails unless it may declare resources that run programs.
     fn may_declare_commands(&self) -> Result<()>;
     /// The name that the files give their stack.

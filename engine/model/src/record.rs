@@ -204,6 +204,19 @@ pub struct State {
     pub scaffolding: BTreeSet<String>,
     /// The stack's outputs.
     pub outputs: BTreeMap<String, Marked>,
+    /// Set once a generator has needed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<Seed>,
+}
+
+/// What makes a stack's random values, and its idea of now, the same in every run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Seed {
+    /// In hex.
+    pub secret: String,
+    /// Unix seconds.
+    pub epoch: u64,
 }
 
 /// One step from a [`State`] to the next.
@@ -224,6 +237,8 @@ pub enum Edit {
     Unscaffold(String),
     /// Replaces the outputs.
     Outputs(BTreeMap<String, Marked>),
+    /// Sets the seed.
+    Seed(Seed),
 }
 
 impl State {
@@ -237,6 +252,7 @@ impl State {
             Edit::Scaffold(folder) => drop(self.scaffolding.insert(folder)),
             Edit::Unscaffold(folder) => drop(self.scaffolding.remove(&folder)),
             Edit::Outputs(outputs) => self.outputs = outputs,
+            Edit::Seed(seed) => self.seed = Some(seed),
         }
     }
 
@@ -251,6 +267,7 @@ impl State {
         edits.extend(self.scaffolding.difference(&next.scaffolding).cloned().map(Edit::Unscaffold));
         edits.extend(next.scaffolding.difference(&self.scaffolding).cloned().map(Edit::Scaffold));
         edits.extend((self.outputs != next.outputs).then(|| Edit::Outputs(next.outputs.clone())));
+        edits.extend(next.seed.clone().filter(|_| self.seed != next.seed).map(Edit::Seed));
         edits
     }
 

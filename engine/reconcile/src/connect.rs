@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use saltern_model::ports::{Connection, StateModule, Supplied, Suppliers};
+use saltern_model::ports::{Connection, Connector, Open, StateModule, Supplied, Suppliers};
 use saltern_model::protocol::connection::{Provider, Reach, Selector};
 use saltern_model::protocol::state::{Request, Supplier, Verdict};
-use saltern_model::{Binding, Problem, Record, Result, State};
+use saltern_model::{Binding, Problem, Record, Result, Seed, State};
 
 use crate::World;
 use crate::pass::Pass;
@@ -15,15 +15,25 @@ use crate::pass::Pass;
 /// What a run knows of its stack once the store is open. Without it, nothing connects.
 pub struct Standing {
     pub name: String,
+    pub seed: Seed,
     /// Each place that a record is in.
     places: HashSet<Binding>,
+    /// The records that provide any key.
+    suppliers: Vec<Arc<Record>>,
 }
 
 impl Standing {
-    pub fn new(name: &str, state: &State) -> Self {
+    pub fn new(name: &str, state: &State, first_seed: Seed) -> Self {
         let places: HashSet<&Binding> =
             state.records.values().filter_map(|it| it.binding.as_ref()).collect();
-        Self { name: name.into(), places: places.into_iter().cloned().collect() }
+        let suppliers =
+            state.records.values().filter(|it| !it.provides.is_empty() && !it.is_superseded());
+        Self {
+            name: name.into(),
+            seed: state.seed.clone().unwrap_or(first_seed),
+            places: places.into_iter().cloned().collect(),
+            suppliers: suppliers.cloned().collect(),
+        }
     }
 
     /// Fails if the source chooses its cluster as it did before, and that is now another one.
@@ -60,6 +70,31 @@ pub fn open(
         Some(known) => found.with(|binding| binding.realm.clone_from(&known.realm)),
         None => found,
     })
+}
+
+/// The cluster of one stack, as its generator can reach it before any turn: through the records.
+pub struct StackCluster {
+    pub standing: Arc<OnceLock<Standing>>,
+    pub selector: Selector,
+    pub key: Option<String>,
+}
+
+impl Connector for StackCluster {
+    fn connect(&self, open: &Open<'_>) -> Result<Option<Connection>> {
+        let Some(standing) = self.standing.get() else { return Ok(None) };
+        let offer = self.selector.from.as_ref().map(|name| Provider::Kubernetes.key(name));
+        if offer.is_some_and(|key| standing.all(&key).iter().all(|it| it.record.offer.is_none())) {
+            return Ok(None);
+        }
+        open(&self.selector, self.key.as_deref(), standing).map(Some)
+    }
+}
+
+impl Suppliers for Standing {
+    fn all(&self, key: &str) -> Vec<Supplied> {
+        let provides = |it: &&Arc<Record>| it.provides.iter().any(|it| it == key);
+        self.suppliers.iter().filter(provides).cloned().map(Supplied::as_applied).collect()
+    }
 }
 
 /// For a connection that no resource offers, before any has had its turn.

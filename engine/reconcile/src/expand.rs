@@ -11,9 +11,10 @@ use saltern_model::ports::{Described, Generator, Root, StateModule};
 use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{ExpandRequest, Expansion, Marked, Output};
 use saltern_model::protocol::{Condition, Resource, STACK_KIND, pointer};
-use saltern_model::{Limits, Origin, Problem, Result, to_path};
+use saltern_model::{Limits, Origin, Problem, Result, sha256, to_path};
 use serde_json::Value;
 
+use crate::connect::StackCluster;
 use crate::link::Links;
 use crate::{Problems, World, present, stack_spec};
 
@@ -78,6 +79,18 @@ pub enum Body {
 }
 
 impl Round {
+    /// Expands the nested stacks whose specs are known.
+    pub fn with_stacks(mut self, world: &World) -> Result<Arc<Self>, Problems> {
+        for at in 0..self.nodes.len() {
+            let node = &self.nodes[at];
+            if matches!(node.body, Body::Stack(_)) && node.resource.unknown.is_empty() {
+                // One mistake may repeat in every branch below, so the first branch with any ends it.
+                self.nodes[at].body = Body::Stack(self.unit.nested(world, node, &node.resource)?);
+            }
+        }
+        Ok(Arc::new(self))
+    }
+
     /// This round and those of the stacks in it that are expanded already, parents first.
     pub fn with_nested(self: &Arc<Self>) -> Vec<Arc<Self>> {
         let mut rounds = vec![self.clone()];
@@ -101,10 +114,19 @@ impl Round {
     }
 }
 
+fn cluster_of(world: &World, selector: &Selector, key: Option<&str>) -> Arc<StackCluster> {
+    let (standing, selector) = (world.standing.clone(), selector.clone());
+    Arc::new(StackCluster { standing, selector, key: key.map(Into::into) })
+}
+
 impl Unit {
     pub fn root(world: &World, root: &Root) -> Result<Arc<Self>> {
-        let generator =
-            world.plugins.generator(&root.folder, root.generator.as_deref(), &root.request)?;
+        let generator = world.plugins.generator(
+            &root.folder,
+            root.generator.as_deref(),
+            &root.request,
+            cluster_of(world, &Selector::default(), None),
+        )?;
         Ok(Arc::new(Self {
             folder: generator.folder().into(),
             generator: Mutex::new(generator),
@@ -137,11 +159,19 @@ impl Unit {
             sensitive: pointer::within(sensitive, "/params"),
         };
         let recursive = spec["recursive"] == true;
-        let request = ExpandRequest { params, recursive, ..ExpandRequest::default() };
+        let connection = stack_spec::connection(spec).within(&self.connection);
+        let mut setting = self.request.setting.clone();
+        setting.namespace = connection.namespace.clone().or(setting.namespace);
+        let request = ExpandRequest { params, recursive, setting, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);
         let generator = world
             .plugins
-            .generator(&node.folder.join(to_path(path)), name, &request)
+            .generator(
+                &node.folder.join(to_path(path)),
+                name,
+                &request,
+                cluster_of(world, &connection, Some(&node.key)),
+            )
             .map_err(fail)?;
         if !request.params.unknown.is_empty() && !generator.takes_unknown_params() {
             return Ok(None);
@@ -166,7 +196,7 @@ impl Unit {
             generator: Mutex::new(generator),
             key: Some(node.key.clone()),
             request,
-            connection: stack_spec::connection(spec).within(&self.connection),
+            connection,
             notifies: node.notifies.clone(),
             place: from
                 .unwrap_or(&self.place)
@@ -220,9 +250,33 @@ impl Unit {
         request: &ExpandRequest,
         is_earlier: &dyn Fn(&str) -> bool,
     ) -> Result<Arc<Round>, Problems> {
+        self.expand_own(world, request, is_earlier)?.with_stacks(world)
+    }
+
+    fn ask(&self, world: &World, request: &ExpandRequest) -> Result<Expansion> {
+        let mut generator = self.generator.lock();
+        if !generator.needs_standing() {
+            return generator.expand(request);
+        }
+        world.is_seeded.store(true, Ordering::Relaxed);
+        let seed = world.standing.get().map_or(&world.options.seed, |it| &it.seed);
+        let mut request = request.clone();
+        // Two stacks from one chart must not get one password.
+        request.setting.seed =
+            sha256(format!("{} {}", seed.secret, self.key.as_deref().unwrap_or("")));
+        request.setting.epoch = seed.epoch;
+        generator.expand(&request)
+    }
+
+    /// A round whose nested stacks are not expanded yet.
+    pub fn expand_own(
+        self: &Arc<Self>,
+        world: &World,
+        request: &ExpandRequest,
+        is_earlier: &dyn Fn(&str) -> bool,
+    ) -> Result<Round, Problems> {
         let masked = |problem| present::problem(&world.options.redactor, problem);
-        let expansion =
-            self.generator.lock().expand(request).map_err(|problem| vec![masked(problem)])?;
+        let expansion = self.ask(world, request).map_err(|problem| vec![masked(problem)])?;
         let Expansion {
             name,
             resources,
@@ -280,14 +334,7 @@ impl Unit {
             links: OnceLock::new(),
         };
         round.draw_edges(world, is_earlier)?;
-        for at in 0..round.nodes.len() {
-            let node = &round.nodes[at];
-            if matches!(node.body, Body::Stack(_)) && node.resource.unknown.is_empty() {
-                // One mistake may repeat in every branch below, so the first branch with any ends it.
-                round.nodes[at].body = Body::Stack(self.nested(world, node, &node.resource)?);
-            }
-        }
-        Ok(Arc::new(round))
+        Ok(round)
     }
 
     fn node(

@@ -95,6 +95,7 @@ impl Ledger {
             Edit::Forget(key) => state.records.contains_key(key),
             Edit::Unscaffold(folder) => state.scaffolding.contains(folder),
             Edit::Outputs(outputs) => state.outputs != *outputs,
+            Edit::Seed(seed) => state.seed.as_ref() != Some(seed),
             Edit::Owe(..) | Edit::Settle(..) | Edit::Scaffold(_) => true,
         });
         drop(state);

@@ -45,7 +45,7 @@ use std::sync::{Arc, OnceLock};
 pub use run::{Plan, Run, Stack};
 use saltern_model::ports::{Observer, Plugins};
 use saltern_model::protocol::{pointer, state};
-use saltern_model::{Limits, Problem, Redactor, Result, State};
+use saltern_model::{Limits, Problem, Redactor, Result, Seed, State};
 pub use sighting::Sighting;
 
 /// Every mistake that stops a run before it changes anything.
@@ -70,6 +70,8 @@ pub struct Options {
     pub take_over: bool,
     /// An apply ends only when every resource is ready.
     pub waits: bool,
+    /// The seed of a run that opens no store.
+    pub seed: Seed,
     /// Limits on number and time.
     pub limits: Limits,
     /// Masks the declared secrets.
@@ -84,7 +86,9 @@ struct World {
     observer: Arc<dyn Observer>,
     options: Options,
     pool: pool::Pool,
-    standing: OnceLock<connect::Standing>,
+    standing: Arc<OnceLock<connect::Standing>>,
+    /// A generator has been given the seed, so an apply must keep that.
+    is_seeded: AtomicBool,
 }
 
 impl World {
@@ -113,12 +117,20 @@ impl Reconciler {
         options: Options,
     ) -> Result<Self> {
         let pool = pool::Pool::new(options.parallelism)?;
-        Ok(Self(Arc::new(World { plugins, observer, options, pool, standing: OnceLock::new() })))
+        Ok(Self(Arc::new(World {
+            plugins,
+            observer,
+            options,
+            pool,
+            standing: Arc::default(),
+            is_seeded: false.into(),
+        })))
     }
 
     /// Says which stack the run is of, and what that has on record. Until then, no cluster and no
-    /// cloud is reached.
-    pub fn stand_on(&self, stack: &str, state: &State) {
-        self.0.standing.get_or_init(|| connect::Standing::new(stack, state));
+    /// cloud is reached. `first_secret` is for its seed, if it has none.
+    pub fn stand_on(&self, stack: &str, state: &State, first_secret: String) {
+        let seed = Seed { secret: first_secret, ..self.0.options.seed.clone() };
+        self.0.standing.get_or_init(|| connect::Standing::new(stack, state, seed));
     }
 }

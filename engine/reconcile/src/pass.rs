@@ -198,8 +198,12 @@ impl Pass {
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
-    /// Tells the other stacks what a round is about to manage.
+    /// Tells the other stacks what a round is about to manage, and keeps the seed that it may have
+    /// been made from.
     pub fn publish_claims(&self, round: &Arc<Round>) -> Result<()> {
+        let seeded =
+            self.world.standing.get().filter(|_| self.world.is_seeded.load(Ordering::Relaxed));
+        self.ledger.write(Vec::from_iter(seeded.map(|it| Edit::Seed(it.seed.clone()))))?;
         let rounds = round.with_nested();
         let claims =
             Vec::from_iter(rounds.iter().flat_map(|it| it.selected()).filter_map(early_claim));

@@ -36,10 +36,31 @@ impl Reconciler {
         Unit::root(&self.0, root)?.generator.lock().stack_name(&root.request)
     }
 
-    /// Runs the generators. No target is looked at.
+    /// Runs the generators, with no store and no cluster.
     pub fn expand(&self, root: &Root) -> Result<Stack, Problems> {
-        let unit = Unit::root(&self.0, root).map_err(|problem| vec![problem])?;
-        Ok(Stack { world: self.0.clone(), root: unit.expand(&self.0, &root.request, &|_| false)? })
+        Ok(self.expand_standing(root, |_| Ok(()))?.0)
+    }
+
+    /// Runs the generators. `stand` gets the name that the source gives its stack, before any of
+    /// them could need what [`stand_on`](Self::stand_on) tells.
+    pub fn expand_standing<T>(
+        &self,
+        root: &Root,
+        stand: impl FnOnce(Option<&str>) -> Result<T>,
+    ) -> Result<(Stack, T), Problems> {
+        let world = &self.0;
+        let unit = Unit::root(world, root).map_err(|problem| vec![problem])?;
+        let own = || unit.expand_own(world, &root.request, &|_| false);
+        let stand = |name: &Option<String>| stand(name.as_deref()).map_err(|problem| vec![problem]);
+        let needs_standing = unit.generator.lock().needs_standing();
+        let (stood, round) = if needs_standing {
+            let name = unit.generator.lock().stack_name(&root.request);
+            (stand(&name.map_err(|problem| vec![problem])?)?, own()?)
+        } else {
+            let round = own()?;
+            (stand(&round.name)?, round)
+        };
+        Ok((Stack { world: world.clone(), root: round.with_stacks(world)? }, stood))
     }
 
     /// A run that removes what `state` remembers.
@@ -67,11 +88,6 @@ impl Reconciler {
 }
 
 impl Stack {
-    /// The name that its files give it.
-    pub fn name(&self) -> Option<&str> {
-        self.root.name.as_deref()
-    }
-
     /// Its resources and those of its nested stacks, each under its whole id; after
     /// [`check`](Self::check), only the selected ones. Secrets are masked unless `show_secrets`.
     pub fn resources(&self, show_secrets: bool) -> Vec<Resource> {

@@ -48,6 +48,10 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
                 .into(),
         );
     }
+    asks.extend(wants.generators.iter().map(|name| format!("start the generator `{name}`")));
+    if wants.downloads {
+        asks.insert("have Saltern download files and git repositories from any server".into());
+    }
     if wants.declares_commands {
         asks.insert("declare resources that run programs outside the sandbox".into());
     }

@@ -9,11 +9,11 @@ use saltern_model::protocol::access::Granted;
 use saltern_model::protocol::connection::Provider;
 use saltern_model::{Redactor, Result, Watch};
 use saltern_network::{Address, Channel};
-use saltern_source::Tree;
 
 use crate::Plugin;
 use crate::approval::endpoint_ask;
 use crate::files::{Place, Stamp};
+use crate::roles::Errand;
 use crate::runtime::Runtime;
 
 /// Which call is in progress.
@@ -47,7 +47,8 @@ pub struct Grant {
     pub endpoints: BTreeMap<String, Address>,
     /// What the endpoints that have a provider go over.
     pub channel: Option<Arc<Channel>>,
-    pub source: Option<Arc<Tree>>,
+    /// Set for a generator.
+    pub errand: Option<Arc<Errand>>,
     pub redactor: Option<Arc<Redactor>>,
     pub watch: Option<Arc<Watch>>,
     /// Each path as the call first saw it, to notice an edit between its read and its write.
@@ -72,8 +73,8 @@ impl Grant {
         connection: Option<&Connection>,
     ) -> Result<Self> {
         let manifest = plugin.manifest();
-        let channel = connection.and_then(|it| it.channel.clone()?.downcast::<Channel>().ok());
-        let mut grant = Self { phase, channel, ..Self::default() };
+        let mut grant = Self { phase, ..Self::default() };
+        connection.into_iter().try_for_each(|it| grant.connect(runtime, plugin, it))?;
         grant.granted.extend(manifest.capabilities.paths.iter().map(|fixed| Granted {
             field: String::new(),
             value: fixed.path.clone(),
@@ -82,17 +83,9 @@ impl Grant {
             force: false,
             target: None,
         }));
-        for (name, endpoint) in &manifest.capabilities.endpoints {
-            if let Some(provider) = endpoint.provider {
-                let address = match (provider, &grant.channel, &endpoint.url) {
-                    (Provider::Google, Some(_), Some(url)) => {
-                        Some(runtime.network.google_address(url)?)
-                    }
-                    (_, channel, _) => channel.as_ref().and_then(|it| it.address().cloned()),
-                };
-                grant.endpoints.extend(address.map(|address| (name.clone(), address)));
-                continue;
-            }
+        for (name, endpoint) in
+            manifest.capabilities.endpoints.iter().filter(|it| it.1.provider.is_none())
+        {
             let field = endpoint.field.as_ref();
             let in_spec = field.and_then(|field| spec.get(field)?.as_str());
             let configured = runtime.settings.endpoints.get(&format!("{}/{name}", manifest.name));
@@ -113,5 +106,24 @@ impl Grant {
             grant.endpoints.insert(name.clone(), address);
         }
         Ok(grant)
+    }
+
+    /// Opens the endpoints that have a provider.
+    pub fn connect(
+        &mut self,
+        runtime: &Runtime,
+        plugin: &Plugin,
+        connection: &Connection,
+    ) -> Result<()> {
+        self.channel = connection.channel.clone().and_then(|it| it.downcast().ok());
+        let Some(channel) = &self.channel else { return Ok(()) };
+        for (name, endpoint) in &plugin.manifest().capabilities.endpoints {
+            let address = match (endpoint.provider, &endpoint.url) {
+                (Some(Provider::Google), Some(url)) => Some(runtime.network.google_address(url)?),
+                (provider, _) => provider.and(channel.address().cloned()),
+            };
+            self.endpoints.extend(address.map(|address| (name.clone(), address)));
+        }
+        Ok(())
     }
 }

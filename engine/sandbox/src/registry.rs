@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::ports::{Generator, Plugins, Policies, StateModule};
+use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::STACK_KIND;
 use saltern_model::protocol::generator::{Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
@@ -13,7 +13,7 @@ use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
 use crate::files::{self, Place};
-use crate::roles::{Module, PolicySet, Session};
+use crate::roles::{Errand, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
 
@@ -26,7 +26,7 @@ type Modules = HashMap<(Option<String>, String), Result<Arc<dyn StateModule>>>;
 /// The plugins of one run.
 pub struct Sandbox {
     runtime: Arc<Runtime>,
-    plugins: Vec<Arc<Plugin>>,
+    plugins: Arc<[Arc<Plugin>]>,
     tree: Option<Arc<Tree>>,
     kept: OnceLock<KeptComponents>,
     modules: Mutex<Modules>,
@@ -65,7 +65,7 @@ impl Sandbox {
     /// Loads every component that is a policy, and each of `files` into the plugin that reads it.
     pub fn policies(&self, files: &[Document]) -> Result<Arc<dyn Policies>> {
         let mut set = PolicySet::default();
-        for plugin in &self.plugins {
+        for plugin in &*self.plugins {
             let Some(role) = &plugin.manifest().policy else { continue };
             let is_its = |file: &&Document| plugin.reads_policy(&file.name);
             let its_files: Vec<Document> = files.iter().filter(is_its).cloned().collect();
@@ -117,7 +117,11 @@ impl Sandbox {
             role.fallback.iter().any(|pattern| may_look_empty || is_there(pattern))
         };
         let those = |test: &dyn Fn(&manifest::Generator) -> bool| {
-            Vec::from_iter(self.generators().filter(|(_, role)| test(role)).map(|(it, _)| it))
+            let all = || self.generators().filter(|(_, role)| test(role));
+            let highest = all().map(|(_, role)| role.precedence).max();
+            Vec::from_iter(
+                all().filter(|(_, role)| Some(role.precedence) == highest).map(|(it, _)| it),
+            )
         };
         let found =
             Some(those(&fits)).filter(|it| !it.is_empty()).unwrap_or_else(|| those(&is_fallback));
@@ -177,7 +181,7 @@ fn claimant<'a>(
 impl Plugins for Sandbox {
     fn module(&self, kind: &str) -> Result<Arc<dyn StateModule>> {
         self.cached((None, kind.into()), || {
-            let (plugin, claim) = claimant(&self.plugins, kind).ok_or_else(|| {
+            let (plugin, claim) = claimant(&*self.plugins, kind).ok_or_else(|| {
                 let known =
                     self.plugins().flat_map(|it| it.manifest().kinds.keys()).map(String::as_str);
                 let problem = Problem::new(format!("there is no kind `{kind}`")).field("");
@@ -193,7 +197,7 @@ impl Plugins for Sandbox {
 
     fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>> {
         let loaded =
-            claimant(&self.plugins, &record.kind).map(|(plugin, _)| &plugin.manifest().name);
+            claimant(&*self.plugins, &record.kind).map(|(plugin, _)| &plugin.manifest().name);
         match &record.plugin {
             // Another plugin's idea of the same kind may be of another thing altogether.
             Some(plugin) if loaded != Some(&plugin.name) => {
@@ -218,6 +222,7 @@ impl Plugins for Sandbox {
         folder: &Path,
         name: Option<&str>,
         request: &ExpandRequest,
+        connector: Arc<dyn Connector>,
     ) -> Result<Box<dyn Generator>> {
         let tree = self.tree.as_ref().ok_or_else(|| Problem::new("this run has no source"))?;
         let folder = tree.folder(folder)?;
@@ -237,6 +242,9 @@ impl Plugins for Sandbox {
                 plugin
             }
         };
-        Ok(Box::new(Session::start(&self.runtime, plugin, tree.clone(), folder)?))
+        let (tree, plugins, setting) =
+            (tree.clone(), self.plugins.clone(), request.setting.clone());
+        let errand = Errand { tree, plugins, depth: 0, setting, connector: Some(connector) };
+        Ok(Box::new(Session::start(&self.runtime, plugin, errand, folder)?))
     }
 }

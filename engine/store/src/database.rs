@@ -147,6 +147,7 @@ fn entry_name(edit: &Edit) -> String {
         Edit::Forget(key) => ("record", sha256(key)),
         Edit::Owe(to, from) | Edit::Settle(to, from) => ("owed", sha256(format!("{to}\0{from}"))),
         Edit::Scaffold(folder) | Edit::Unscaffold(folder) => ("scaffolding", sha256(folder)),
+        Edit::Seed(_) => ("seed", String::new()),
         Edit::Outputs(_) => ("outputs", String::new()),
     };
     format!("{table}/{name}")

@@ -47,6 +47,7 @@ impl Stack {
         let whole = self.load()?;
         let mut state = whole.clone();
         state.records.retain(|_, record| !record.must_stay_sealed());
+        state.seed = None;
         state.outputs.retain(|_, output| output.sensitive.is_empty());
         if state.records.len() < whole.records.len() {
             state.scaffolding.clear();

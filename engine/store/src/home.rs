@@ -173,6 +173,12 @@ impl Home {
         Stack::new(self, name, lock)
     }
 
+    /// The secret of a stack that has no seed yet. It comes from the key if there is one, so that a
+    /// saved plan and its apply agree.
+    pub fn first_seed(&self, name: &str) -> Result<String> {
+        self.existing_key()?.map_or_else(crate::fresh_secret, |key| Ok(key.seed_of(name)))
+    }
+
     /// The last run of a stack, whether it changed anything or not.
     pub fn last_run(&self, name: &str) -> Option<RunHeader> {
         history::last(&self.folder(name).ok()?)

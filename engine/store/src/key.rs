@@ -20,12 +20,19 @@ pub struct Key {
     cipher: LessSafeKey,
     /// Names the key without giving it away.
     pub id: String,
+    /// What the seeds of new stacks are made from.
+    seeds: ring::hmac::Key,
 }
 
 fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     let filled = SystemRandom::new().fill(&mut bytes);
     filled.map(|()| bytes).map_err(|_| Problem::new("the system gives no random numbers"))
+}
+
+/// 32 random bytes, in hex.
+pub fn fresh_secret() -> Result<String> {
+    Ok(hex(&random::<32>()?))
 }
 
 impl Key {
@@ -40,14 +47,20 @@ impl Key {
         let root = Salt::new(HKDF_SHA256, b"saltern store").extract(secret);
         let material = root.expand(&[b"records"], &CHACHA20_POLY1305);
         let material = material.map_err(|_| Problem::new("cannot derive the store's key"))?;
+        let seeds = root.expand(&[b"seeds"], ring::hmac::HMAC_SHA256);
+        let seeds = seeds.map_err(|_| Problem::new("cannot derive the store's key"))?.into();
         let mut id = sha256([b"saltern key id", secret].concat());
         id.truncate(16);
-        Ok(Some(Self { cipher: LessSafeKey::new(UnboundKey::from(material)), id }))
+        Ok(Some(Self { cipher: LessSafeKey::new(UnboundKey::from(material)), id, seeds }))
+    }
+
+    pub fn seed_of(&self, stack: &str) -> String {
+        hex(ring::hmac::sign(&self.seeds, stack.as_bytes()).as_ref())
     }
 
     /// Makes a key file, unless another run has just done so.
     pub fn create(path: &Path) -> Result<()> {
-        let text = hex(&random::<32>()?) + "\n";
+        let text = fresh_secret()? + "\n";
         let write = || {
             let file = files::draft(path, text.as_bytes())?;
             file.as_file().sync_all()?;

@@ -46,6 +46,11 @@ pub struct ExpandRequest {
     pub ambient: Object,
     /// Files to read in place of the stack's folder.
     pub documents: Vec<Document>,
+    /// Files that the operator named outside the source. The SDK reads them as if they were in it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Document>,
+    /// What holds for the nested stacks too.
+    pub setting: Setting,
     /// Read the folders inside the stack's folder too.
     #[serde(skip_serializing_if = "is_default")]
     pub recursive: bool,
@@ -53,6 +58,26 @@ pub struct ExpandRequest {
     pub round: u32,
     /// The resources that the last answer waited for, by id.
     pub dependencies: BTreeMap<String, Dependency>,
+}
+
+/// What a stack is generated for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Setting {
+    /// The namespace that the operator or an outer stack named.
+    pub namespace: Option<String>,
+    /// The version of Kubernetes that the operator named.
+    pub kube_version: Option<String>,
+    /// The answer is only printed or handed to another generator, so it should hold just what the
+    /// files say, and nothing that serves to apply them.
+    pub renders_only: bool,
+    /// The operator lets templates read the cluster.
+    pub allows_lookup: bool,
+    /// For a generator whose manifest says `seeded`: 64 hex digits, secret, and the same in every
+    /// run of this stack.
+    pub seed: String,
+    /// With that, the Unix time of the stack's first run.
+    pub epoch: u64,
 }
 
 /// What became of a resource that a generator waits for.

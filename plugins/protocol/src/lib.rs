@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+pub mod calls;
 pub mod connection;
 pub mod generator;
 pub mod manifest;

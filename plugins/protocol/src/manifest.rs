@@ -91,6 +91,12 @@ pub struct Generator {
     pub documents: bool,
     /// Whether it can expand while some parameters are unknown.
     pub unknown_params: bool,
+    /// Whether it needs the stack's seed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seeded: bool,
+    /// Of the generators that detect a folder, the highest reads it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub precedence: i8,
 }
 
 /// The policy role.
@@ -118,6 +124,12 @@ pub struct Capabilities {
     /// Secrets whose values it may read. A name may hold `*`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
+    /// For a generator: the others that `calls.expand` may start.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub generators: Vec<String>,
+    /// For a generator: it may use `calls.fetch`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub downloads: bool,
     /// For a generator: it may declare resources that run programs.
     #[serde(skip_serializing_if = "is_default")]
     pub declares_commands: bool,

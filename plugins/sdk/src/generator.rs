@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 
 use saltern_protocol::Origin;
+use saltern_protocol::calls::{Delegation, Download};
+use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{
-    Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest,
+    Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Setting,
 };
 use saltern_protocol::text::decode_text;
 
 use crate::bindings::to_problem;
-use crate::imports::{secrets, source};
-use crate::{Entry, Field, Problem, Result};
+use crate::imports::{calls, http, secrets, source};
+use crate::{Entry, Field, Problem, Request, Response, Result};
 
 /// Turns a stack's files and parameters into resources. One value serves one stack for one run.
 pub trait Generator: Default {
@@ -62,6 +64,11 @@ impl Source {
         &self.0.documents
     }
 
+    /// What the stack is generated for.
+    pub fn setting(&self) -> &Setting {
+        &self.0.setting
+    }
+
     /// Whether the folders inside the stack's folder are to be read too.
     pub fn is_recursive(&self) -> bool {
         self.0.recursive
@@ -79,7 +86,10 @@ impl Source {
 
     /// A file's bytes, or `None` if there is no such file.
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        source::read(path).map_err(to_problem)
+        match self.0.attachments.iter().find(|file| file.name == path) {
+            Some(file) => Ok(Some(file.text.clone().into())),
+            None => source::read(path).map_err(to_problem),
+        }
     }
 
     /// A file's text, as [`decode_text`] gives it, or `None` if there is no such file.
@@ -90,6 +100,28 @@ impl Source {
     /// A folder's entries, sorted by name.
     pub fn entries(&self, path: &str) -> Result<Vec<Entry>> {
         source::entries(path).map_err(to_problem)
+    }
+
+    /// What another generator, which the manifest lists, makes of a folder.
+    pub fn delegate(&self, delegation: &Delegation) -> Result<Expansion> {
+        let answer = calls::expand(&serde_json::to_string(delegation)?).map_err(to_problem)?;
+        Ok(serde_json::from_str(&answer)?)
+    }
+
+    /// Has the host download something, and returns the path under which it can be read.
+    pub fn fetch(&self, download: &Download) -> Result<String> {
+        calls::fetch(&serde_json::to_string(download)?).map_err(to_problem)
+    }
+
+    /// The cluster that the stack is applied to, if this run has one that can be asked.
+    pub fn connection(&self) -> Result<Option<Connected>> {
+        let answer = calls::connection().map_err(to_problem)?;
+        Ok(answer.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+
+    /// Sends a read-only request to a declared endpoint.
+    pub fn send(&self, request: Request) -> Result<Response> {
+        http::send(&request).map_err(to_problem)
     }
 
     /// A secret that the manifest lists. Mark what is made from it as sensitive.

@@ -122,7 +122,7 @@ impl Looker<'_> {
                 );
             }
             let Some(Session { reconciler, sandbox, .. }) = sessions.get(&name) else { continue };
-            reconciler.stand_on(&name, &state);
+            reconciler.stand_on(&name, &state, String::new());
             let seen = reconciler.sightings(state, sandbox.policies(&[])?, &is_wanted)?;
             rows.extend(seen.into_iter().map(|sighting| Row::new(&name, sighting)));
         }

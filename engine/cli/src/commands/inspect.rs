@@ -15,15 +15,17 @@ use crate::failure::{Exit, Outcome};
 use crate::session::{App, Session};
 use crate::ui;
 
-fn expand(app: &App, args: &RunArgs) -> Outcome<(Session, Stack)> {
-    let session = Session::start(app, args, Some(app.root(args)?))?;
+fn expand(app: &App, args: &RunArgs, renders_only: bool) -> Outcome<(Session, Stack)> {
+    let mut root = app.root(args)?;
+    root.request.setting.renders_only = renders_only;
+    let session = Session::start(app, args, Some(root))?;
     let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
     Ok((session, stack))
 }
 
 /// Prints nothing that a policy denies, as the next step in a pipe may apply it.
 pub fn render(app: &App, args: &RunArgs, show_secrets: bool, format: Format) -> Outcome {
-    let (session, stack) = expand(app, args)?;
+    let (session, stack) = expand(app, args, true)?;
     let policies = session.policies()?;
     if policies.interest().resources || !args.targets.is_empty() || !args.excludes.is_empty() {
         stack.check()?;
@@ -97,7 +99,7 @@ pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome
 }
 
 pub fn graph(app: &App, source: SourceArgs, format: Format) -> Outcome {
-    let (_session, stack) = expand(app, &RunArgs { source, ..RunArgs::default() })?;
+    let (_session, stack) = expand(app, &RunArgs { source, ..RunArgs::default() }, false)?;
     stack.check()?;
     let resources = stack.resources(false);
     let declared = resources.iter().flat_map(|it| {

@@ -64,7 +64,7 @@ fn open(
     let mut state = store.load()?;
     let has_moved = source
         .map_or(Ok(false), |source| stacks::follow_source(&store, name, &mut state, &source))?;
-    session.reconciler.stand_on(name, &state);
+    session.reconciler.stand_on(name, &state, app.home.first_seed(name)?);
     let kept = Arc::downgrade(&store);
     session.sandbox.use_kept_components(Box::new(move |digest| {
         kept.upgrade().map_or(Ok(None), |it| it.plugin(digest))
@@ -97,16 +97,19 @@ pub fn prepare_source(
     purpose: Purpose,
 ) -> Outcome<Prepared> {
     let root = session.root.clone().unwrap_or_default();
-    let (policies, stack) = session.policies_beside(|| session.reconciler.expand(&root));
-    let (policies, stack) = (policies?, stack?);
-    let declared = session.name.as_deref().or(stack.name()).map(str::to_owned);
-    let name = declared.unwrap_or_else(|| stacks::name_from_folder(&root.folder));
     let source = if args.source.files.is_empty() {
         stacks::source_of(&root.folder)
     } else {
         Source::default()
     };
-    let Opened { store, state, has_moved } = open(app, &session, &name, Some(source), purpose)?;
+    let stand = |declared: Option<&str>| {
+        let name = session.name.as_deref().or(declared).map(str::to_owned);
+        let name = name.unwrap_or_else(|| stacks::name_from_folder(&root.folder));
+        Ok((open(app, &session, &name, Some(source), purpose)?, name))
+    };
+    let (policies, stack) =
+        session.policies_beside(|| session.reconciler.expand_standing(&root, stand));
+    let (policies, (stack, (Opened { store, state, has_moved }, name))) = (policies?, stack?);
     if store.info().is_none() && args.source.files.is_empty() && args.source.stack.is_none() {
         stacks::mention_relatives(&app.home, &name, &root.folder)?;
     }
@@ -220,6 +223,10 @@ pub fn plan(
 ) -> Outcome {
     if out.is_some() && args.source.files.iter().any(|file| inputs::is_standard_input(file)) {
         return Err(Failure::usage(Problem::new("a plan of standard input cannot be saved")));
+    }
+    if out.is_some() {
+        // Makes the key, from which a new stack's seed comes, before the plan and not after it.
+        app.home.seal("plan", &())?;
     }
     let prepared = prepare(app, &args, Purpose { destroys, writes: false })?;
     let plan = prepared.plan()?;

@@ -112,6 +112,7 @@ pub fn apply(
         loading.lock_file.as_deref().map(absolute).or(args.source.loading.lock_file);
     args.source.loading.grants = loading.grants;
     args.parallelism = given.parallelism.take().or(args.parallelism);
+    (args.wait, args.timeout) = (args.wait || given.wait, given.timeout.take());
     (given.source.path, given.yes, given.wait) = (None, false, false);
     given.source.stack.take_if(|name| *name == report.stack);
     if given != RunArgs::default() {

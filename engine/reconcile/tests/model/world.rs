@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_model::ports::{
-    Call, Connection, Described, Fault, Generator, Observer, Plugins, Policies, StateModule, Store,
-    Suppliers, Traits,
+    Call, Connection, Connector, Described, Fault, Generator, Observer, Plugins, Policies,
+    StateModule, Store, Suppliers, Traits,
 };
 use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
@@ -172,6 +172,7 @@ impl Plugins for World {
         _: &Path,
         _: Option<&str>,
         _: &ExpandRequest,
+        _: Arc<dyn Connector>,
     ) -> Result<Box<dyn Generator>> {
         Ok(Box::new(self.clone()))
     }

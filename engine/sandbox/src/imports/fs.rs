@@ -116,7 +116,7 @@ impl Host {
         let patience = settings.limits.file_time.0;
         let result = watch.guard(patience, || {
             let is_reusable =
-                names.is_empty() && !grant.phase.may_write() && grant.source.is_none();
+                names.is_empty() && !grant.phase.may_write() && grant.errand.is_none();
             let mut place = match grant.resolved.take().filter(|it| is_reusable && it.0 == index) {
                 Some((_, place)) => place,
                 None => grant.place(index, &names, settings)?,

@@ -3,6 +3,7 @@
 //! A guest that asks for what it was not granted is stopped there and then, so that it can neither
 //! probe nor hide the refusal. Any other failure is returned to it.
 
+mod calls;
 mod exec;
 mod fs;
 mod http;

@@ -11,7 +11,7 @@ impl Host {
     fn tree(&mut self) -> wasmtime::Result<Arc<Tree>> {
         let refusal =
             || Problem::new("tried to read the stack's files, which only a generator may");
-        self.grant.source.clone().ok_or_else(|| self.stop(refusal()))
+        self.grant.errand.as_ref().map(|it| it.tree.clone()).ok_or_else(|| self.stop(refusal()))
     }
 }
 

@@ -1,10 +1,13 @@
 //! The generator role: one instance for one stack and one run.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use saltern_model::ports::Generator;
-use saltern_model::protocol::generator::{ExpandRequest, Expansion, Marked, ResolveRequest};
+use saltern_model::ports::{Connector, Generator};
+use saltern_model::protocol::generator::{
+    ExpandRequest, Expansion, Marked, ResolveRequest, Setting,
+};
 use saltern_model::{Origin, Problem, Result};
 use saltern_source::Tree;
 use serde_json::Value;
@@ -13,6 +16,18 @@ use crate::Plugin;
 use crate::grant::{Grant, Phase};
 use crate::instance::{Instance, Role};
 use crate::runtime::Runtime;
+
+/// What a generator may reach, beyond its manifest's endpoints and secrets.
+#[derive(Clone)]
+pub struct Errand {
+    pub tree: Arc<Tree>,
+    /// Those that it could call.
+    pub plugins: Arc<[Arc<Plugin>]>,
+    /// How many generators have called it.
+    pub depth: usize,
+    pub setting: Setting,
+    pub connector: Option<Arc<dyn Connector>>,
+}
 
 pub struct Session {
     plugin: Arc<Plugin>,
@@ -24,12 +39,12 @@ impl Session {
     pub fn start(
         runtime: &Arc<Runtime>,
         plugin: &Arc<Plugin>,
-        tree: Arc<Tree>,
+        errand: Errand,
         folder: PathBuf,
     ) -> Result<Self> {
         let grant = Grant {
             folder,
-            source: Some(tree),
+            errand: Some(Arc::new(errand)),
             ..Grant::of(runtime, plugin, Phase::Read, &Value::Null, None)?
         };
         Ok(Self {
@@ -37,6 +52,15 @@ impl Session {
             instance: Instance::new(runtime, plugin, Role::Generator)?,
             grant,
         })
+    }
+
+    fn as_it_may_see<'r>(&self, request: &'r ExpandRequest) -> Cow<'r, ExpandRequest> {
+        let mut request = Cow::Borrowed(request);
+        let is_seeded = self.plugin.manifest().generator.as_ref().is_some_and(|role| role.seeded);
+        if !is_seeded && !request.setting.seed.is_empty() {
+            request.to_mut().setting.seed.clear();
+        }
+        request
     }
 }
 
@@ -47,6 +71,13 @@ impl Generator for Session {
 
     fn takes_unknown_params(&self) -> bool {
         self.plugin.manifest().generator.as_ref().is_some_and(|role| role.unknown_params)
+    }
+
+    fn needs_standing(&self) -> bool {
+        let manifest = self.plugin.manifest();
+        manifest.generator.as_ref().is_some_and(|role| role.seeded)
+            || manifest.capabilities.provider().is_some()
+            || !manifest.capabilities.generators.is_empty()
     }
 
     fn may_declare_commands(&self) -> Result<()> {
@@ -62,11 +93,20 @@ impl Generator for Session {
     }
 
     fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>> {
-        Ok(self.instance.call_fallible("stack-name", request, &mut self.grant)?)
+        Ok(self.instance.call_fallible(
+            "stack-name",
+            &self.as_it_may_see(request),
+            &mut self.grant,
+        )?)
     }
 
     fn expand(&mut self, request: &ExpandRequest) -> Result<Expansion> {
-        Ok(self.instance.call("expand", request, &mut self.grant)?)
+        // Those that it calls may need the seed, though it does not.
+        if let Some(errand) = &mut self.grant.errand {
+            Arc::make_mut(errand).setting = request.setting.clone();
+        }
+        let request = self.as_it_may_see(request);
+        Ok(self.instance.call("expand", &request, &mut self.grant)?)
     }
 
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {

@@ -4,6 +4,6 @@ mod generator;
 mod policy;
 mod state;
 
-pub use generator::Session;
+pub use generator::{Errand, Session};
 pub use policy::{POLICY_FAILED, PolicySet};
 pub use state::Module;

@@ -189,6 +189,30 @@ pub mod http {
     }
 }
 
+pub mod calls {
+    use super::{Answer, Problem, with_host};
+
+    pub fn expand(request: &str) -> Answer<String> {
+        with_host(|host| {
+            let others = host.generators.as_mut();
+            let others = others.ok_or_else(|| Problem::new("call `on_delegation` first"))?;
+            Ok(serde_json::to_string(&others(&serde_json::from_str(request)?)?)?)
+        })
+    }
+
+    pub fn fetch(request: &str) -> Answer<String> {
+        with_host(|host| {
+            let download = serde_json::from_str(request)?;
+            let path = host.downloads.get(&download).cloned();
+            path.ok_or_else(|| Problem::new(format!("nothing is served as {request}")))
+        })
+    }
+
+    pub fn connection() -> Answer<Option<String>> {
+        with_host(|host| Ok(host.connection.as_ref().map(serde_json::to_string).transpose()?))
+    }
+}
+
 pub mod secrets {
     use super::{Answer, Problem, with_host};
 

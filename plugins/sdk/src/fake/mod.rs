@@ -7,10 +7,11 @@ pub(crate) mod imports;
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use saltern_protocol::Object;
 use saltern_protocol::access::{Granted, Notes};
+use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
@@ -27,6 +28,7 @@ thread_local! {
 }
 
 type Server = Box<dyn FnMut(&Request) -> Response>;
+type Generators = Box<dyn FnMut(&Delegation) -> Result<Expansion>>;
 type Programs = Box<dyn FnMut(&[String]) -> Outcome>;
 
 /// A machine in memory, with the record of one resource. Folders above a file need not exist.
@@ -36,6 +38,8 @@ pub struct FakeHost {
     secrets: BTreeMap<String, Vec<u8>>,
     server: Option<Server>,
     programs: Option<Programs>,
+    generators: Option<Generators>,
+    downloads: HashMap<Download, String>,
     connection: Option<Connected>,
     log: Vec<String>,
     record: Option<Previous<'static>>,
@@ -83,6 +87,16 @@ impl FakeHost {
     /// Answers the plugin's programs. A shell command arrives as `sh -c SCRIPT`.
     pub fn on_program(&mut self, programs: impl FnMut(&[String]) -> Outcome + 'static) {
         self.programs = Some(Box::new(programs));
+    }
+
+    /// Answers a generator that asks for another.
+    pub fn on_delegation(&mut self, other: impl FnMut(&Delegation) -> Result<Expansion> + 'static) {
+        self.generators = Some(Box::new(other));
+    }
+
+    /// Answers a download with a path, at or below which its files were [`put`](Self::put).
+    pub fn serve(&mut self, download: Download, path: &str) {
+        self.downloads.insert(download, path.into());
     }
 
     /// What the plugin has logged.

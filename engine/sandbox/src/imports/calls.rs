@@ -1,0 +1,97 @@
+//! `calls`: other generators, downloads and the stack's cluster, for generators.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use saltern_model::ports::Generator;
+use saltern_model::protocol::calls::{Delegation, Download};
+use saltern_model::protocol::generator::{ExpandRequest, Setting};
+use saltern_model::{Origin, Problem, Result, to_path};
+
+use super::{Answer, Host, answer, wit};
+use crate::roles::{Errand, Session};
+
+/// Generators that call each other must come to an end.
+const DEEPEST_CALL: usize = 8;
+
+impl Host {
+    fn errand(&mut self, is_granted: bool, what: &str) -> wasmtime::Result<Arc<Errand>> {
+        let refusal = || Problem::new(format!("tried to {what}, which is outside its grant"));
+        self.grant.errand.clone().filter(|_| is_granted).ok_or_else(|| self.stop(refusal()))
+    }
+
+    fn delegate(&mut self, errand: &Errand, delegation: Delegation) -> Result<String> {
+        let Delegation { generator, path, params, namespace } = delegation;
+        if errand.depth >= DEEPEST_CALL {
+            return Err(Problem::new(format!(
+                "generators call each other more than {DEEPEST_CALL} deep"
+            )));
+        }
+        let is_it = |it: &&Arc<crate::Plugin>| {
+            it.manifest().name == generator && it.manifest().generator.is_some()
+        };
+        let plugin = errand.plugins.iter().find(is_it);
+        let plugin =
+            plugin.ok_or_else(|| Problem::new(format!("there is no generator `{generator}`")))?;
+        let folder = errand.tree.folder(&self.grant.folder.join(to_path(&path)))?;
+        let inner = Errand { depth: errand.depth + 1, connector: None, ..errand.clone() };
+        let setting = Setting {
+            namespace,
+            renders_only: true,
+            allows_lookup: false,
+            ..errand.setting.clone()
+        };
+        let request = ExpandRequest { params: params.into(), setting, ..ExpandRequest::default() };
+        let mut expansion =
+            Session::start(&self.runtime, plugin, inner, folder)?.expand(&request)?;
+        let from_caller = |origin: &mut Origin| {
+            let file = Path::new(&path).join(&origin.file);
+            origin.file = file.strip_prefix(".").unwrap_or(&file).to_string_lossy().into();
+        };
+        expansion.resources.iter_mut().for_each(|it| from_caller(&mut it.origin));
+        expansion
+            .problems
+            .iter_mut()
+            .filter_map(|it| it.origin.as_deref_mut())
+            .for_each(from_caller);
+        Ok(serde_json::to_string(&expansion)?)
+    }
+
+    fn connect(&mut self, errand: &Errand) -> Result<Option<String>> {
+        let provider = self.plugin.manifest().capabilities.provider();
+        let Some((connector, provider)) = errand.connector.as_ref().zip(provider) else {
+            return Ok(None);
+        };
+        let open =
+            |selector: &_, near: Option<&str>, suppliers: &dyn saltern_model::ports::Suppliers| {
+                self.runtime.network.connect(provider, selector, near, suppliers)
+            };
+        let connection = connector.connect(&open)?.filter(|it| it.channel.is_some());
+        let Some(connection) = connection else { return Ok(None) };
+        self.grant.connect(&self.runtime, &self.plugin, &connection)?;
+        Ok(Some(serde_json::to_string(&connection.view)?))
+    }
+}
+
+impl wit::calls::Host for Host {
+    fn expand(&mut self, request: String) -> Answer<String> {
+        let delegation: Delegation =
+            serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
+        let name = &delegation.generator;
+        let is_listed = self.plugin.manifest().capabilities.generators.contains(name);
+        let errand = self.errand(is_listed, &format!("start the generator `{name}`"))?;
+        answer(self.delegate(&errand, delegation))
+    }
+
+    fn fetch(&mut self, request: String) -> Answer<String> {
+        let download: Download =
+            serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
+        self.errand(self.plugin.manifest().capabilities.downloads, "download something")?;
+        answer(Err(Problem::new(format!("downloads are not supported: {download:?}"))))
+    }
+
+    fn connection(&mut self) -> Answer<Option<String>> {
+        let errand = self.errand(true, "ask for the stack's cluster")?;
+        answer(self.connect(&errand))
+    }
+}
