@@ -1,6 +1,9 @@
 //! What a plain apply gets wrong when fields change hands, and the steps that put it right.
 
+use std::collections::BTreeSet;
+
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::pointer;
 
 use crate::api::{Answer, MANAGER, Mode, Route};
 use crate::live::Live;
@@ -35,10 +38,39 @@ fn our_fields(object: &Value) -> Option<&Value> {
     entries(object).iter().find(|it| is_our_apply(it)).map(|it| &it["fieldsV1"])
 }
 
+/// The fields that the entries hold for a manifest. `before-first-apply` holds all that an object
+/// once had, and so also what controllers put there and no manifest could bring back.
 fn union<'v>(entries: impl Iterator<Item = &'v Value>) -> Value {
     let mut set = Value::Null;
-    entries.for_each(|entry| field_set::unite(&mut set, &entry["fieldsV1"]));
+    for entry in entries {
+        let mut fields = entry["fieldsV1"].clone();
+        if entry["manager"] == "before-first-apply" {
+            take(&mut fields, "/f:metadata", "f:finalizers");
+            take(&mut fields, "/f:metadata", "f:ownerReferences");
+            take(&mut fields, "/f:spec", "f:volumeName");
+        }
+        field_set::unite(&mut set, &fields);
+    }
     set
+}
+
+/// A JSON patch from one state of an object to another. It names no version, so it holds while
+/// controllers write.
+fn steps_to(live: &Value, wanted: &Value) -> Value {
+    let mut fields = BTreeSet::new();
+    for object in [live, wanted] {
+        let keys = object.as_object().into_iter().flat_map(|it| it.keys());
+        let keys = keys.filter(|key| !matches!(key.as_str(), "metadata" | "status"));
+        fields.extend(keys.map(|key| pointer::child("", key)));
+    }
+    let metadata = ["labels", "annotations", "finalizers", "ownerReferences"];
+    fields.extend(metadata.map(|key| pointer::child("/metadata", key)));
+    let step = |path: String| match (live.pointer(&path), wanted.pointer(&path)) {
+        (old, new) if old == new => None,
+        (_, Some(value)) => Some(json!({ "op": "add", "path": path, "value": value })),
+        (_, None) => Some(json!({ "op": "remove", "path": path })),
+    };
+    fields.into_iter().filter_map(step).collect()
 }
 
 impl<'a> Handover<'a> {
@@ -119,10 +151,9 @@ impl<'a> Handover<'a> {
             let inherited = union(entries(&after).iter().filter(|it| self.is_inherited(it)));
             let kept = union(entries(&after).iter().filter(|it| !self.is_inherited(it)));
             let managers = take(&mut after, "/metadata", "managedFields");
-            take(&mut after, "/metadata", "resourceVersion");
             field_set::remove(&mut after, &inherited, &kept);
             // The server puts back those of the dropped fields that were defaults.
-            let steps = json!([{ "op": "replace", "path": "", "value": after }]);
+            let steps = steps_to(&self.live.whole, &after);
             match route.json_patch(host, &steps, Mode::DryRun)? {
                 Ok(response) => after = Live::read(&response)?.whole,
                 Err(refusal) => return Ok(Err(refusal)),

@@ -1,6 +1,8 @@
 //! What is known of Kubernetes' own kinds without asking a server.
 
-use crate::manifest::Manifest;
+use saltern_sdk::Value;
+
+use crate::manifest::{Manifest, items, take};
 
 /// Whether it is a built-in kind that has no namespace. Only discovery can tell of a custom kind.
 pub fn is_cluster_scoped(manifest: &Manifest<'_>) -> bool {
@@ -48,6 +50,34 @@ pub fn has_replicas(manifest: &Manifest<'_>) -> bool {
         (manifest.group, manifest.kind),
         ("apps", "Deployment" | "StatefulSet" | "ReplicaSet") | ("", "ReplicationController")
     )
+}
+
+/// Drops the empty values that manifests have where a controller fills a field in. Applied with
+/// force, each would wipe out that controller's work in every run.
+pub fn drop_placeholders(manifest: &Manifest<'_>, body: &mut Value) {
+    let whole = manifest.whole;
+    let mut drop_empty_ca = |parent: &str| {
+        let bundle = whole.pointer(parent).map_or(&Value::Null, |it| &it["caBundle"]);
+        // The last is a line break, which older servers needed.
+        if bundle.is_null() || bundle == "" || bundle == "Cg==" {
+            take(body, parent, "caBundle");
+        }
+    };
+    match manifest.group {
+        "admissionregistration.k8s.io" => (0..items(&whole["webhooks"]).len())
+            .for_each(|at| drop_empty_ca(&format!("/webhooks/{at}/clientConfig"))),
+        "apiextensions.k8s.io" => drop_empty_ca("/spec/conversion/webhook/clientConfig"),
+        "apiregistration.k8s.io" => drop_empty_ca("/spec"),
+        "rbac.authorization.k8s.io"
+            if whole["aggregationRule"].is_object() && items(&whole["rules"]).is_empty() =>
+        {
+            take(body, "", "rules");
+        }
+        _ if has_replicas(manifest) && whole["spec"]["replicas"].is_null() => {
+            take(body, "/spec", "replicas");
+        }
+        _ => {}
+    }
 }
 
 pub fn is_system_namespace(name: &str) -> bool {

@@ -96,6 +96,7 @@ impl<'a> Target<'a> {
         if served.namespaced {
             put(&mut body, &["metadata", "namespace"], self.namespace);
         }
+        kinds::drop_placeholders(&self.manifest, &mut body);
         if self.manifest.is_secret() {
             secret::fold(&mut body)?;
         }

@@ -186,3 +186,79 @@ fn a_member_of_another_tools_apply_set_is_refused() {
     app.kubectl_objects("create", &[labelled]);
     app.run("plan").exits(1).says("belongs to the ApplySet `applyset-x-v1`");
 }
+
+#[test]
+fn taking_over_what_kubectl_applied_changes_no_field_of_any_kind() {
+    let group = new_group();
+    let pod = job("any", "task:1")["spec"]["template"]["spec"].clone();
+    let claim = json!({ "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1024Mi" } } });
+    let claims = json!([{ "metadata": { "name": "data" }, "spec": claim }]);
+    let database =
+        with(&with(&deployment("db"), "kind", "StatefulSet"), "spec volumeClaimTemplates", claims);
+    let balanced = json!({ "type": "LoadBalancer", "clusterIP": "", "ports": [{ "port": 80 }] });
+    let objects = [
+        database,
+        job("once", "task:1"),
+        object("v1 Pod", "lone", json!({ "spec": pod })),
+        object("v1 PersistentVolumeClaim", "data", json!({ "spec": claim })),
+        object("v1 Service", "web", json!({ "spec": balanced })),
+        object("policy/v1 PodDisruptionBudget", "db", json!({ "spec": { "minAvailable": 1 } })),
+        definition(&group, "Namespaced", &["v1"], &["size"]),
+    ];
+    let app = App::new(&[&objects[..], &[widget(&group, "one")]].concat());
+    app.kubectl_objects("apply", &objects);
+    app.kubectl(&format!("wait --for=condition=Established crd/widgets.{group}"));
+    app.kubectl_objects("apply", &[widget(&group, "one")]);
+    let plan = app.run("plan -o json").succeeds();
+    assert_eq!(plan.json()["summary"]["update"], 8);
+    plan.never_says(r#""field""#);
+    app.apply();
+    assert_eq!(managers(&app.get(&format!("widgets.{group}/one"))), ["saltern"]);
+    app.is_settled();
+}
+
+#[test]
+fn taking_over_an_object_that_predates_managers_keeps_its_finalizers() {
+    let app = App::new(&[config_map("old", json!({ "a": "1" }))]);
+    let old = config_map("old", json!({ "a": "1", "b": "2" }));
+    app.kubectl_objects("create", &[with(&old, "metadata finalizers", json!(["a.b/c"]))]);
+    app.patch("configmap/old", json!({ "metadata": { "managedFields": [{}] } }));
+    app.kubectl_objects(
+        "apply --server-side --field-manager=other",
+        &[config_map("old", json!({ "c": "3" }))],
+    );
+    app.apply().says("takes over all fields of `before-first-apply`").never_says("finalizers");
+    let now = app.get("configmap/old");
+    assert_eq!(now["data"], json!({ "a": "1", "c": "3" }));
+    assert_eq!(now["metadata"]["finalizers"], json!(["a.b/c"]));
+}
+
+#[test]
+fn a_placeholder_does_not_undo_what_a_controller_fills_in() {
+    let app = App::new(&[]);
+    let selectors =
+        json!([{ "matchLabels": { "rbac.authorization.k8s.io/aggregate-to-view": "true" } }]);
+    let rules = json!({ "rules": [], "aggregationRule": { "clusterRoleSelectors": selectors } });
+    // With no rules, the server never calls it.
+    let hook = json!({
+        "name": "idle.example.org", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": { "service": { "namespace": app.namespace, "name": "idle" }, "caBundle": "" },
+    });
+    let hooks = "admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration";
+    app.declare(&[
+        object("rbac.authorization.k8s.io/v1 ClusterRole", &app.namespace, rules),
+        object(hooks, &app.namespace, json!({ "webhooks": [hook] })),
+        with(&deployment("web"), "spec replicas", Value::Null),
+    ]);
+    app.apply();
+    let inject =
+        json!([{ "op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": "YQ==" }]);
+    app.kubectl(&format!(
+        "patch validatingwebhookconfiguration {} --type=json -p {inject}",
+        app.namespace
+    ));
+    app.kubectl("scale deployment web --replicas 2");
+    let role = format!("clusterrole/{}", app.namespace);
+    crate::support::wait_until("the rules are gathered", || app.get(&role)["rules"][0].is_object());
+    app.is_settled();
+}
