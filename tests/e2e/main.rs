@@ -15,6 +15,7 @@ mod crashes;
 mod edges;
 mod faults;
 mod kubernetes;
+mod manifests;
 mod nested;
 mod plugins;
 mod policies;
