@@ -1,6 +1,7 @@
 //! Objects in a real cluster, read back with kubectl.
 
 mod clusters;
+mod credentials;
 mod definitions;
 mod faults;
 mod harness;
