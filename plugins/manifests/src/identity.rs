@@ -4,6 +4,7 @@ use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::{Lifecycle, OnRemoval, pointer};
 
 const CLUSTER_CHOICES: [&str; 2] = ["saltern.io/context", "saltern.io/cluster"];
+const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 const PREVENT_DESTROY: &str = "saltern.io/prevent-destroy";
 
 /// The resource of an object, or all that is wrong with it. A problem's `field` says where.
@@ -86,6 +87,10 @@ impl<'a> Fields<'a> {
     fn name(&mut self) -> Option<&'a str> {
         let metadata = &self.object["metadata"];
         if metadata["name"].is_null() && !metadata["generateName"].is_null() {
+            // Argo CD makes a hook anew in each sync. It renders; its state module has the last word.
+            if metadata["annotations"][ARGO_HOOK].is_string() {
+                return self.required(&["metadata", "generateName"]);
+            }
             let problem = Problem::new(
                 "the object has no `metadata.name`, and `generateName` cannot work: \
                  each run would make another object",

@@ -53,6 +53,15 @@ items:
 }
 
 #[test]
+fn a_hook_may_go_by_its_generate_name() {
+    let metadata =
+        json!({"generateName": "a-", "annotations": {"argocd.argoproj.io/hook": "Sync"}});
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata});
+    let resource = read(&job.to_string()).1.resources.remove(0);
+    assert_eq!((resource.id.as_str(), resource.spec), ("job.batch/a-", job));
+}
+
+#[test]
 fn every_mistake_is_reported_at_once() {
     let documents = [
         "{kind: A, metadata: {name: 12, namespace: no}}",
