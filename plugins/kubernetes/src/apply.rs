@@ -102,7 +102,7 @@ pub fn apply(target: &Target<'_>, host: &Writer) -> Result<()> {
     }
     target.remember_place(Some(&served));
     target.remember_object(&applied);
-    target.remember_match(target.fingerprint(&body), applied.stamp());
+    target.remember_match(target.fingerprint(), &applied.stamp());
     if manifest.is_definition() {
         // Also after an update: the server takes a moment to check objects by the new schema.
         return ESTABLISHED.or_fail(host, Problem::new("it is not established yet"));

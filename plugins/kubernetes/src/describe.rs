@@ -2,7 +2,7 @@
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::OnRemoval;
-use saltern_sdk::protocol::connection::{Provider, Reach, Selector, secret_key};
+use saltern_sdk::protocol::connection::{Reach, Selector, secret_key};
 use saltern_sdk::protocol::pointer;
 
 use crate::manifest::{Manifest, text};
@@ -22,16 +22,16 @@ pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 
 pub fn describe(target: &Target<'_>) -> Result<Description> {
     let Target { manifest, host, namespace, .. } = target;
-    check(manifest, host.kind())?;
+    // The call without a connection always comes first.
+    if host.connection().is_none() {
+        check(manifest, host.kind())?;
+    }
     let selector = selector(manifest)?;
-    let mut needs = Vec::from_iter(selector.from.iter().map(|it| Provider::Kubernetes.key(it)));
+    let mut needs = Vec::new();
     if !namespace.is_empty() {
         needs.push(target.namespace_key(namespace));
     }
-    // The group of a custom kind always has a dot.
-    if manifest.group.contains('.') {
-        needs.push(target.definition_key(manifest.group, manifest.kind));
-    }
+    needs.extend(target.own_definition_key());
     let spec = &manifest.whole["spec"];
     let (provides, removal_note) = if manifest.is_secret() {
         (Some(secret_key(namespace, manifest.name)), None)

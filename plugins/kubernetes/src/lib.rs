@@ -116,11 +116,11 @@ impl<const SECRET: bool> Module for Claim<SECRET> {
     }
 
     fn delete(&self, host: &Writer) -> Result<()> {
-        delete::delete(&Target::new(&self.0, host)?.as_recorded(), host)
+        delete::delete(&Target::new(&self.0, host)?.where_recorded(), host)
     }
 
     fn observe(&self, host: &Reader) -> Result<Observation> {
-        observe::observe(&Target::new(&self.0, host)?.as_recorded())
+        observe::observe(&Target::new(&self.0, host)?.where_recorded())
     }
 
     fn conclude(members: &[Object], host: &Writer) -> Result<()> {

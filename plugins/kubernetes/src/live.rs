@@ -100,13 +100,13 @@ impl Stamp {
     /// One string, as hundreds of them cross to the host and back.
     pub fn pack(&self) -> String {
         let Self { uid, version, ours, others, counted } = self;
-        format!("{uid} {ours} {others} {counted} {version}")
+        [uid.as_str(), ours, others, if *counted { "1" } else { "0" }, version].join(" ")
     }
 
     pub fn unpack(packed: &str) -> Option<Self> {
         let mut words = packed.splitn(5, ' ').map(str::to_owned);
         let (uid, ours, others) = (words.next()?, words.next()?, words.next()?);
-        Some(Self { uid, ours, others, counted: words.next()? == "true", version: words.next()? })
+        Some(Self { uid, ours, others, counted: words.next()? == "1", version: words.next()? })
     }
 }
 

@@ -37,6 +37,10 @@ impl<'a> Memory<'a> {
         self.text("set")
     }
 
+    pub fn version(self) -> Option<&'a str> {
+        self.text("version")
+    }
+
     pub fn group_kind(self) -> Option<&'a str> {
         self.text("kind")
     }
@@ -89,11 +93,11 @@ impl Target<'_> {
     }
 
     /// That the object, as it is now, matches the manifest.
-    pub fn remember_match(&self, fingerprint: String, stamp: Stamp) {
+    pub fn remember_match(&self, fingerprint: String, stamp: &Stamp) {
         let host = self.host;
         host.remember("sent", fingerprint);
-        host.remember("version", stamp.version);
-        host.remember("ours", stamp.ours);
-        host.remember("others", stamp.others);
+        host.remember("version", &*stamp.version);
+        host.remember("ours", &*stamp.ours);
+        host.remember("others", &*stamp.others);
     }
 }

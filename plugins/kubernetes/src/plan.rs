@@ -51,9 +51,38 @@ pub fn plan(target: &Target<'_>) -> Result<Plan> {
     if served.namespaced && target.namespace_supplier().is_some_and(|it| it.is_unborn()) {
         return create(target, Some(&served));
     }
-    let body = target.body(&served)?;
-    let fingerprint = target.fingerprint(&body);
-    Planner { target, served: &served, route: target.route(&served), body, fingerprint }.plan()
+    let route = target.route(&served);
+    let live = match Seen::from_hint(host.hint()) {
+        Seen::Absent => None,
+        Seen::Present(stamp) if is_as_recorded(target, &stamp) => {
+            return Ok(Plan::new(Verdict::Unchanged));
+        }
+        Seen::Present(_) | Seen::Unknown => route.get(host)?,
+    };
+    if live.as_ref().is_some_and(|it| is_as_recorded(target, &it.metadata.stamp())) {
+        return Ok(Plan::new(Verdict::Unchanged));
+    }
+    let planner = Planner { target, served: &served, route, body: target.body(&served)? };
+    match live {
+        None => planner.absent(),
+        Some(live) if live.metadata.is_terminating() => {
+            host.note(format!("{}; it is made again once it is gone", live.metadata.lingering()));
+            create(target, Some(&served))
+        }
+        Some(live) => planner.present(&live),
+    }
+}
+
+/// Whether the record shows that the object matches, so that no dry run is needed.
+fn is_as_recorded(target: &Target<'_>, stamp: &Stamp) -> bool {
+    let Target { host, memory, .. } = target;
+    let fingerprint = target.fingerprint();
+    let matches = !host.asked().replace && memory.vouches_for(&fingerprint, stamp);
+    // With a generation, the old stamp serves as well, and the store need not be written.
+    if matches && !stamp.counted && memory.version() != Some(&stamp.version) {
+        target.remember_match(fingerprint, stamp);
+    }
+    matches
 }
 
 pub fn no_cluster() -> Problem {
@@ -94,45 +123,9 @@ struct Planner<'a> {
     served: &'a Served,
     route: Route<'a>,
     body: Value,
-    fingerprint: String,
 }
 
 impl Planner<'_> {
-    fn plan(&self) -> Result<Plan> {
-        let Target { host, .. } = self.target;
-        match Seen::from_hint(host.hint()) {
-            Seen::Absent => return self.absent(),
-            Seen::Present(stamp) if self.is_vouched_for(&stamp) => return Ok(self.as_before(stamp)),
-            _ => {}
-        }
-        let Some(live) = self.route.get(host)? else { return self.absent() };
-        let stamp = live.metadata.stamp();
-        if self.is_vouched_for(&stamp) {
-            return Ok(self.as_before(stamp));
-        }
-        if live.metadata.is_terminating() {
-            host.note(format!("{}; it is made again once it is gone", live.metadata.lingering()));
-            return create(self.target, Some(self.served));
-        }
-        self.target.claim(&live.metadata)?;
-        self.target.remember_place(Some(self.served));
-        host.output("uid", &*live.metadata.uid);
-        self.present(&live)
-    }
-
-    fn is_vouched_for(&self, stamp: &Stamp) -> bool {
-        !self.target.host.asked().replace
-            && self.target.memory.vouches_for(&self.fingerprint, stamp)
-    }
-
-    fn as_before(&self, stamp: Stamp) -> Plan {
-        // With a generation, the old stamp serves as well, and the store need not be written.
-        if !stamp.counted {
-            self.target.remember_match(self.fingerprint.clone(), stamp);
-        }
-        Plan::new(Verdict::Unchanged)
-    }
-
     /// Tells `apply` that it need not look at the object again.
     fn plain_hint(&self) -> Option<Value> {
         Some(self.served.to_hint())
@@ -164,6 +157,9 @@ impl Planner<'_> {
 
     fn present(&self, live: &Live) -> Result<Plan> {
         let Target { host, manifest, .. } = self.target;
+        self.target.claim(&live.metadata)?;
+        self.target.remember_place(Some(self.served));
+        host.output("uid", &*live.metadata.uid);
         let handover = Handover::new(self.target, live);
         let after = match handover.foresee(&self.route, &self.body)? {
             Ok(after) => after,
@@ -185,7 +181,7 @@ impl Planner<'_> {
             host.note("no value changes, but which fields Saltern manages does");
         } else if changes.is_empty() {
             self.target.remember_object(&live.metadata);
-            self.target.remember_match(self.fingerprint.clone(), live.metadata.stamp());
+            self.target.remember_match(self.target.fingerprint(), &live.metadata.stamp());
             return Ok(Plan::new(Verdict::Unchanged));
         }
         handover.explain(&after);

@@ -35,7 +35,7 @@ impl<'a> Target<'a> {
     }
 
     /// Where it was applied, whatever the default namespace is now.
-    pub fn as_recorded(self) -> Self {
+    pub fn where_recorded(self) -> Self {
         Self { namespace: self.memory.namespace().unwrap_or(self.namespace), ..self }
     }
 
@@ -47,21 +47,21 @@ impl<'a> Target<'a> {
     pub fn id(&self) -> String {
         match self.namespace {
             "" => self.short_id(),
-            namespace => format!("{namespace}/{}", self.short_id()),
+            namespace => [namespace, "/", &self.short_id()].concat(),
         }
     }
 
     fn short_id(&self) -> String {
-        format!("{}/{}", self.manifest.group_kind().to_lowercase(), self.manifest.name)
+        self.manifest.group_kind().to_ascii_lowercase() + "/" + self.manifest.name
     }
 
     /// A name or a key that holds for this cluster only.
     pub fn in_realm(&self, name: &str) -> String {
-        format!("{name}@{}", self.host.connection().map_or("", |it| &it.realm))
+        [name, "@", self.host.connection().map_or("", |it| &it.realm)].concat()
     }
 
     pub fn namespace_key(&self, name: &str) -> String {
-        self.in_realm(&format!("namespace/{name}"))
+        self.in_realm(&["namespace/", name].concat())
     }
 
     pub fn definition_key(&self, group: &str, kind: &str) -> String {
@@ -75,8 +75,13 @@ impl<'a> Target<'a> {
 
     /// The stack's own CustomResourceDefinition for it.
     pub fn definition_supplier(&self) -> Option<Supplier> {
-        let key = self.definition_key(self.manifest.group, self.manifest.kind);
-        self.host.suppliers(&key).next().cloned()
+        self.host.suppliers(&self.own_definition_key()?).next().cloned()
+    }
+
+    /// The group of a custom kind always has a dot.
+    pub fn own_definition_key(&self) -> Option<String> {
+        let Manifest { group, kind, .. } = self.manifest;
+        group.contains('.').then(|| self.definition_key(group, kind))
     }
 
     pub fn route(&self, served: &'a Served) -> Route<'a> {
@@ -108,12 +113,15 @@ impl<'a> Target<'a> {
         Ok(body)
     }
 
-    /// Changes with the body, and when the Namespace or the definition is made anew, which takes
-    /// the object along even if a survey has just seen it.
-    pub fn fingerprint(&self, body: &Value) -> String {
+    /// A digest of all that the body is made from. It also changes when the Namespace or the
+    /// definition is made anew, which takes the object along even if a survey has just seen it.
+    pub fn fingerprint(&self) -> String {
+        let (asked, manifest) = (self.host.asked(), self.manifest.whole.to_string());
+        let set = if asked.additive { "" } else { default_namespace(self.host) };
+        let own = [env!("CARGO_PKG_VERSION"), &asked.stack, set, self.namespace, &manifest];
         let suppliers = [self.namespace_supplier(), self.definition_supplier()];
         let uids = suppliers.iter().flatten().filter_map(|it| it.outputs.get("uid")).map(text);
-        digest(uids.chain([body.to_string().as_str()]))
+        digest(own.into_iter().chain(uids))
     }
 
     /// The stack that an object is marked for, unless a controller copied the mark from another.
