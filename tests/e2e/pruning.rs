@@ -44,7 +44,7 @@ fn each_removal_gives_its_reason() {
     . release  adopted  file.managed  no longer in the source; it was there before Saltern
     - delete   doomed   file.managed  no longer in the source
         [ROOT]/site/doomed
-    . release  kept     file.managed  no longer in the source; its lifecycle keeps it
+    . release  kept     file.managed  no longer in the source; it is kept, as its lifecycle says
     - delete   made     file.managed  no longer in the source
         [ROOT]/site/made
     . release  old-id   file.managed  no longer in the source; `new-id` manages it now
