@@ -116,9 +116,9 @@ impl Turn<'_> {
         let was_accepted = record.intent.as_ref().is_some_and(|intent| intent.token.is_some());
         let is_untouched = record.traceless
             || match self.plan(known, None) {
-                Ok(now) => {
-                    !was_accepted && (now.action, &now.changes) == (tried.action, &tried.changes)
-                }
+                // Its operation has ended, and the next run must not ask after it again.
+                _ if was_accepted => false,
+                Ok(now) => (now.action, &now.changes) == (tried.action, &tried.changes),
                 // With no telling, the intent stays open.
                 Err(_) => return Ok(()),
             };
