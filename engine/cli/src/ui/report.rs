@@ -30,8 +30,8 @@ pub enum View {
 }
 
 pub fn draw(report: &Report, view: View) -> String {
-    let items =
-        Vec::from_iter(report.resources.iter().filter(|item| item.action != Action::Unchanged));
+    let is_news = |item: &&Item| item.action != Action::Unchanged || !item.notes.is_empty();
+    let items = Vec::from_iter(report.resources.iter().filter(is_news));
     let width = |cell: fn(&Item) -> &str| {
         items
             .iter()
