@@ -9,16 +9,19 @@ use crate::error::{Cause, Result, invalid, not_modelled, require};
 use crate::json::{Json, entries};
 
 /// The fields of an update that replace one field of the cluster.
-const REPLACED: [(&str, &str); 14] = [
+const REPLACED: [(&str, &str); 17] = [
     ("desiredBinaryAuthorization", "binaryAuthorization"),
     ("desiredClusterAutoscaling", "autoscaling"),
     ("desiredDatabaseEncryption", "databaseEncryption"),
     ("desiredDatapathProvider", "networkConfig.datapathProvider"),
+    ("desiredDefaultSnatStatus", "networkConfig.defaultSnatStatus"),
+    ("desiredEnablePrivateEndpoint", "privateClusterConfig.enablePrivateEndpoint"),
     ("desiredLocations", "locations"),
     ("desiredLoggingService", "loggingService"),
     ("desiredMasterAuthorizedNetworksConfig", "masterAuthorizedNetworksConfig"),
     ("desiredMonitoringService", "monitoringService"),
     ("desiredNotificationConfig", "notificationConfig"),
+    ("desiredPrivateIpv6GoogleAccess", "networkConfig.privateIpv6GoogleAccess"),
     ("desiredReleaseChannel", "releaseChannel"),
     ("desiredResourceUsageExportConfig", "resourceUsageExportConfig"),
     ("desiredShieldedNodes", "shieldedNodes"),

@@ -43,7 +43,8 @@ fn apply(cluster: &Value, pool: &mut Value, field: &str, body: &Value) -> Result
             let size = i32::try_from(body.integer(field));
             pool.set(&in_config, size.map_err(|_| invalid("diskSizeGb is too large."))?);
         }
-        "imageType"
+        "accelerators"
+        | "imageType"
         | "machineType"
         | "diskType"
         | "workloadMetadataConfig"
