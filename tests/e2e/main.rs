@@ -14,6 +14,7 @@ mod command_line;
 mod crashes;
 mod edges;
 mod faults;
+mod gcp;
 mod kubernetes;
 mod manifests;
 mod nested;

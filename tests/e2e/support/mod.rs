@@ -1,6 +1,7 @@
 //! A stack in a folder of its own, and the binary to run on it.
 
 pub mod cluster;
+pub mod double;
 mod ran;
 
 use std::collections::HashMap;

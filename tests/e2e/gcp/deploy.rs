@@ -1,0 +1,61 @@
+//! One stack that creates a cluster, and deploys into it.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::json;
+
+use super::lab::*;
+use crate::support::cluster::Cluster;
+
+#[test]
+fn one_stack_creates_a_cluster_and_deploys_a_crd_and_its_resource() {
+    let (lab, server) = (Lab::new(), Cluster::shared());
+    let settings = json!({
+        "endpoint": server.url.trim_start_matches("https://"),
+        "clusterCaCertificate": BASE64_STANDARD.encode(server.ca()),
+        "accessTokens": Vec::from_iter((1..=20).map(|number| format!("gke-token-{number}"))),
+    });
+    lab.double.post("settings", settings);
+    let group = format!("{}.example.org", server.new_name("harbour"));
+    let metadata =
+        |name: &str| json!({ "name": name, "annotations": { "saltern.io/cluster": "gke" } });
+    let schema = json!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true });
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": metadata(&format!("berths.{group}")),
+        "spec": {
+            "group": group,
+            "scope": "Cluster",
+            "names": { "kind": "Berth", "plural": "berths" },
+            "versions": [{ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": schema } }],
+        },
+    });
+    let berth = json!({
+        "apiVersion": format!("{group}/v1"),
+        "kind": "Berth",
+        "metadata": metadata("north"),
+        "spec": { "metres": 120 },
+    });
+    lab.declare(&[&berth, &definition, &pool(), &cluster(), &subnet(), &network()]);
+
+    let plan = lab.run("plan -o json --detailed-exitcode").exits(2);
+    assert!(plan.actions().split(' ').all(|it| it.ends_with(":create")), "{plan}");
+    assert_eq!((plan.actions().matches("berth").count(), lab.wrote().as_str()), (2, ""));
+
+    lab.apply().succeeds().never_says("gke-token");
+    assert_eq!(lab.wrote(), CREATION);
+    let metres = format!("get berths.{group} north -o jsonpath={{.spec.metres}}");
+    assert_eq!(server.kubectl(&metres).succeeds().stdout, "120");
+    lab.is_settled();
+
+    // kubectl reads the kubeconfig. The token stands in for the one that its exec user would fetch.
+    lab.site.write("../gke.kubeconfig", lab.run("output --raw gke.kubeconfig").succeeds().stdout);
+    let mut kubectl = lab.site.program(crate::support::cluster::tool("kubectl").to_str().unwrap());
+    kubectl.args(["--kubeconfig=../gke.kubeconfig", "--cache-dir=../cache", "--token=gke-token-1"]);
+    assert_eq!(lab.site.start(kubectl.args(metres.split(' '))).wait().succeeds().stdout, "120");
+
+    lab.run("destroy --yes").succeeds();
+    server.kubectl(&format!("get crd berths.{group}")).exits(1).says("NotFound");
+    assert_eq!((lab.double.names().len(), lab.run("state list").stdout.as_str()), (0, ""));
+}

@@ -1,0 +1,11 @@
+//! Crossplane's manifests, against the double of Google Cloud.
+
+mod checks;
+mod deploy;
+mod faults;
+mod lab;
+mod links;
+mod ownership;
+mod storage;
+mod tour;
+mod updates;
