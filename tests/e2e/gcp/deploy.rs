@@ -7,8 +7,8 @@ use serde_json::json;
 use super::lab::*;
 use crate::support::cluster::Cluster;
 
-#[test]
-fn one_stack_creates_a_cluster_and_deploys_a_crd_and_its_resource() {
+/// A double whose clusters are all the test API server.
+fn lab_with_server() -> (Lab, &'static Cluster) {
     let (lab, server) = (Lab::new(), Cluster::shared());
     let settings = json!({
         "endpoint": server.url.trim_start_matches("https://"),
@@ -16,6 +16,12 @@ fn one_stack_creates_a_cluster_and_deploys_a_crd_and_its_resource() {
         "accessTokens": Vec::from_iter((1..=20).map(|number| format!("gke-token-{number}"))),
     });
     lab.double.post("settings", settings);
+    (lab, server)
+}
+
+#[test]
+fn one_stack_creates_a_cluster_and_deploys_a_crd_and_its_resource() {
+    let (lab, server) = lab_with_server();
     let group = format!("{}.example.org", server.new_name("harbour"));
     let metadata =
         |name: &str| json!({ "name": name, "annotations": { "saltern.io/cluster": "gke" } });
@@ -58,4 +64,31 @@ fn one_stack_creates_a_cluster_and_deploys_a_crd_and_its_resource() {
     lab.run("destroy --yes").succeeds();
     server.kubectl(&format!("get crd berths.{group}")).exits(1).says("NotFound");
     assert_eq!((lab.double.names().len(), lab.run("state list").stdout.as_str()), (0, ""));
+}
+
+#[test]
+fn a_nested_stack_reaches_the_cluster_that_another_creates() {
+    let (lab, server) = lab_with_server();
+    let namespace = server.new_namespace();
+    lab.declare(&[&cluster(), &subnet(), &network()]);
+    lab.site.sh("mkdir cloud && mv *.yaml cloud").succeeds();
+    let metadata = json!({ "name": "settings", "namespace": namespace });
+    let settings = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata });
+    lab.write("app/settings.yaml", &[&settings]);
+    lab.site.write(
+        "saltern.yaml",
+        "resources:
+  app: { kind: stack, spec: { path: app, connection: { from: gke } }, require: [cloud] }
+  cloud: { kind: stack, spec: { path: cloud } }
+",
+    );
+
+    lab.run("plan -o json").succeeds().says("configmap/settings");
+    lab.apply().succeeds();
+    let get = format!("-n {namespace} get configmap settings");
+    server.kubectl(&get).succeeds();
+    lab.is_settled();
+    lab.run("destroy --yes").succeeds();
+    server.kubectl(&get).exits(1).says("NotFound");
+    assert_eq!(lab.double.names(), [""; 0]);
 }
