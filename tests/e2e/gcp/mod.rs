@@ -1,6 +1,7 @@
 //! Crossplane's manifests, against the double of Google Cloud.
 
 mod checks;
+mod credentials;
 mod deploy;
 mod faults;
 mod lab;

@@ -12,12 +12,12 @@ fn secret(rest: Value) -> Value {
 }
 
 trait Discreet {
-    fn is_discreet(self) -> Self;
+    fn shows_no_value(self) -> Self;
 }
 
 impl Discreet for Ran {
     #[track_caller]
-    fn is_discreet(self) -> Self {
+    fn shows_no_value(self) -> Self {
         self.never_says("hunter").never_says("aHVudGVy")
     }
 }
@@ -28,8 +28,8 @@ fn a_plan_names_the_keys_that_change() {
     let old = secret(json!({ "data": { "password": ENCODED }, "stringData": text }));
     let app = App::new(std::slice::from_ref(&old));
     app.kubectl_objects("apply", &[with(&old, "stringData theirs", "hunter-zero")]);
-    app.run("plan -o json").succeeds().says("/data/theirs").is_discreet();
-    app.apply().is_discreet();
+    app.run("plan -o json").succeeds().says("/data/theirs").shows_no_value();
+    app.apply().shows_no_value();
     assert!(!app.get("secret/login").to_string().contains("hunter"));
     app.is_settled();
 
@@ -44,18 +44,18 @@ fn a_plan_names_the_keys_that_change() {
 
     Plan: 1 to update
     ");
-    app.run("plan -o json").is_discreet();
-    app.apply().is_discreet();
+    app.run("plan -o json").shows_no_value();
+    app.apply().shows_no_value();
     let data = json!({ "user": "aHVudGVyLWZvdXI=", "password": ENCODED, "pin": "Nw==" });
     assert_eq!(app.get("secret/login")["data"], data);
 
     app.patch("secret/login", json!({ "data": { "pin": ENCODED } }));
-    app.run("plan").says("stringData.pin: (sensitive, changed)").is_discreet();
+    app.run("plan").says("stringData.pin: (sensitive, changed)").shows_no_value();
     app.declare(&[secret(json!({ "stringData": text, "type": "example.org/other" }))]);
-    app.run("plan").exits(1).says("`type` cannot change in place").is_discreet();
-    app.run("apply --yes --replace secret/login").succeeds().is_discreet();
+    app.run("plan").exits(1).says("`type` cannot change in place").shows_no_value();
+    app.run("apply --yes --replace secret/login").succeeds().shows_no_value();
     for command in ["history -o json", "state show secret/login", "get secrets", "destroy --yes"] {
-        app.run(command).succeeds().is_discreet();
+        app.run(command).succeeds().shows_no_value();
     }
     app.site.sh("! grep -rqa -e hunter -e aHVudGVy ../home").succeeds();
 }
@@ -67,7 +67,7 @@ fn no_error_quotes_a_value() {
         .exits(1)
         .says("`data.password` is not base64")
         .says("app.yaml:2")
-        .is_discreet();
+        .shows_no_value();
     app.declare(&[secret(json!({ "stringData": { "pin": 987654 } }))]);
     app.run("check").exits(1).says("`stringData.pin` must be text").never_says("987654");
 
@@ -88,8 +88,10 @@ fn no_error_quotes_a_value() {
     ];
     app.kubectl_objects("create", &rules);
     app.declare(&[secret(json!({ "stringData": { "password": "hunter-five" } }))]);
-    crate::support::wait_until("the rule counts", || app.run("plan").is_discreet().code == Some(1));
-    app.run("apply --yes").exits(1).says("from (sensitive) to (sensitive)").is_discreet();
+    crate::support::wait_until("the rule counts", || {
+        app.run("plan").shows_no_value().code == Some(1)
+    });
+    app.run("apply --yes").exits(1).says("from (sensitive) to (sensitive)").shows_no_value();
 }
 
 #[test]
@@ -100,10 +102,13 @@ fn with_no_cluster_a_secret_is_kept_in_the_stack_and_anything_else_is_an_error()
     };
     let kept = "kept in the stack, as no cluster is configured";
     declare("hunter-one");
-    site.run("apply --yes").succeeds().says("1 created").says(kept).is_discreet();
+    site.run("apply --yes").succeeds().says("1 created").says(kept).shows_no_value();
     site.run("apply --yes -o json").succeeds().says(r#""action": "unchanged""#).says(kept);
     declare("hunter-two");
-    site.run("apply --yes").succeeds().says("stringData.key: (sensitive, changed)").is_discreet();
+    site.run("apply --yes")
+        .succeeds()
+        .says("stringData.key: (sensitive, changed)")
+        .shows_no_value();
     site.run("get secrets").succeeds().says("True");
     site.run("destroy --yes").succeeds().says("1 deleted");
 
