@@ -8,7 +8,8 @@ const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
 const PREVENT_DESTROY: &str = "saltern.io/prevent-destroy";
 
 /// The resource of an object, or all that is wrong with it. A problem's `field` says where.
-pub(crate) fn lower(object: Value) -> Result<Resource, Vec<Problem>> {
+/// For printing, it needs only its `apiVersion` and `kind`.
+pub(crate) fn lower(object: Value, is_for_printing: bool) -> Result<Resource, Vec<Problem>> {
     if object["apiVersion"].is_null() && object["kind"].is_null() {
         let why = match object {
             Value::Object(_) => "it has no `apiVersion` and no `kind`",
@@ -26,10 +27,14 @@ pub(crate) fn lower(object: Value) -> Result<Resource, Vec<Problem>> {
     let mut fields = Fields { object: &object, problems: Vec::new() };
     let group = fields.group();
     let kind = fields.required(&["kind"]).unwrap_or_default();
+    let type_problems = fields.problems.len();
     let name = fields.name().unwrap_or_default();
     let namespace = fields.text(&["metadata", "namespace"]);
     let [context, cluster] = CLUSTER_CHOICES.map(|key| fields.annotation(key));
     let prevent_destroy = fields.prevents_destroy();
+    if is_for_printing {
+        fields.problems.truncate(type_problems);
+    }
     if !fields.problems.is_empty() {
         return Err(fields.problems);
     }

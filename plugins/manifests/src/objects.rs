@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::generator::Setting;
 use saltern_sdk::protocol::pointer;
 
 use crate::identity;
@@ -19,6 +20,7 @@ pub struct Objects {
     resources: Vec<Resource>,
     problems: Vec<Problem>,
     places: HashMap<String, Place>,
+    is_for_printing: bool,
 }
 
 /// Where an object came from.
@@ -40,6 +42,12 @@ struct Written {
 }
 
 impl Objects {
+    /// For a stack with this setting. Where it `renders_only`, an object that could not be applied
+    /// is kept too: one with no name, or with the name of another. Its id ends in `#NUMBER`.
+    pub fn new(setting: &Setting) -> Self {
+        Self { is_for_printing: setting.renders_only, ..Self::default() }
+    }
+
     /// Adds the objects of a file, YAML or JSON.
     pub fn add_text(&mut self, file: &str, text: &str) {
         let file_text = Rc::<str>::from(text);
@@ -94,10 +102,15 @@ impl Objects {
         if kind.ends_with("List") && value.get("items").is_some() {
             return self.add_list(value, &place);
         }
-        let resource = match identity::lower(value) {
+        let mut resource = match identity::lower(value, self.is_for_printing) {
             Ok(resource) => resource.at(place.origin.clone()),
             Err(problems) => return problems.into_iter().for_each(|it| self.fail(it, &place)),
         };
+        if self.is_for_printing
+            && (resource.id.ends_with('/') || self.places.contains_key(&resource.id))
+        {
+            resource.id = format!("{}#{}", resource.id, self.places.len());
+        }
         match self.places.entry(resource.id.clone()) {
             Entry::Vacant(entry) => {
                 entry.insert(place);

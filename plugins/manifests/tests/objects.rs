@@ -5,6 +5,7 @@
 use saltern_manifests::Objects;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::OnRemoval;
+use saltern_sdk::protocol::generator::Setting;
 
 fn read(text: &str) -> (Objects, Expansion) {
     let mut objects = Objects::default();
@@ -110,4 +111,16 @@ fn no_line_that_a_secret_is_on_gets_a_column() {
         assert_eq!(mistake("Secret").origin.unwrap().column, 0);
         assert_ne!(mistake("ConfigMap").origin.unwrap().column, 0);
     }
+}
+
+#[test]
+fn what_is_only_printed_needs_no_name_of_its_own() {
+    let named = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n---\n";
+    let nameless = "apiVersion: v1\nkind: Pod\nmetadata: {generateName: a-}\n---\n";
+    let mut objects = Objects::new(&Setting { renders_only: true, ..Setting::default() });
+    objects.add_text("f", &[named, named, nameless, nameless, "kind: Pod"].concat());
+    let expansion = objects.take_expansion();
+    let ids: Vec<_> = expansion.resources.iter().map(|it| it.id.as_str()).collect();
+    assert_eq!(ids, ["pod/a", "pod/a#1", "pod/#2", "pod/#3"]);
+    assert_eq!(expansion.problems.len(), 1);
 }
