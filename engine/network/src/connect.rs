@@ -305,3 +305,20 @@ fn value_in(secret: &Value, name: &str, key: &str) -> Result<Vec<u8>> {
         .decode(encoded.replace(['\r', '\n'], ""))
         .map_err(|_| Problem::new(format!("`{key}` of the Secret `{name}` is not base64")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Operator;
+
+    /// This only chooses. No test ever asks a metadata server.
+    #[test]
+    fn only_the_operator_chooses_the_metadata_server() {
+        let choice = |metadata_server| {
+            let operator = Operator { metadata_server, ..Operator::default() };
+            Network::new(operator, Default::default()).key_file(&KeySource::Ambient)
+        };
+        assert!(choice(false).unwrap_err().hint.unwrap().contains("metadata-server: true"));
+        assert_eq!(choice(true), Ok(None));
+    }
+}

@@ -48,20 +48,22 @@ fn a_key_can_be_in_a_variable_or_a_file() {
 }
 
 #[test]
-fn the_metadata_server_is_not_asked_unless_the_operator_says_so() {
+fn an_injected_identity_is_the_operators_own_key() {
     let lab = lab_with(json!({ "source": "InjectedIdentity" }));
-    lab.run("plan").exits(1).says("GOOGLE_APPLICATION_CREDENTIALS").says("metadata-server: true");
     lab.site.write("../key.json", &lab.double.key);
     plan_with(&lab, "GOOGLE_APPLICATION_CREDENTIALS", lab.site.path("../key.json")).succeeds();
 }
 
 #[test]
 fn a_key_cannot_send_its_proof_where_the_operator_has_not() {
-    let lab = Lab::new();
-    lab.declare(&[&network()]);
-    // The refusal comes before any request, so nothing is sent to Google either.
-    plan_with(&lab, "SALTERN_GCP_ENDPOINT", "").exits(1).says("is not Google's");
-    assert_eq!(lab.double.list("requests"), [Value::Null; 0]);
+    let lab = lab_with(json!({ "source": "Environment", "env": { "name": "DEPLOYER" } }));
+    let socket = lab.site.path("../elsewhere");
+    let elsewhere = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    elsewhere.set_nonblocking(true).unwrap();
+    let patch = json!({ "token_uri": format!("unix://{}", socket.display()) });
+    let key = with(&serde_json::from_str(&lab.double.key).unwrap(), patch);
+    plan_with(&lab, "DEPLOYER", key.to_string()).exits(1).says("is not Google's");
+    assert!(elsewhere.accept().is_err());
 }
 
 #[test]
