@@ -79,9 +79,7 @@ fn usage_errors_exit_with_64_and_the_unsupported_is_named() {
         site.run(arguments).exits(64);
     }
     site.run("--help").succeeds();
-    site.run("plan https://example.org/site.git")
-        .exits(1)
-        .says("a source from a URL (`https`) is not supported");
+    site.run("plan ftp://127.0.0.1/site.git").exits(1).says("transport `ftp` is not supported");
     site.run("plan --plugin oci://example.org/plugin")
         .exits(1)
         .says("a plugin from a URL (`oci`) is not supported");

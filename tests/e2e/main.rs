@@ -24,4 +24,5 @@ mod pruning;
 mod quickstart;
 mod sandbox;
 mod secrets;
+mod sources;
 mod support;

@@ -163,7 +163,7 @@ impl Format {
 /// A stack that has been applied.
 #[derive(Args, Clone, Default)]
 pub struct Which {
-    /// The stack's folder [default: .]
+    /// The stack's folder or git URL [default: .]
     pub path: Option<PathBuf>,
     /// The stack's name
     #[arg(long, value_name = "NAME")]
@@ -189,8 +189,14 @@ pub struct PluginArgs {
 
 #[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceArgs {
-    /// The stack's folder [default: .]
+    /// The stack's folder, or a git URL such as URL//sub/path?ref=main [default: .]
     pub path: Option<PathBuf>,
+    /// Read this branch, tag or commit of the repository [default: its HEAD]
+    #[arg(long = "ref", value_name = "REVISION", conflicts_with = "files")]
+    pub revision: Option<String>,
+    /// Read this folder of the repository's commit [default: its top]
+    #[arg(long = "path", value_name = "DIR", conflicts_with = "files")]
+    pub sub_path: Option<String>,
     /// Add the resources of a file or a folder to the stack `default`, and prune nothing; - is
     /// standard input
     #[arg(short = 'f', long = "file", value_name = "FILE", conflicts_with = "path")]
@@ -420,7 +426,7 @@ pub enum StateCommand {
         /// Its new name [default: the one that --folder gives it]
         #[arg(required_unless_present = "folder")]
         new: Option<String>,
-        /// Where its folder is now. Recorded paths inside the old folder move along
+        /// Its folder or git URL now. Recorded paths inside the old folder move along
         #[arg(long, value_name = "DIR")]
         folder: Option<PathBuf>,
     },

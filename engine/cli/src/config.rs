@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use saltern_model::protocol::Object;
-use saltern_model::{Limits, Problem, Result};
+use saltern_model::{Limits, Problem, Result, is_fetched};
 use saltern_store::Home;
 use serde::Deserialize;
 
+use crate::fetching::folder_of;
 use crate::{inputs, places};
 
 /// Settings for all stacks, or for one. Relative paths start at the file's folder.
@@ -28,6 +29,8 @@ pub struct Config {
     pub namespace: Option<String>,
     /// Google's metadata server may be asked for a token.
     pub metadata_server: Option<bool>,
+    /// A fetched source's ProviderConfig may use this machine's keys.
+    pub allow_local_keys: Option<bool>,
     pub allow_lookup: Option<bool>,
     pub recursive: Option<bool>,
     pub generator: Option<String>,
@@ -35,9 +38,23 @@ pub struct Config {
     pub pure: Option<bool>,
     pub allow_empty: Option<bool>,
     pub limits: Option<Limits>,
-    /// In a stack's section: its folder, which then has this name.
+    /// By a URL's prefix, what to put in its place.
+    pub mirrors: BTreeMap<String, String>,
+    /// By a URL's prefix.
+    pub credentials: BTreeMap<String, Credentials>,
+    /// In a stack's section: its folder or git URL, which then has this name.
     pub path: Option<PathBuf>,
     pub stacks: BTreeMap<String, Self>,
+}
+
+/// How to sign in to a repository or a registry.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Credentials {
+    /// Without one, the secret is a bearer token.
+    pub username: Option<String>,
+    /// The name of the secret that holds the password or the token.
+    pub secret: String,
 }
 
 impl Config {
@@ -59,6 +76,9 @@ impl Config {
         {
             return misplaced("`stacks` and `limits` belong at the top");
         }
+        if config.stacks.values().any(|it| !it.mirrors.is_empty() || !it.credentials.is_empty()) {
+            return misplaced("`mirrors` and `credentials` belong at the top");
+        }
         config.start_paths_at(&places::without_links(
             file.parent().unwrap_or(file).join(".").as_path(),
         ));
@@ -71,16 +91,15 @@ impl Config {
         lists
             .chain(&mut self.lock_file)
             .chain(&mut self.kubeconfig)
-            .chain(&mut self.path)
+            .chain(self.path.iter_mut().filter(|it| !is_fetched(&folder_of(it))))
             .for_each(|path| *path = folder.join(&path));
         self.stacks.values_mut().for_each(|section| section.start_paths_at(folder));
     }
 
     /// The name of the section whose `path` is this folder.
     pub fn name_of(&self, folder: &Path) -> Option<&str> {
-        let is_there = |section: &Self| {
-            section.path.as_ref().is_some_and(|it| places::without_links(it) == folder)
-        };
+        let is_there =
+            |section: &Self| section.path.as_ref().is_some_and(|it| folder_of(it) == folder);
         self.stacks.iter().find(|(_, section)| is_there(section)).map(|(name, _)| name.as_str())
     }
 
@@ -100,6 +119,7 @@ impl Config {
             context: more.context.or(self.context),
             namespace: more.namespace.or(self.namespace),
             metadata_server: more.metadata_server.or(self.metadata_server),
+            allow_local_keys: more.allow_local_keys.or(self.allow_local_keys),
             allow_lookup: more.allow_lookup.or(self.allow_lookup),
             recursive: more.recursive.or(self.recursive),
             generator: more.generator.or(self.generator),

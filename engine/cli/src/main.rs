@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod consent;
 mod failure;
+mod fetching;
 mod inputs;
 mod places;
 mod session;

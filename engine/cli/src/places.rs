@@ -42,6 +42,9 @@ pub fn home() -> Result<Home> {
     }
 }
 
+/// The cache's folder for what was fetched, beside that of components.
+pub const SOURCES: &str = "sources";
+
 /// The folder of compiled components.
 pub fn cache() -> Option<PathBuf> {
     Some(

@@ -8,10 +8,10 @@ use std::time::Duration;
 use rustix::process::{Resource, getrlimit};
 use saltern_model::ports::{Policies, Root};
 use saltern_model::protocol::generator::{Document, ExpandRequest, Setting};
-use saltern_model::{Context, Limits, Problem, Redactor, Result, Seed};
+use saltern_model::{Context, Limits, Problem, Redactor, Result, Seed, is_fetched};
 use saltern_reconcile::{Options, Reconciler};
 use saltern_sandbox::{Operator, Plugin, Sandbox, Settings};
-use saltern_source::Tree;
+use saltern_source::{Fetcher, Tree};
 use saltern_store::{Home, Waiting};
 use serde_json::Value;
 
@@ -36,6 +36,7 @@ pub struct App {
     pub home: Home,
     pub config: Config,
     pub config_file: Option<PathBuf>,
+    pub fetcher: OnceLock<Arc<Fetcher>>,
     lock_timeout: Option<Duration>,
 }
 
@@ -44,7 +45,13 @@ impl App {
         let home = places::home()?;
         let config = Config::load(global.config.as_deref(), &home)?;
         let config_file = global.config.as_deref().map(places::without_links);
-        Ok(Self { home, config, config_file, lock_timeout: global.lock_timeout.map(|it| it.0) })
+        Ok(Self {
+            home,
+            config,
+            config_file,
+            fetcher: OnceLock::new(),
+            lock_timeout: global.lock_timeout.map(|it| it.0),
+        })
     }
 
     pub fn waiting<'a>(&self, purpose: &'a str) -> Waiting<'a> {
@@ -62,9 +69,11 @@ impl App {
     /// The source that the flags name.
     pub fn root(&self, args: &RunArgs) -> Outcome<Root> {
         let path = args.source.path.as_deref().unwrap_or(Path::new("."));
-        inputs::refuse_url(path, "a source")?;
-        let folder = path.canonicalize().context(|| format!("cannot open `{}`", path.display()))?;
-        if !folder.is_dir() {
+        let folder = match args.source.location()? {
+            Some(location) => location.folder(),
+            None => path.canonicalize().context(|| format!("cannot open `{}`", path.display()))?,
+        };
+        if !is_fetched(&folder) && !folder.is_dir() {
             return Err(Failure::usage(
                 Problem::new(format!("`{}` is a file, not a stack's folder", path.display())).hint(
                     "name its folder, or use `-f` to add its resources to the stack `default`",
@@ -103,6 +112,8 @@ pub struct Session {
     pub root: Option<Root>,
     /// The name that the operator gave the stack, or that its files did if that had to be known.
     pub name: Option<String>,
+    /// The commit that a stack from a URL is read from.
+    pub commit: Option<String>,
     policy_files: Vec<Document>,
     policies: OnceLock<Result<Arc<dyn Policies>>>,
 }
@@ -113,6 +124,9 @@ impl Session {
         let default = (!args.source.files.is_empty()).then(|| stacks::DEFAULT.to_owned());
         let name = args.source.stack.clone().or(default).or_else(by_path);
         let first = Self::with_section(app, args, root.clone(), name)?;
+        if let Some((location, commit)) = args.source.location()?.zip(first.commit.as_ref()) {
+            ui::note(&format!("reading `{location}` at commit {commit}"));
+        }
         if first.name.is_some() || app.config.stacks.is_empty() {
             return Ok(first);
         }
@@ -143,7 +157,7 @@ impl Session {
         let config = app.config.clone().with(section.unwrap_or_default()).with(from_flags(args));
         let lock_file =
             config.lock_file.clone().unwrap_or_else(|| app.home.root().join("plugins.lock"));
-        let settings = settings(app, &config, &lock_file)?;
+        let mut settings = settings(app, &config, &lock_file)?;
         let mut limits = app.limits();
         if let Some(timeout) = args.timeout {
             (limits.ready_time, limits.pending_time) = (timeout, timeout);
@@ -164,16 +178,20 @@ impl Session {
         };
         ui::hide(settings.redactor.clone());
         let working = std::env::current_dir().ok();
-        let tree = |root: &Root| {
-            Tree::around(
-                &root.folder,
-                working.as_deref(),
-                settings.protected.clone(),
-                settings.limits.file_size,
-            )
-            .map(Arc::new)
+        let (location, fetcher) = (args.source.location()?, || app.fetcher(&settings.secrets));
+        let (tree, commit) = match (&root, &location) {
+            (None, _) => (None, None),
+            (Some(_), Some(location)) => {
+                let (tree, commit) = Tree::at(location, fetcher())?;
+                (Some(Arc::new(tree)), Some(commit))
+            }
+            (Some(root), None) => {
+                let hidden = settings.protected.clone();
+                let tree = Tree::around(&root.folder, working.as_deref(), hidden, fetcher())?;
+                (Some(Arc::new(tree)), None)
+            }
         };
-        let tree = root.as_ref().map(tree).transpose()?;
+        settings.source = tree.clone().filter(|_| commit.is_some());
         if let Some((root, tree)) = root.as_mut().zip(tree.clone()) {
             (root.generator, root.request.ambient) =
                 (config.generator.clone(), config.vars.clone());
@@ -184,7 +202,8 @@ impl Session {
                 allows_lookup: config.allow_lookup == Some(true),
                 ..root.request.setting.clone()
             };
-            ui::show_lines_from(tree, &root.folder, args.source.path.as_deref());
+            let inside = location.as_ref().map(|it| Path::new(it.path()));
+            ui::show_lines_from(tree, &root.folder, inside.or(args.source.path.as_deref()));
         }
         let mut plugins = built_in::plugins()?;
         let mut granted = config.grants.clone();
@@ -208,6 +227,7 @@ impl Session {
             progress,
             root,
             name,
+            commit,
             policy_files,
             policies: OnceLock::new(),
         })
@@ -286,6 +306,7 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
     let others = [app.home.key_file(), lock_file.into()]
         .into_iter()
         .chain(cache.clone())
+        .chain(cache.as_ref().map(|it| it.with_file_name(places::SOURCES)))
         .chain(app.config_file.clone());
     let others =
         others.chain(config.secrets.values().cloned()).map(|path| places::without_links(&path));
@@ -294,6 +315,7 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         backups: home.join("backups"),
         protected: HOME_PARTS.iter().map(|part| home.join(part)).chain(others).collect(),
         cache,
+        source: None,
         secrets,
         redactor: Arc::new(redactor),
         endpoints: config.endpoints.clone(),
@@ -321,6 +343,7 @@ fn operator(config: &Config) -> Result<Operator> {
         in_cluster: variable("KUBERNETES_SERVICE_HOST").is_some(),
         google_endpoint: variable("SALTERN_GCP_ENDPOINT").map(|it| it.to_string_lossy().into()),
         google_key_file: variable("GOOGLE_APPLICATION_CREDENTIALS").map(Into::into),
+        allow_local_keys: config.allow_local_keys == Some(true),
         metadata_server: config.metadata_server == Some(true),
     })
 }

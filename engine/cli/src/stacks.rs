@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use saltern_model::{Problem, Result, State, from_path, sha256, to_path};
+use saltern_model::{Problem, Result, State, from_path, is_fetched, sha256, to_path};
 use saltern_store::{Home, Source, Stack};
 
-use crate::args::{RunArgs, SourceArgs, Which};
+use crate::args::{PluginArgs, RunArgs, SourceArgs, Which};
+use crate::fetching::{folder_of, source_at};
 use crate::session::{App, Session};
 use crate::{places, ui};
 
@@ -23,8 +24,19 @@ pub fn name_from_folder(folder: &Path) -> String {
     format!("{plain}-{}", &sha256(from_path(folder))[..8])
 }
 
-pub fn source_of(folder: &Path) -> Source {
-    Source { folder: Some(from_path(folder)), remote: saltern_source::remote_of(folder) }
+/// Where the stack that the flags name comes from.
+pub fn source_of(args: &SourceArgs, commit: Option<String>) -> Result<Source> {
+    if let Some(location) = args.location()? {
+        return Ok(source_at(&location, commit));
+    }
+    let folder = places::without_links(args.path.as_deref().unwrap_or(Path::new(".")));
+    let remote = saltern_source::remote_of(&folder);
+    Ok(Source { folder: Some(from_path(folder)), remote, ..Source::default() })
+}
+
+/// Whether a stack came from a folder that is no longer there.
+pub fn is_gone(source: &Source) -> bool {
+    source.url.is_none() && source.folder.as_ref().is_some_and(|it| !to_path(it).exists())
 }
 
 /// The stacks whose sources pass `wanted`. One whose store will not open is no help here.
@@ -35,25 +47,34 @@ fn stacks_where(home: &Home, wanted: impl Fn(&Source) -> bool) -> Result<Vec<Str
 }
 
 pub fn applied_from(home: &Home, path: &Path) -> Result<Vec<String>> {
-    let folder = Some(from_path(places::without_links(path)));
+    let folder = Some(from_path(folder_of(path)));
     stacks_where(home, |source| source.folder == folder)
 }
 
 /// The name that an apply of this folder would use. If its files cannot say, because they are
 /// broken, gone, or need a plugin, it is the one stack that was applied from there.
 pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
-    let args = RunArgs {
-        source: SourceArgs { path: path.map(Into::into), ..SourceArgs::default() },
-        ..RunArgs::default()
-    };
-    let path = path.unwrap_or(Path::new("."));
-    if let Some(name) = app.config.name_of(&places::without_links(path)) {
+    name_of(app, &SourceArgs { path: path.map(Into::into), ..SourceArgs::default() })
+}
+
+/// Like [`name_at`]. The one stack that was applied from a URL is found with no request.
+pub fn name_of(app: &App, source: &SourceArgs) -> Result<String> {
+    let SourceArgs { path, revision, sub_path, loading, .. } = source.clone();
+    let loading = PluginArgs { secrets: loading.secrets, ..PluginArgs::default() };
+    let source = SourceArgs { path, revision, sub_path, loading, ..SourceArgs::default() };
+    let path = &to_path(&source_of(&source, None)?.folder.unwrap_or_default());
+    let args = RunArgs { source, ..RunArgs::default() };
+    if let Some(name) = app.config.name_of(path) {
         return Ok(name.into());
+    }
+    let applied = applied_from(&app.home, path)?;
+    if let ([only], true) = (applied.as_slice(), is_fetched(path)) {
+        return Ok(only.clone());
     }
     let declared = app
         .root(&args)
         .and_then(|root| Ok(Session::with_section(app, &args, Some(root), None)?.declared_name()?));
-    match (declared, applied_from(&app.home, path)?.as_slice()) {
+    match (declared, applied.as_slice()) {
         (Ok(name), _) => Ok(name),
         (Err(_), [only]) => Ok(only.clone()),
         (Err(failure), []) => Err(failure.problems.into_iter().next().unwrap_or_default()),
@@ -95,8 +116,7 @@ pub fn mention_relatives(home: &Home, name: &str, folder: &Path) -> Result<()> {
             ));
         }
     }
-    let is_gone = |source: &Source| source.folder.as_ref().is_some_and(|it| !to_path(it).exists());
-    for other in stacks_where(home, is_gone)?.into_iter().take(3) {
+    for other in stacks_where(home, is_gone)?.into_iter().filter(|_| !is_fetched(folder)).take(3) {
         if home.info(&other)?.is_some_and(|info| info.resources > 0) {
             ui::note(&format!(
                 "the folder of the stack `{other}` is gone; if this is it, run `saltern state rename {other} --folder {}`",
@@ -116,13 +136,23 @@ pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source)
     let remotes_differ =
         was.remote.as_ref().zip(now.remote.as_ref()).is_some_and(|(was, now)| was != now);
     if was.folder == now.folder && !remotes_differ {
-        stack.set_source(Source { remote: now.remote.clone().or(was.remote), ..now.clone() });
+        if let Some((old, _)) =
+            was.commit.as_ref().zip(now.commit.as_ref()).filter(|it| it.0 != it.1)
+        {
+            ui::note(&format!("the stack `{name}` was last applied from commit {old}"));
+        }
+        stack.set_source(Source {
+            remote: now.remote.clone().or(was.remote),
+            commit: now.commit.clone().or(was.commit),
+            ..now.clone()
+        });
         return Ok(false);
     }
     if let (Some(old), Some(new)) = (&was.folder, &now.folder)
         && was.remote.is_some()
         && was.remote == now.remote
-        && !to_path(old).exists()
+        && is_gone(&was)
+        && now.url.is_none()
     {
         ui::note(&format!(
             "the stack `{name}` has moved from `{old}`, another checkout of this repository"
@@ -133,11 +163,12 @@ pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source)
     let in_words =
         |source: &Source| match (&source.folder, source.remote.as_ref().filter(|_| remotes_differ))
         {
+            _ if source.url.is_some() => format!("`{}`", String::from_iter(source.url.clone())),
             (Some(folder), Some(remote)) => format!("`{folder}` (a checkout of {remote})"),
             (Some(folder), None) => format!("`{folder}`"),
             (None, _) => "files given with `-f`".into(),
         };
-    let rename = now.folder.iter().map(|it| {
+    let rename = now.url.iter().chain(&now.folder).take(1).map(|it| {
         format!("if it has moved, run `saltern state rename {name} {name} --folder {it}`; ")
     });
     Err(Problem::new(format!(

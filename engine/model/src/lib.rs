@@ -70,6 +70,14 @@ pub fn to_path(text: &str) -> PathBuf {
     std::ffi::OsString::from_vec(protocol::names::to_bytes(text)).into()
 }
 
+/// Where sources from URLs, and downloads, are said to be. It is on no disk.
+pub const FETCHED: &str = "/@fetched";
+
+/// Whether an absolute path is in something that was fetched.
+pub fn is_fetched(path: &Path) -> bool {
+    path.starts_with(FETCHED)
+}
+
 /// `count` with its noun: "1 resource", "2 resources".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

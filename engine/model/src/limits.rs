@@ -23,6 +23,8 @@ pub struct Limits {
     pub generator_output: Size,
     /// A file or a response that a guest reads whole.
     pub file_size: Size,
+    /// One download or git fetch, and what the latter unpacks to.
+    pub download_size: Size,
     /// A file operation that makes no headway.
     pub file_time: Seconds,
     /// A guard or a read-only program.
@@ -45,7 +47,7 @@ pub struct Limits {
     pub history_runs: usize,
     /// Their size in all.
     pub history_size: Size,
-    /// The cache of compiled components.
+    /// The cache of compiled components, and that of what was fetched.
     pub cache_size: Size,
 }
 
@@ -61,6 +63,7 @@ impl Default for Limits {
             guest_output: mebibytes(128),
             generator_output: mebibytes(512),
             file_size: mebibytes(128),
+            download_size: mebibytes(1024),
             file_time: seconds(60),
             guard_time: seconds(300),
             command_output: mebibytes(16),

@@ -17,6 +17,9 @@ use crate::{Origin, Problem};
 pub struct Report {
     /// The stack's name.
     pub stack: String,
+    /// The commit that a stack from a URL was read from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     /// How many resources have each action.
     pub summary: Summary,
     /// The resources in their declared order, then the removals.

@@ -17,6 +17,8 @@ pub struct Address {
 pub(crate) enum Route {
     /// Through the proxy that the environment names, if any.
     Remote,
+    /// Like `Remote`, but to no link-local or metadata address.
+    Screened,
     Loopback,
     Socket(PathBuf),
 }

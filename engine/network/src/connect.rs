@@ -12,7 +12,7 @@ use saltern_model::protocol::connection::{
     KeySource, Offer, Provider, Reach, Selector, secret_key,
 };
 use saltern_model::protocol::state::Verdict;
-use saltern_model::{Binding, Context, Problem, Record, Result, sha256, to_path};
+use saltern_model::{Binding, Context, Problem, Record, Result, is_fetched, sha256, to_path};
 use serde_json::Value;
 
 use crate::cluster::{self, Cluster};
@@ -214,6 +214,13 @@ impl Network {
             return Err(Problem::new(format!("the stack has no ProviderConfig `{name}`"))
                 .hint("add one to the stack, or first apply its file with `-f`"));
         };
+        let is_its_own = matches!(credentials, KeySource::Secret { .. });
+        if !is_its_own && is_fetched(&to_path(&record.folder)) && !self.operator.allow_local_keys {
+            return Err(Problem::new(format!(
+                "the ProviderConfig `{name}` comes from a fetched source, and may use only a Secret"
+            ))
+            .hint("to lend it this machine's keys, set `allow-local-keys: true` in the config"));
+        }
         let open = || {
             let kept = self.kept_key(record, credentials, suppliers)?;
             let key = format!("account {credentials:?} {:?}", kept.as_ref().map(sha256));

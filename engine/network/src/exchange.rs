@@ -154,12 +154,29 @@ impl Network {
     }
 
     fn send_afresh(&self, exchange: &Exchange<'_>, in_doubt: &mut bool) -> Result<Reply> {
+        let (address, reply) = (&exchange.address, self.keep_trying(exchange, in_doubt)?);
+        let location = reply.headers.get(LOCATION).filter(|_| (300..400).contains(&reply.status));
+        match location.and_then(|it| exchange.url.join(it.to_str().ok()?).ok()) {
+            Some(target) if !address.holds(&target) => Err(Problem::new(format!(
+                "`{address}` redirected the request out of the endpoint, to `{}`",
+                target.origin().ascii_serialization()
+            ))
+            .hint("no redirect is followed; if the server has moved, change the endpoint's URL")),
+            _ => Ok(reply),
+        }
+    }
+
+    pub(crate) fn keep_trying(
+        &self,
+        exchange: &Exchange<'_>,
+        in_doubt: &mut bool,
+    ) -> Result<Reply> {
         let Exchange { address, method, .. } = exchange;
         let may_repeat = !exchange.changes
             || method.is_idempotent()
             || exchange.headers.contains_key("idempotency-key");
         let mut tries = 0;
-        let reply = loop {
+        loop {
             tries += 1;
             let result = match exchange.channel {
                 Some(channel) => channel.attempt(self, exchange)?,
@@ -178,19 +195,10 @@ impl Network {
                 || tries == TRIES
                 || wait > self.limits.read_time.0
             {
-                break result.map_err(|Lost { problem, .. }| problem)?;
+                return result.map_err(|Lost { problem, .. }| problem);
             }
             tracing::info!("trying {method} to `{address}` again in {wait:.1?}");
             std::thread::sleep(wait);
-        };
-        let location = reply.headers.get(LOCATION).filter(|_| (300..400).contains(&reply.status));
-        match location.and_then(|it| exchange.url.join(it.to_str().ok()?).ok()) {
-            Some(target) if !address.holds(&target) => Err(Problem::new(format!(
-                "`{address}` redirected the request out of the endpoint, to `{}`",
-                target.origin().ascii_serialization()
-            ))
-            .hint("no redirect is followed; if the server has moved, change the endpoint's URL")),
-            _ => Ok(reply),
         }
     }
 }

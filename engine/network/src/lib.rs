@@ -4,22 +4,27 @@
 //! |---|---|
 //! | `address` | where an endpoint is, and what lies inside it |
 //! | `exchange`, `transport` | one request with its retries, and one try of it |
+//! | `download`, `screen` | a request to any URL, and the addresses that it may not go to |
 //! | `connect` | from a selector to a [`Channel`], through the operator's settings and the offers |
 //! | `kubeconfig`, `cluster`, `google` | the two providers |
 
 mod address;
 mod cluster;
 mod connect;
+mod download;
 mod exchange;
 mod google;
 mod kubeconfig;
+mod screen;
 mod transport;
 
 use std::path::PathBuf;
 
 pub use address::Address;
 pub use connect::Channel;
+pub use download::Downloader;
 pub use exchange::{Exchange, Network, Reply};
+pub use screen::screen_host;
 
 /// What the operator's flags, config and environment say of clusters and clouds.
 #[derive(Clone, Debug, Default)]
@@ -38,4 +43,6 @@ pub struct Operator {
     pub google_key_file: Option<PathBuf>,
     /// Without that file, Google's metadata server may be asked.
     pub metadata_server: bool,
+    /// An account from a fetched source may use this machine's own keys, not only a Secret.
+    pub allow_local_keys: bool,
 }

@@ -14,6 +14,7 @@ use tokio::runtime::Runtime;
 use tokio::time::timeout;
 
 use crate::address::Route;
+use crate::screen::ScreeningResolver;
 use crate::{Exchange, Reply};
 
 /// Why a try brought no reply.
@@ -162,6 +163,7 @@ impl Transport {
             .read_timeout(limits.read_time.0);
         let builder = match route {
             Route::Remote => builder,
+            Route::Screened => builder.dns_resolver(ScreeningResolver),
             Route::Loopback => builder.no_proxy(),
             Route::Socket(path) => builder.unix_socket(path.clone()),
         };

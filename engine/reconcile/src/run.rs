@@ -351,6 +351,7 @@ impl Run {
         let summary = Summary::of(&resources);
         let report = Report {
             stack: stack.into(),
+            commit: None,
             summary,
             resources,
             outputs,

@@ -49,6 +49,8 @@ pub struct Grant {
     pub channel: Option<Arc<Channel>>,
     /// Set for a generator.
     pub errand: Option<Arc<Errand>>,
+    /// The generator has fetched another machine's repository, whose files may now steer it.
+    pub has_fetched_remote: bool,
     pub redactor: Option<Arc<Redactor>>,
     pub watch: Option<Arc<Watch>>,
     /// Each path as the call first saw it, to notice an edit between its read and its write.

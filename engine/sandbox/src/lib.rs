@@ -47,6 +47,8 @@ pub struct Settings {
     pub backups: PathBuf,
     /// Paths that no grant reaches: the store, the cache, keys and secrets. No link is in them.
     pub protected: Vec<PathBuf>,
+    /// The stack's files, if they were fetched, for the state modules that copy one.
+    pub source: Option<Arc<saltern_source::Tree>>,
     /// The secrets, by name.
     pub secrets: BTreeMap<String, Vec<u8>>,
     /// Masks those secrets.

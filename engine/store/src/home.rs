@@ -22,6 +22,12 @@ pub struct Source {
     pub folder: Option<String>,
     /// The git remote of that folder, and the folder's place in the repository.
     pub remote: Option<String>,
+    /// The URL of a stack that was fetched, whose folder is then on no disk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The commit that was read there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 /// What a stack's store says of itself in the clear.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use saltern_model::report::Report;
-use saltern_model::{Problem, Result, State};
+use saltern_model::{Problem, Result, State, to_path};
 use saltern_reconcile::{Plan, Run};
 use saltern_store::{Home, RunHeader, Source, Stack};
 
@@ -98,7 +98,7 @@ pub fn prepare_source(
 ) -> Outcome<Prepared> {
     let root = session.root.clone().unwrap_or_default();
     let source = if args.source.files.is_empty() {
-        stacks::source_of(&root.folder)
+        stacks::source_of(&args.source, session.commit.clone())?
     } else {
         Source::default()
     };
@@ -128,13 +128,14 @@ fn what_to_destroy(
     let (source, mut args) = (&args.source, args.clone());
     if source.files.is_empty() {
         let path = source.path.as_deref();
-        let name = source.stack.clone().map_or_else(|| stacks::name_at(app, path), Ok)?;
-        let folder = places::without_links(path.unwrap_or(Path::new(".")));
+        let name = source.stack.clone().map_or_else(|| stacks::name_of(app, source), Ok)?;
+        let from = stacks::source_of(source, None)?;
+        let folder = to_path(from.folder.as_deref().unwrap_or_default());
         if app.home.info(&name)?.is_none() {
             stacks::mention_relatives(&app.home, &name, &folder)?;
         }
         let is_checked = path.is_some() || source.stack.is_none();
-        return Ok((args, name, is_checked.then(|| stacks::source_of(&folder))));
+        return Ok((args, name, is_checked.then_some(from)));
     }
     let session = Session::start(app, &args, Some(app.root(&args)?))?;
     let name = session.name.clone().unwrap_or_default();
@@ -153,7 +154,9 @@ fn what_to_destroy(
 
 impl Prepared {
     pub fn plan(&self) -> Outcome<Plan> {
-        Ok(self.session.progress.during("Planning", || self.run.plan(&self.name))?)
+        let mut plan = self.session.progress.during("Planning", || self.run.plan(&self.name))?;
+        plan.report.commit.clone_from(&self.session.commit);
+        Ok(plan)
     }
 
     /// Applies, and records the run. The stack is unlocked when this returns.
@@ -176,6 +179,7 @@ impl Prepared {
             .filter(|_| !purpose.destroys)
             .try_for_each(|plugin| store.keep_plugin(plugin.component()))?;
         let mut report = session.progress.during("Applying", || run.apply(&name, plan))?;
+        report.commit.clone_from(&session.commit);
         let finished = run.with_state(|state| store.finish(state));
         report.errors.extend(finished.err());
         let header = RunHeader {

@@ -63,11 +63,12 @@ pub fn is_one(path: &Path) -> bool {
 pub fn save(
     app: &App,
     path: &Path,
-    args: RunArgs,
+    mut args: RunArgs,
     destroys: bool,
     prepared: &Prepared,
     plan: &Plan,
 ) -> Result<()> {
+    args.source.pin(prepared.session.commit.as_deref().unwrap_or("HEAD"))?;
     let saved = Saved {
         version: env!("CARGO_PKG_VERSION").into(),
         working_folder: std::env::current_dir()?,

@@ -6,7 +6,7 @@ use saltern_model::protocol::pointer::covered;
 use saltern_model::{Context, Problem, Result, Size, counted};
 
 use super::records;
-use crate::args::{StateCommand, Which};
+use crate::args::{SourceArgs, StateCommand, Which};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::session::App;
 use crate::{inputs, stacks, ui};
@@ -73,9 +73,14 @@ fn forget(app: &App, name: &str, ids: &[String]) -> Result<String> {
 
 fn rename(app: &App, old: &str, new: Option<String>, folder: Option<&Path>) -> Result<String> {
     let waiting = app.waiting("state rename");
-    let moved = folder
-        .map(|it| it.canonicalize().context(|| format!("cannot open `{}`", it.display())))
-        .transpose()?;
+    let source_of = |path: &Path| -> Result<_> {
+        let args = SourceArgs { path: Some(path.into()), ..SourceArgs::default() };
+        if args.location()?.is_none() {
+            path.metadata().context(|| format!("cannot open `{}`", path.display()))?;
+        }
+        stacks::source_of(&args, None)
+    };
+    let moved = folder.map(source_of).transpose()?;
     let new = new.map_or_else(|| stacks::name_at(app, folder), Ok)?;
     if moved.is_some() {
         // Its records must open to follow the folder, and a rename must not be left half done.
@@ -84,17 +89,19 @@ fn rename(app: &App, old: &str, new: Option<String>, folder: Option<&Path>) -> R
     if new != old {
         app.home.rename(old, &new, &waiting)?;
     }
-    let Some(folder) = moved else { return Ok(format!("The stack `{old}` is now `{new}`")) };
+    let Some(source) = moved else { return Ok(format!("The stack `{old}` is now `{new}`")) };
     let store = app.home.open(&new, &waiting)?;
-    let (mut state, source) = (store.load()?, stacks::source_of(&folder));
+    let mut state = store.load()?;
+    let shown = source.url.clone().or(source.folder.clone()).unwrap_or_default();
     if let Some((from, to)) =
         store.info().and_then(|info| info.source.folder).zip(source.folder.as_ref())
+        && source.url.is_none()
     {
         state.follow_move(&from, to);
     }
     store.set_source(source);
     store.replace(&state)?;
-    Ok(format!("The stack `{new}` now comes from `{}`", folder.display()))
+    Ok(format!("The stack `{new}` now comes from `{shown}`"))
 }
 
 fn discard(app: &App, name: &str, yes: bool) -> Result<String> {

@@ -1,7 +1,7 @@
 //! `status` and `history`, which answer while a run is at work.
 
-use saltern_model::{Problem, to_path};
-use saltern_store::{Home, RunHeader};
+use saltern_model::Problem;
+use saltern_store::{Home, RunHeader, Source};
 use serde::Serialize;
 
 use crate::args::{Format, Which};
@@ -18,6 +18,11 @@ struct Status {
     resources: usize,
     folder: Option<String>,
     folder_is_gone: bool,
+    /// In place of a folder, for a stack that is fetched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
     /// Who is running it now.
     holder: Option<String>,
     last_run: Option<RunHeader>,
@@ -38,14 +43,17 @@ fn status_of(home: &Home, name: String) -> Status {
         Some(run) if run.command == "destroy" && info.resources == 0 => "destroyed",
         _ => "applied",
     };
-    let folder = info.source.folder;
-    let folder_is_gone = folder.as_ref().is_some_and(|folder| !to_path(folder).exists());
+    let folder_is_gone = stacks::is_gone(&info.source);
+    let Source { folder, url, commit, .. } = info.source;
+    let folder = folder.filter(|_| url.is_none());
     Status {
         name,
         state,
         resources: info.resources,
         folder,
         folder_is_gone,
+        url,
+        commit,
         holder,
         last_run,
         error,
@@ -66,7 +74,10 @@ pub fn status(app: &App, which: &Which, format: Format) -> Outcome {
             let last =
                 it.last_run.map(|run| format!("{} ({})", run.started, counts(&run.summary, false)));
             let gone = if it.folder_is_gone { " (gone)" } else { "" };
-            let folder = it.folder.unwrap_or_else(|| "-".into()) + gone;
+            let fetched = it
+                .url
+                .map(|url| it.commit.iter().fold(url, |url, id| format!("{url} at {id:.12}")));
+            let folder = it.folder.or(fetched).unwrap_or_else(|| "-".into()) + gone;
             [
                 it.name,
                 it.state.into(),
@@ -91,7 +102,10 @@ pub fn history(app: &App, which: &Which, number: Option<u64>, format: Format) ->
             ui::print_json(&run)?;
         } else {
             let RunHeader { command, started, user, .. } = &run.header;
-            let heading = ui::inline(&format!("Run {number}: {command} at {started} by {user}"));
+            let commit =
+                String::from_iter(run.report.commit.iter().map(|it| format!(", of commit {it}")));
+            let heading =
+                ui::inline(&format!("Run {number}: {command} at {started} by {user}{commit}"));
             let errors = String::from_iter(
                 run.report.errors.iter().map(|it| ui::inline(&format!("error: {it}")) + "\n"),
             );

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use saltern_model::ports::Generator;
 use saltern_model::protocol::calls::{Delegation, Download};
 use saltern_model::protocol::generator::{ExpandRequest, Setting};
-use saltern_model::{Origin, Problem, Result, to_path};
+use saltern_model::{Origin, Problem, Result, from_path, to_path};
 
 use super::{Answer, Host, answer, wit};
 use crate::roles::{Errand, Session};
@@ -57,6 +57,14 @@ impl Host {
         Ok(serde_json::to_string(&expansion)?)
     }
 
+    fn download(&mut self, errand: &Errand, download: &Download) -> Result<String> {
+        let is_local = errand.tree.is_local(&self.grant.folder) && !self.grant.has_fetched_remote;
+        let path = errand.tree.fetch(download, is_local)?;
+        self.grant.has_fetched_remote |=
+            matches!(download, Download::Git { .. }) && !errand.tree.is_local(&path);
+        Ok(from_path(path))
+    }
+
     fn connect(&mut self, errand: &Errand) -> Result<Option<String>> {
         let provider = self.plugin.manifest().capabilities.provider();
         let Some((connector, provider)) = errand.connector.as_ref().zip(provider) else {
@@ -86,8 +94,9 @@ impl wit::calls::Host for Host {
     fn fetch(&mut self, request: String) -> Answer<String> {
         let download: Download =
             serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
-        self.errand(self.plugin.manifest().capabilities.downloads, "download something")?;
-        answer(Err(Problem::new(format!("downloads are not supported: {download:?}"))))
+        let errand =
+            self.errand(self.plugin.manifest().capabilities.downloads, "download something")?;
+        answer(self.download(&errand, &download))
     }
 
     fn connection(&mut self) -> Answer<Option<String>> {

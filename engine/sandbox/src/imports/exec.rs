@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use saltern_model::protocol::access::{Scope, authorize_script};
-use saltern_model::{Context, Problem, Result, to_path};
+use saltern_model::{Context, Problem, Result, because, is_fetched, to_path};
 
+use super::fetched::has_no_folder;
 use super::wit::exec::{Outcome, ShellOptions};
 use super::{Answer, Host, answer, wit};
 use crate::grant::Phase;
@@ -78,9 +79,19 @@ impl wit::exec::Host for Host {
     fn shell(&mut self, script: String, options: ShellOptions) -> Answer<Outcome> {
         let scope = authorize_script(&self.grant.granted, &script, self.grant.phase.may_write());
         let scope = scope.map_err(|problem| self.stop(problem))?;
+        let folder = self.grant.folder.join(to_path(options.cwd.as_deref().unwrap_or_default()));
+        // A stack from a URL has no folder, and in any other a relative path could do harm.
+        let scratch = match (is_fetched(&folder), &options.cwd) {
+            (false, _) => None,
+            (true, Some(cwd)) => return answer(Err(has_no_folder(cwd).field("/cwd"))),
+            (true, None) => match tempfile::tempdir() {
+                Ok(scratch) => Some(scratch),
+                Err(error) => return answer(Err(because("cannot make a working folder", error))),
+            },
+        };
         let job = Job {
             program: Program::Shell(&script),
-            folder: self.grant.folder.join(to_path(options.cwd.as_deref().unwrap_or_default())),
+            folder: scratch.as_ref().map_or(folder, |it| it.path().into()),
             env: &options.env,
             stdin: options.stdin.as_deref(),
             timeout: options.timeout_ms.map(Duration::from_millis),

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{FileTypeExt, MetadataExt};
 use rustix::fs::OFlags;
 use saltern_model::protocol::access::{Operation, Scope, authorize};
-use saltern_model::{Context, Limits, Problem, Result, from_path, hex, to_path};
+use saltern_model::{Context, Limits, Problem, Result, from_path, hex, sha256, to_path};
 
 use super::wit::fs::{Attributes, Content, Metadata, NodeType};
-use super::{Answer, Host, answer, wit};
+use super::{Answer, Host, answer, fetched, wit};
 use crate::Settings;
 use crate::files::{self, Headway, Place, Stamp, Writing};
 use crate::grant::{Grant, Phase};
@@ -18,6 +18,9 @@ impl Grant {
     /// Where the granted path at `index` leads now.
     pub fn resolve(&self, index: usize) -> Result<Place> {
         let granted = &self.granted[index];
+        if self.is_fetched(granted) {
+            return Err(fetched::has_no_folder(&granted.value));
+        }
         let follows = !matches!(granted.scope, Scope::Link | Scope::Removal);
         Place::resolve(&self.folder.join(to_path(&granted.value)), follows)
     }
@@ -166,6 +169,9 @@ fn node_type(found: &cap_std::fs::Metadata) -> NodeType {
 
 impl wit::fs::Host for Host {
     fn stat(&mut self, path: String) -> Answer<Option<Metadata>> {
+        if let Some(read) = self.fetched_file(&path) {
+            return answer(read.map(|it| it.as_deref().map(fetched::metadata)));
+        }
         self.at(&path, Operation::Stat, |place, access| {
             let Some(found) = access.grant.look(place)? else { return Ok(None) };
             let link = found.is_symlink().then(|| place.read_link()).transpose()?;
@@ -181,6 +187,9 @@ impl wit::fs::Host for Host {
     }
 
     fn read(&mut self, path: String) -> Answer<Option<Vec<u8>>> {
+        if let Some(read) = self.fetched_file(&path) {
+            return answer(read);
+        }
         self.at(&path, Operation::Read, |place, access| {
             let Some(file) = access.open(place)? else { return Ok(None) };
             let (limit, mut bytes) = (access.settings.limits.file_size, Vec::new());
@@ -195,6 +204,9 @@ impl wit::fs::Host for Host {
     }
 
     fn digest(&mut self, path: String) -> Answer<String> {
+        if let Some(read) = self.existing_fetched_file(&path) {
+            return answer(read.map(sha256));
+        }
         self.at(&path, Operation::Read, |place, access| {
             let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
             files::stream(access.open_existing(place)?, access.headway, |piece| {
@@ -221,8 +233,14 @@ impl wit::fs::Host for Host {
         let content = match content {
             Content::Bytes(bytes) => files::Content::Bytes(bytes),
             Content::CopyOf(source) => {
-                match self.at(&source, Operation::Read, |place, it| it.open_existing(place))? {
-                    Ok(file) => files::Content::File(file),
+                let opened = match self.existing_fetched_file(&source) {
+                    Some(read) => answer(read.map(files::Content::Bytes))?,
+                    None => self
+                        .at(&source, Operation::Read, |place, it| it.open_existing(place))?
+                        .map(files::Content::File),
+                };
+                match opened {
+                    Ok(content) => content,
                     Err(failure) => return Ok(Err(failure)),
                 }
             }

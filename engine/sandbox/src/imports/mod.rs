@@ -5,6 +5,7 @@
 
 mod calls;
 mod exec;
+pub mod fetched;
 mod fs;
 mod http;
 mod log;

@@ -20,6 +20,7 @@ use serde_json::Value;
 use crate::Plugin;
 use crate::files::{self, Place};
 use crate::grant::{Grant, Phase};
+use crate::imports::fetched::has_no_folder;
 use crate::instance::{Instance, Role};
 use crate::runtime::Runtime;
 use crate::schema::Schema;
@@ -153,6 +154,11 @@ impl StateModule for Module {
                 problem.hint("write the whole path, or `./~` for a folder of that name"),
             ));
         }
+        let is_copied = |scope: Scope| scope == Scope::Read && !self.traits.traceless;
+        if let Some((_, it)) = paths().find(|(_, it)| !is_copied(it.scope) && grant.is_fetched(it))
+        {
+            return Err(Fault::Refused(has_no_folder(&it.value).field(&it.field)));
+        }
         let mut nothing = Grant { redactor: grant.redactor.clone(), ..Grant::default() };
         let Description { identity, provides, needs, connection, rank, on_removal, removal_note } =
             self.call("describe", &call.request, &mut nothing)?;
@@ -171,9 +177,7 @@ impl StateModule for Module {
             ..Described::default()
         };
         // An act that looks for a path, as `creates` does, is not made from it.
-        for (index, read) in
-            paths().filter(|(_, it)| it.scope == Scope::Read && !self.traits.traceless)
-        {
+        for (index, read) in paths().filter(|(_, it)| is_copied(it.scope)) {
             let place = self.watched(call.watch, || grant.resolve(index)).ok();
             described
                 .reads

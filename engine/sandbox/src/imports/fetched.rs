@@ -1,0 +1,49 @@
+//! What a state module can do with a path in a fetched source, which is on no disk: read a file.
+
+use std::path::PathBuf;
+
+use saltern_model::protocol::access::{Granted, Operation, Scope, authorize};
+use saltern_model::{Problem, Result, from_path, is_fetched, to_path};
+
+use super::Host;
+use super::wit::fs::{Metadata, NodeType};
+use crate::grant::Grant;
+
+pub fn has_no_folder(path: &str) -> Problem {
+    Problem::new(format!("`{path}` is a relative path, and a stack from a URL has no folder"))
+        .hint("write the whole path")
+}
+
+/// A commit keeps neither owners nor whole modes.
+pub fn metadata(bytes: &[u8]) -> Metadata {
+    let size = bytes.len() as u64;
+    Metadata { node_type: NodeType::File, size, mode: 0o644, uid: 0, gid: 0, link_target: None }
+}
+
+impl Grant {
+    pub fn is_fetched(&self, granted: &Granted) -> bool {
+        is_fetched(&self.folder.join(to_path(&granted.value)))
+    }
+}
+
+impl Host {
+    /// The file's bytes if there is such a file, or `None` unless `path` is granted and fetched.
+    pub(super) fn fetched_file(&self, path: &str) -> Option<Result<Option<Vec<u8>>>> {
+        if !is_fetched(&self.grant.folder) {
+            return None;
+        }
+        let (index, names) = authorize(&self.grant.granted, path, Operation::Read, false).ok()?;
+        let granted = &self.grant.granted[index];
+        let tree = self.runtime.settings.source.as_ref()?;
+        let inside = PathBuf::from_iter([&*granted.value].into_iter().chain(names).map(to_path));
+        (granted.scope == Scope::Read && self.grant.is_fetched(granted)).then(|| {
+            let read = tree.read(&self.grant.folder, &from_path(inside));
+            read.map_err(|problem| problem.field(&granted.field))
+        })
+    }
+
+    pub(super) fn existing_fetched_file(&self, path: &str) -> Option<Result<Vec<u8>>> {
+        let missing = || Problem::new(format!("cannot read `{path}`: there is no such file"));
+        self.fetched_file(path).map(|read| read?.ok_or_else(missing))
+    }
+}
