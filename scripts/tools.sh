@@ -2,7 +2,7 @@
 # Sourced by the other scripts: finds the tools that they need, and installs those that are missing.
 
 BUILD_CACHE=${SALTERN_BUILD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/saltern-build}
-PATH=$PATH:$BUILD_CACHE/venv/bin:$BUILD_CACHE/conda/bin:$BUILD_CACHE/kube/bin:/usr/sbin:/sbin
+PATH=$PATH:$BUILD_CACHE/venv/bin:$BUILD_CACHE/conda/bin:$BUILD_CACHE/kube/bin:$BUILD_CACHE/peers/bin:/usr/sbin:/sbin
 export COMPONENTIZE_PY=componentize-py==0.25.1
 
 say() { echo "== $*" >&2; }
@@ -58,6 +58,28 @@ need_opa() {
       chmod +x "$file" && mv "$file" opa
     )
   fi
+}
+
+# The real Helm, which the Helm plugin's answers are compared with.
+need_helm() {
+  local version=4.2.0 prefix=$BUILD_CACHE/peers verb=create platform
+  [[ -x $prefix/bin/helm ]] && return
+  say "installing Helm $version into $prefix"
+  if has micromamba; then
+    [[ -d $prefix/conda-meta ]] && verb=install
+    micromamba "$verb" --yes --quiet --channel conda-forge --prefix "$prefix" "kubernetes-helm=$version" > /dev/null
+    return
+  fi
+  need_system curl:curl
+  platform=linux-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  local archive=helm-v$version-$platform.tar.gz
+  mkdir -p "$prefix/bin"
+  (
+    cd "$prefix/bin" || exit
+    curl -fsSL --remote-name-all "https://get.helm.sh/$archive"{,.sha256sum}
+    sha256sum --check --quiet "$archive.sha256sum"
+    tar -xzf "$archive" --strip-components 1 "$platform/helm" && rm "$archive"{,.sha256sum}
+  )
 }
 
 # A control plane and kubectl, which the tests of clusters start and read back with.

@@ -298,13 +298,14 @@ pub fn free_port() -> u16 {
     ports.take(1000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
-/// A program that `need_kubernetes` in `scripts/tools.sh` installs, or else one on `PATH`.
+/// A program that `scripts/tools.sh` installs, or else one on `PATH`.
 pub fn tool(name: &str) -> PathBuf {
     let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
     let cache = variable("XDG_CACHE_HOME").or(variable("HOME").map(|home| home.join(".cache")));
     let cache = variable("SALTERN_BUILD_CACHE").or(cache.map(|it| it.join("saltern-build")));
     let path = env::var_os("PATH").unwrap_or_default();
-    let folders = cache.map(|it| it.join("kube/bin")).into_iter().chain(env::split_paths(&path));
+    let installed = cache.iter().flat_map(|it| [it.join("kube/bin"), it.join("peers/bin")]);
+    let folders = installed.chain(env::split_paths(&path));
     let found = folders.map(|folder| folder.join(name)).find(|it| Path::is_file(it));
     found.unwrap_or_else(|| panic!("`{name}` is not installed; `scripts/test` installs it"))
 }
