@@ -171,8 +171,8 @@ fn float_key(number: f32) -> String {
     }
 }
 
-/// Moves the text out of nodes that no alias shares.
-pub(crate) fn into_value(node: Rc<Node>, file: &str) -> Result<Value> {
+/// A tree as the JSON that kubectl makes of it. Moves the text out of nodes that no alias shares.
+pub fn into_value(node: Rc<Node>, file: &str) -> Result<Value> {
     let Node { at, content, .. } = Rc::unwrap_or_clone(node);
     match content {
         Content::Scalar { text, plain } => match plain.then(|| resolve(&text)).flatten() {

@@ -5,7 +5,7 @@
 //! | read YAML or JSON as kubectl does | [`documents`] |
 //! | turn files or values into resources | [`Objects`] |
 //! | list the manifests of a plain folder | [`files_in_folder`] |
-//! | read YAML with the place of every node | [`tree::parse`] |
+//! | read YAML with the place of every node | [`tree::parse`], [`trees`] |
 //!
 //! ```
 //! use saltern_manifests::Objects;
@@ -26,6 +26,6 @@ mod stream;
 pub mod tree;
 
 pub use folder::files_in_folder;
-pub use go::plain_value as kubectl_scalar;
+pub use go::{into_value as kubectl_value, plain_value as kubectl_scalar};
 pub use objects::Objects;
-pub use stream::{Document, documents};
+pub use stream::{Document, documents, trees};

@@ -1,12 +1,13 @@
 //! A file cut into documents, each of them YAML or JSON.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::serde_json::Deserializer;
 
 use crate::go;
-use crate::tree::{self, MAX_DEPTH, Rules};
+use crate::tree::{self, MAX_DEPTH, Node, Rules};
 
 /// One document of a file.
 #[derive(Clone, Debug)]
@@ -28,6 +29,23 @@ pub(crate) struct Part {
 /// The documents of YAML or JSON text as kubectl reads them, without the empty ones.
 pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
     Reader::default().read(file, text).into_iter().collect()
+}
+
+/// The documents of YAML text as trees, without the empty ones. A tree counts its lines from its
+/// document's start, so each comes with the number of lines before that.
+pub fn trees(file: &str, text: &str, rules: Rules) -> Result<Vec<(u32, Rc<Node>)>> {
+    let mut spare_nodes = rules.alias_limit().0.saturating_add(text.len() / 4);
+    let mut found = Vec::new();
+    for Part { bytes, lines_before } in parts(text) {
+        match tree::parse_within(file, &text[bytes], rules, &mut spare_nodes) {
+            Ok(top) => found.extend(top.map(|top| (lines_before, top))),
+            Err(problem) => {
+                let line = lines_before + problem.origin.as_ref().map_or(0, |it| it.line);
+                return Err(problem.at(Origin { file: file.into(), line, column: 0 }));
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// Whether a line of `text` may be unfit to print.

@@ -22,6 +22,10 @@ pub enum Rules {
     Stack,
     /// YAML 1.1 as Go reads it for kubectl.
     Kubectl,
+    /// The same, but with no line break added to a `|` or `>` text that ends the file without one.
+    Go,
+    /// Go's parser as Kustomize uses it: a key is its text, cannot repeat, and wins over `<<`.
+    Kustomize,
 }
 
 impl Rules {
@@ -29,7 +33,7 @@ impl Rules {
     pub(crate) fn alias_limit(self) -> (usize, &'static str) {
         match self {
             Self::Stack => (20_000_000, "20 million"),
-            Self::Kubectl => (1_000_000, "a million"),
+            Self::Kubectl | Self::Go | Self::Kustomize => (1_000_000, "a million"),
         }
     }
 }
@@ -180,7 +184,7 @@ pub(crate) fn parse_within(
     let spare_at_first = *spare_nodes;
     build(file, text, rules, spare_nodes, std::convert::identity).or_else(|problem| {
         let tightened =
-            (rules == Rules::Kubectl && loose::can_tighten(text)).then(|| loose::tighten(text));
+            (rules != Rules::Stack && loose::can_tighten(text)).then(|| loose::tighten(text));
         let tightened = tightened.filter(|it| it != text).ok_or(problem)?;
         *spare_nodes = spare_at_first;
         build(file, &tightened, rules, spare_nodes, loose::restore)
@@ -199,6 +203,7 @@ fn build(
     let mut document = None;
     let fail = |at: Position, message: &str| Problem::new(message).at(at.origin(file));
     let too_deep = |at| fail(at, &format!("the YAML nests more than {MAX_DEPTH} levels deep"));
+    let open_end = matches!(rules, Rules::Go | Rules::Kustomize).then(|| open_end(text)).flatten();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             // The character may be part of a secret.
@@ -217,12 +222,19 @@ fn build(
         let at = Position::of(&span.start);
         let (node, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
-                let (text, plain) = (restore(text.into_owned()), style == ScalarStyle::Plain);
+                let (mut text, plain) = (restore(text.into_owned()), style == ScalarStyle::Plain);
+                let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+                if is_block
+                    && text.ends_with('\n')
+                    && open_end == Some((span.end.line(), span.end.col()))
+                {
+                    text.pop();
+                }
                 let content = match (tag.as_deref(), rules) {
                     (None, _) => Ok(Content::Scalar { text, plain }),
-                    (Some(tag), Rules::Kubectl) => go::tagged(text, tag),
                     (tag, Rules::Stack) => is_text_tag(tag)
                         .map(|is_text| Content::Scalar { text, plain: plain && !is_text }),
+                    (Some(tag), _) => go::tagged(text, tag),
                 };
                 (Rc::new(Node::new(at, content.map_err(|why| fail(at, &why))?)), anchor)
             }
@@ -240,8 +252,10 @@ fn build(
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some(Open { at, anchor, is_map, children }) = open.pop() else { continue };
                 let content = match (is_map, rules) {
-                    (true, Rules::Stack) => Content::Map(members(&children, file)?),
-                    (true, Rules::Kubectl) => Content::Map(go::members(children, file)?),
+                    (true, Rules::Kubectl | Rules::Go) => {
+                        Content::Map(go::members(children, file)?)
+                    }
+                    (true, _) => Content::Map(members(&children, file)?),
                     (false, _) => Content::List(children),
                 };
                 (Rc::new(Node::new(at, content)), anchor)
@@ -274,6 +288,12 @@ fn build(
         }
     }
     Ok(document)
+}
+
+/// The line and column at which `text` ends, if that is in the middle of a line.
+fn open_end(text: &str) -> Option<(usize, usize)> {
+    let last = text.rsplit('\n').next().filter(|it| !it.trim().is_empty())?;
+    Some((text.split('\n').count(), last.chars().count()))
 }
 
 fn is_text_tag(tag: Option<&Tag>) -> Result<bool, String> {
