@@ -114,6 +114,29 @@ need_kubernetes() {
   rm -r "$prefix/downloads"
 }
 
+# The real Kustomize, which the Kustomize plugin's objects are compared with.
+need_kustomize() {
+  local version=5.8.1 prefix=$BUILD_CACHE/peers verb=create
+  [[ -x $prefix/bin/kustomize ]] && return
+  if has micromamba; then
+    say "installing Kustomize $version from conda-forge into $prefix"
+    [[ -d $prefix/conda-meta ]] && verb=install
+    micromamba "$verb" --yes --quiet --channel conda-forge --prefix "$prefix" "kustomize=$version" > /dev/null
+    return
+  fi
+  say "installing Kustomize $version from its GitHub releases into $prefix/bin"
+  need_system curl:curl
+  local release=https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv$version archive
+  archive=kustomize_v${version}_linux_$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/').tar.gz
+  mkdir -p "$prefix/bin"
+  (
+    cd "$prefix/bin" || exit
+    curl -fsSL --remote-name-all "$release/$archive" "$release/checksums.txt"
+    sha256sum --check --quiet --ignore-missing checksums.txt
+    tar -xzf "$archive" kustomize && rm "$archive" checksums.txt
+  )
+}
+
 # Google's Python client, and the discovery documents that come with it.
 need_google_client() {
   need_python google-auth==2.63.7 google-api-python-client==2.204.1
