@@ -88,7 +88,7 @@ fn remote_bases_and_files_build_as_in_kustomize() {
     site.run("render app").succeeds().says("remote-tagged").says("newest").says("served");
 
     site.write("app/kustomization.yaml", format!("resources: ['{origin}//escape']"));
-    site.run("render app").exits(1).says("leads out of its repository");
+    site.run("render app").exits(1).says("leads out of the source");
 }
 
 #[test]
