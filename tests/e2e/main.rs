@@ -15,6 +15,7 @@ mod crashes;
 mod edges;
 mod faults;
 mod gcp;
+mod helm;
 mod kubernetes;
 mod kustomize;
 mod manifests;

@@ -1,0 +1,106 @@
+//! Values files, and the operator's own values.
+
+use saltern_gotemplate::formats::{YamlStyle, from_json, to_yaml};
+use saltern_gotemplate::{Map, Type, Value};
+use saltern_sdk::protocol::Origin;
+use saltern_sdk::protocol::calls::Download;
+use saltern_sdk::protocol::text::decode_text;
+use saltern_sdk::{Problem, Result, Source, Value as Json};
+
+use crate::params::Params;
+use crate::set::{self, Syntax};
+
+/// The type of `.Values`, and of the top dot.
+pub const TYPE: &Type = &Type { method, ..Type::plain("common.Values") };
+
+fn method(owner: &Value, name: &str, arguments: &[Value]) -> Option<saltern_gotemplate::Result> {
+    let map = owner.as_map()?;
+    let missing = || "there is no such value".into();
+    Some(match (name, arguments) {
+        ("AsMap", []) => Ok(map.clone().typed(Type::MAP).into()),
+        ("YAML", []) => to_yaml(owner, YamlStyle::Plain).map(|text| (text + "\n").into()),
+        ("Table", [Value::Text(path)]) => {
+            table(map, &path.lossy()).map(|it| it.typed(map.of).into()).ok_or_else(missing)
+        }
+        ("PathValue", [Value::Text(path)]) => {
+            at(map, &path.lossy()).filter(|it| it.as_map().is_none()).ok_or_else(missing)
+        }
+        _ => return None,
+    })
+}
+
+/// The value at a path with dots.
+pub fn at(map: &Map, path: &str) -> Option<Value> {
+    path.split('.')
+        .try_fold(Value::from(map.clone()), |value, key| value.as_map()?.get(key.as_bytes()))
+}
+
+pub fn table(map: &Map, path: &str) -> Option<Map> {
+    at(map, path)?.as_map().cloned()
+}
+
+fn documents(file: &str, bytes: &[u8]) -> Result<Vec<saltern_manifests::Document>> {
+    let mut text = decode_text(file, bytes.into())?;
+    text.extend((!text.ends_with('\n')).then_some('\n'));
+    saltern_manifests::documents(file, &text).map_err(|mut problem| {
+        // With a column, the line would be printed, and it may hold a password.
+        problem.origin.iter_mut().for_each(|origin| origin.column = 0);
+        problem
+    })
+}
+
+pub fn first_document(file: &str, bytes: &[u8]) -> Result<Json> {
+    Ok(documents(file, bytes)?.into_iter().next().map(|it| it.value).unwrap_or_default())
+}
+
+/// Each document of a file goes over those before it.
+pub fn parse(file: &str, bytes: &[u8]) -> Result<Map> {
+    let all = Map::default();
+    for document in documents(file, bytes)? {
+        let Value::Map(map) = from_json(&document.value) else {
+            return Err(Problem::new("values must be a mapping")
+                .at(Origin::new(file, document.line as usize)));
+        };
+        overlay(&all, &map);
+    }
+    Ok(all)
+}
+
+pub fn overlay(lower: &Map, upper: &Map) {
+    for (key, value) in upper.pairs() {
+        match (lower.get(&key), value) {
+            (Some(Value::Map(lower)), Value::Map(upper)) => overlay(&lower, &upper),
+            (_, value) => lower.insert(key, value),
+        }
+    }
+}
+
+/// The operator's values, from all that can give them.
+pub fn given(source: &Source, params: &Params) -> Result<Map> {
+    let all = Map::default();
+    for file in &params.value_files {
+        let is_url = file.starts_with("https://") || file.starts_with("http://");
+        let path = if is_url {
+            source.fetch(&Download::File { url: file.clone(), sha256: None })?
+        } else {
+            file.clone()
+        };
+        let name = if is_url { crate::repository::public(file) } else { file.clone() };
+        let bytes = source
+            .read(&path)?
+            .ok_or_else(|| Problem::new(format!("there is no values file `{name}`")))?;
+        overlay(&all, &parse(&name, &bytes)?);
+    }
+    overlay(&all, &params.values.iter().map(|(key, value)| (key, from_json(value))).collect());
+    for (syntax, flag, settings) in [
+        (Syntax::Json, "set-json", &params.set_json),
+        (Syntax::Typed, "set", &params.set),
+        (Syntax::Text, "set-string", &params.set_string),
+    ] {
+        for setting in settings {
+            set::apply(&all, setting, syntax)
+                .map_err(|why| Problem::new(format!("bad `--{flag}`: {why}")))?;
+        }
+    }
+    Ok(all)
+}
