@@ -154,10 +154,13 @@ impl Session {
         name: Option<String>,
     ) -> Outcome<Self> {
         let section = name.as_ref().and_then(|name| app.config.stacks.get(name)).cloned();
-        let config = app.config.clone().with(section.unwrap_or_default()).with(from_flags(args));
+        let section = section.unwrap_or_default();
+        let names_context = section.context.is_some() || args.source.cluster.context.is_some();
+        let config = app.config.clone().with(section).with(from_flags(args));
         let lock_file =
             config.lock_file.clone().unwrap_or_else(|| app.home.root().join("plugins.lock"));
         let mut settings = settings(app, &config, &lock_file)?;
+        settings.operator.insists_on_context = names_context;
         let mut limits = app.limits();
         if let Some(timeout) = args.timeout {
             (limits.ready_time, limits.pending_time) = (timeout, timeout);
@@ -339,6 +342,7 @@ fn operator(config: &Config) -> Result<Operator> {
     Ok(Operator {
         kubeconfigs,
         context: config.context.clone(),
+        insists_on_context: false,
         namespace: config.namespace.clone(),
         in_cluster: variable("KUBERNETES_SERVICE_HOST").is_some(),
         google_endpoint: variable("SALTERN_GCP_ENDPOINT").map(|it| it.to_string_lossy().into()),

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use crate::cluster::{self, Cluster};
 use crate::google::Account;
+use crate::kubeconfig::Wanted;
 use crate::transport::Attempt;
 use crate::{Address, Exchange, Network, kubeconfig};
 
@@ -111,6 +112,11 @@ impl Network {
                     "a connection has `from` or a kubeconfig's context, not both",
                 ));
             }
+            _ if selector.server.is_some()
+                && (selector.context.is_some() || selector.from.is_some()) =>
+            {
+                return Err(Problem::new("a connection with `server` has no `context` or `from`"));
+            }
             (Provider::Google, None) => {
                 return Err(Problem::new("a connection to Google needs the name of an account"));
             }
@@ -144,7 +150,13 @@ impl Network {
     }
 
     fn configured_cluster(&self, selector: &Selector) -> Result<Opened> {
-        let (context, text) = (selector.context.as_deref(), selector.kubeconfig.as_deref());
+        let context = match (&selector.context, &selector.server) {
+            _ if selector.yields && self.operator.insists_on_context => Wanted::Current,
+            (Some(name), _) => Wanted::Named(name),
+            (None, Some(server)) => Wanted::At(server),
+            (None, None) => Wanted::Current,
+        };
+        let text = selector.kubeconfig.as_deref();
         self.channels.open(format!("context {context:?} {:?}", text.map(sha256)), || {
             let found = match text {
                 Some(text) => Some(kubeconfig::of_text(text, context)?),

@@ -10,12 +10,31 @@ use crate::address::Route;
 use crate::transport::cause;
 use crate::{Address, Operator};
 
+/// What a pod calls the server of its own cluster.
+const OWN_SERVER: &str = "https://kubernetes.default.svc";
+
+/// Which context is meant.
+#[derive(Clone, Copy, Debug)]
+pub enum Wanted<'a> {
+    Current,
+    Named(&'a str),
+    /// The one whose cluster has this URL.
+    At(&'a str),
+}
+
 /// A context's name and settings, or `None` if the operator has no cluster.
-pub fn of_operator(operator: &Operator, context: Option<&str>) -> Result<Option<(String, Config)>> {
-    let merged = merged(&operator.kubeconfigs)?;
-    let context = context.or(operator.context.as_deref());
-    if context.is_some() || merged.current_context.is_some() {
-        return choose(merged, context).map(Some);
+pub fn of_operator(operator: &Operator, wanted: Wanted<'_>) -> Result<Option<(String, Config)>> {
+    let mut merged = merged(&operator.kubeconfigs)?;
+    merged.current_context = operator.context.clone().or(merged.current_context);
+    let is_configured = match wanted {
+        Wanted::Current => merged.current_context.is_some(),
+        Wanted::At(server) if operator.in_cluster && is_same_server(server, OWN_SERVER) => {
+            !contexts_at(&merged, server).is_empty()
+        }
+        Wanted::Named(_) | Wanted::At(_) => true,
+    };
+    if is_configured {
+        return choose(merged, wanted).map(Some);
     }
     let own_account = || {
         let config = Config::incluster()
@@ -26,7 +45,7 @@ pub fn of_operator(operator: &Operator, context: Option<&str>) -> Result<Option<
 }
 
 /// The same for a kubeconfig that a source or a resource gave, which has no authority here.
-pub fn of_text(text: &str, context: Option<&str>) -> Result<(String, Config)> {
+pub fn of_text(text: &str, wanted: Wanted<'_>) -> Result<(String, Config)> {
     let given = Kubeconfig::from_yaml(text).map_err(|error| unreadable(None, &error))?;
     let clusters = given.clusters.iter().filter_map(|it| it.cluster.as_ref());
     let users = given.auth_infos.iter().filter_map(|it| it.auth_info.as_ref());
@@ -47,7 +66,7 @@ pub fn of_text(text: &str, context: Option<&str>) -> Result<(String, Config)> {
         ))
         .hint("give `token` or the `-data` fields, or put it in KUBECONFIG and name its `context`"));
     }
-    choose(given, context)
+    choose(given, wanted)
 }
 
 /// As kubectl merges them: a missing file is skipped, and an empty value sets nothing.
@@ -78,8 +97,52 @@ fn unreadable(file: Option<&PathBuf>, error: &KubeconfigError) -> Problem {
     }
 }
 
-fn choose(mut all: Kubeconfig, context: Option<&str>) -> Result<(String, Config)> {
-    let name = context.map(str::to_owned).or(all.current_context.take());
+fn is_same_server(one: &str, other: &str) -> bool {
+    let plain = |url: &str| {
+        let scheme = if url.contains("://") { "" } else { "https://" };
+        Address::parse(&[scheme, url].concat()).ok().map(|it| it.to_string())
+    };
+    plain(one).is_some_and(|one| Some(one) == plain(other))
+}
+
+/// The name and the user of each context that leads to `server`.
+fn contexts_at<'a>(all: &'a Kubeconfig, server: &str) -> Vec<(&'a str, Option<&'a str>)> {
+    let is_there = |name: &str| {
+        let cluster = all.clusters.iter().find(|it| it.name == name);
+        let url = cluster.and_then(|it| it.cluster.as_ref()?.server.as_deref());
+        url.is_some_and(|url| is_same_server(url, server))
+    };
+    let contexts = all.contexts.iter().filter_map(|it| Some((&it.name, it.context.as_ref()?)));
+    let there = contexts.filter(|(_, context)| is_there(&context.cluster));
+    there.map(|(name, context)| (name.as_str(), context.user.as_deref())).collect()
+}
+
+/// The current context if it leads there. Otherwise any that does, if that leaves no doubt about
+/// who signs in.
+fn context_at(all: &Kubeconfig, server: &str) -> Result<String> {
+    let found = contexts_at(all, server);
+    let current = found.iter().find(|(name, _)| all.current_context.as_deref() == Some(name));
+    match (current, found.as_slice()) {
+        (Some((name, _)), _) => Ok((*name).into()),
+        (None, [(name, user), rest @ ..]) if rest.iter().all(|(_, other)| other == user) => {
+            Ok((*name).into())
+        }
+        (None, []) => Err(Problem::new(format!("the kubeconfig has no context for `{server}`"))
+            .hint("add one; if a context reaches that cluster by another URL, give `--context`")),
+        (None, several) => {
+            let names = Vec::from_iter(several.iter().map(|(name, _)| *name)).join("`, `");
+            Err(Problem::new(format!("the contexts `{names}` reach `{server}` as different users"))
+                .hint("choose one with `--context`"))
+        }
+    }
+}
+
+fn choose(mut all: Kubeconfig, wanted: Wanted<'_>) -> Result<(String, Config)> {
+    let name = match wanted {
+        Wanted::Current => all.current_context.take(),
+        Wanted::Named(name) => Some(name.to_owned()),
+        Wanted::At(server) => Some(context_at(&all, server)?),
+    };
     let name = name.ok_or_else(|| Problem::new("the kubeconfig has no current context"))?;
     let Some(found) = all.contexts.iter().find(|it| it.name == name) else {
         let known = all.contexts.iter().map(|it| it.name.as_str());
@@ -115,5 +178,5 @@ pub fn of_offer(name: &str, server: &str, authority: &str) -> Result<Config> {
         "clusters": [{ "name": name, "cluster": { "server": server, "certificate-authority-data": authority } }],
         "contexts": [{ "name": name, "context": { "cluster": name } }],
     });
-    Ok(of_text(&text.to_string(), Some(name))?.1)
+    Ok(of_text(&text.to_string(), Wanted::Named(name))?.1)
 }

@@ -33,6 +33,8 @@ pub struct Operator {
     pub kubeconfigs: Vec<PathBuf>,
     /// In place of the kubeconfig's current context.
     pub context: Option<String>,
+    /// That context was named for this very stack, so it outranks what the stack's files suggest.
+    pub insists_on_context: bool,
     /// In place of the context's namespace.
     pub namespace: Option<String>,
     /// This is a pod, whose service account serves if no kubeconfig does.

@@ -52,7 +52,7 @@ impl Subject<'_> {
             described.selector.take().zip(self.module.traits().provider)
         {
             let selector = match provider {
-                Provider::Kubernetes => selector.within(&self.round.unit.connection),
+                Provider::Kubernetes => selector.within(self.round.unit.connection()),
                 Provider::Google => selector,
             };
             described.needs.extend(selector.from.iter().map(|name| provider.key(name)));

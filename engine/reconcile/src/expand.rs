@@ -28,8 +28,10 @@ pub struct Unit {
     /// The key of the `stack` resource that it serves.
     pub key: Option<String>,
     pub request: ExpandRequest,
-    /// The cluster of the resources that choose none themselves.
-    pub connection: Selector,
+    /// What the stacks that hold it chose.
+    given_connection: Selector,
+    /// That, with what its own files add.
+    own_connection: OnceLock<Selector>,
     /// Those who are notified when anything in it changes.
     pub notifies: Vec<String>,
     folder: Arc<Path>,
@@ -132,7 +134,8 @@ impl Unit {
             generator: Mutex::new(generator),
             key: None,
             request: root.request.clone(),
-            connection: Selector::default(),
+            given_connection: Selector::default(),
+            own_connection: OnceLock::new(),
             notifies: Vec::new(),
             place: PathBuf::new(),
             parent: None,
@@ -159,7 +162,7 @@ impl Unit {
             sensitive: pointer::within(sensitive, "/params"),
         };
         let recursive = spec["recursive"] == true;
-        let connection = stack_spec::connection(spec).within(&self.connection);
+        let connection = stack_spec::connection(spec).within(self.connection());
         let mut setting = self.request.setting.clone();
         setting.namespace = connection.namespace.clone().or(setting.namespace);
         let request = ExpandRequest { params, recursive, setting, ..ExpandRequest::default() };
@@ -196,7 +199,8 @@ impl Unit {
             generator: Mutex::new(generator),
             key: Some(node.key.clone()),
             request,
-            connection,
+            given_connection: connection,
+            own_connection: OnceLock::new(),
             notifies: node.notifies.clone(),
             place: from
                 .unwrap_or(&self.place)
@@ -213,6 +217,28 @@ impl Unit {
         };
         let round = unit.expand(world, &unit.request, &|_| false);
         round.map(Some).map_err(|problems| problems.into_iter().map(placed).collect())
+    }
+
+    /// The cluster of the resources that choose none themselves.
+    pub fn connection(&self) -> &Selector {
+        self.own_connection.get().unwrap_or(&self.given_connection)
+    }
+
+    /// Takes the choice that the files make, beneath those of the operator and of outer stacks.
+    fn adopt_connection(&self, own: Selector) -> Result<()> {
+        if own.from.is_some() || own.kubeconfig.is_some() {
+            return Err(Problem::new(
+                "an expansion's `connection` can have only `context`, `server` and `namespace`",
+            ));
+        }
+        let namespace = own.namespace.clone().filter(|_| self.request.setting.namespace.is_none());
+        let own = Selector { namespace, yields: own.names_target(), ..own };
+        let given = &self.given_connection;
+        self.own_connection.get_or_init(|| match given.yields {
+            true => own.within(given),
+            false => given.clone().within(&own),
+        });
+        Ok(())
     }
 
     pub fn key_of(&self, id: &str) -> String {
@@ -280,12 +306,14 @@ impl Unit {
         let Expansion {
             name,
             resources,
+            connection,
             outputs,
             waits_for,
             empty_on_purpose,
             prunes_after_success,
             problems,
         } = expansion;
+        self.adopt_connection(connection).map_err(|problem| vec![problem])?;
         let own = |problem: Problem| Problem {
             origin: problem.origin.map(|origin| Box::new(self.placed(*origin))),
             resource: problem.resource.map(|id| self.key_of(&id).into()),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::Problems;
 
 const FIELDS: [&str; 5] = ["path", "params", "generator", "recursive", "connection"];
-const CONNECTION_FIELDS: [&str; 4] = ["context", "namespace", "from", "kubeconfig"];
+const CONNECTION_FIELDS: [&str; 5] = ["context", "server", "namespace", "from", "kubeconfig"];
 const KUBECONFIG: &str = "/connection/kubeconfig";
 
 /// Whether no more than some of its parameters are unknown.

@@ -39,18 +39,25 @@ pub struct Selector {
     /// A context of the kubeconfig.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
+    /// In place of `context`: the one whose cluster has this URL.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     /// A kubeconfig's text, in place of the operator's. It can name no program and no file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubeconfig: Option<String>,
     /// The namespace of objects that name none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
+    /// A context that the operator names for the stack outranks `context` and `server`. The host
+    /// sets it on what an expansion gives.
+    #[serde(skip_serializing_if = "is_default")]
+    pub yields: bool,
 }
 
 impl Selector {
     /// Whether it says where to go, and not just which namespace to use there.
     pub fn names_target(&self) -> bool {
-        self.from.is_some() || self.context.is_some() || self.kubeconfig.is_some()
+        [&self.from, &self.context, &self.server, &self.kubeconfig].iter().any(|it| it.is_some())
     }
 
     /// This choice, with what it leaves open taken from `outer`.

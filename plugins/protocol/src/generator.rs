@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::connection::Selector;
 use crate::{Object, Origin, Problem, Resource, is_default};
 
 /// A JSON value with its unknown and sensitive parts marked by pointers.
@@ -100,6 +101,10 @@ pub struct Expansion {
     pub name: Option<String>,
     /// This round's resources. Their edges may lead to earlier rounds.
     pub resources: Vec<Resource>,
+    /// In the first round: the `context` or `server`, and the `namespace`, that the files name. An
+    /// outer stack's choice outranks them, and so does the operator's for this stack.
+    #[serde(skip_serializing_if = "is_default")]
+    pub connection: Selector,
     /// The stack's outputs, which `resolve` gives values.
     pub outputs: Vec<Output>,
     /// If not empty, `expand` is called again once these resources have had their turn.
