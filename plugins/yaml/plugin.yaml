@@ -4,6 +4,7 @@ description: Reads saltern.yaml and plain Kubernetes manifests
 generator:
   detect: [saltern.yaml, saltern.yml]
   fallback: ["*.yaml", "*.yml", "*.json"]
+  precedence: 40
   documents: true
   unknown-params: true
 capabilities:

@@ -16,6 +16,7 @@ mod edges;
 mod faults;
 mod gcp;
 mod helm;
+mod jsonnet;
 mod kubernetes;
 mod kustomize;
 mod manifests;

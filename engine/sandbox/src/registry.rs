@@ -1,6 +1,6 @@
 //! Routes kinds, folders and policy files to plugins.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -105,6 +105,14 @@ impl Sandbox {
             .filter_map(|plugin| Some((plugin, plugin.manifest().generator.as_ref()?)))
     }
 
+    /// Of the generators that pass `test`, those with the highest precedence.
+    fn foremost(&self, test: &dyn Fn(&manifest::Generator) -> bool) -> Vec<&Arc<Plugin>> {
+        let passing = Vec::from_iter(self.generators().filter(|(_, role)| test(role)));
+        let highest = passing.iter().map(|(_, role)| role.precedence).max();
+        let best = passing.into_iter().filter(|(_, role)| Some(role.precedence) == highest);
+        best.map(|(plugin, _)| plugin).collect()
+    }
+
     fn detect(&self, tree: &Tree, folder: &Path, request: &ExpandRequest) -> Result<&Arc<Plugin>> {
         let has_documents = !request.documents.is_empty();
         let entries = if has_documents { Vec::new() } else { tree.entries(folder, ".")? };
@@ -112,19 +120,20 @@ impl Sandbox {
         let fits = |role: &manifest::Generator| {
             if has_documents { role.documents } else { role.detect.iter().any(is_there) }
         };
-        let may_look_empty = request.recursive || self.runtime.settings.allow_empty;
-        let is_fallback = |role: &manifest::Generator| {
-            role.fallback.iter().any(|pattern| may_look_empty || is_there(pattern))
-        };
-        let those = |test: &dyn Fn(&manifest::Generator) -> bool| {
-            let all = || self.generators().filter(|(_, role)| test(role));
-            let highest = all().map(|(_, role)| role.precedence).max();
-            Vec::from_iter(
-                all().filter(|(_, role)| Some(role.precedence) == highest).map(|(it, _)| it),
-            )
-        };
-        let found =
-            Some(those(&fits)).filter(|it| !it.is_empty()).unwrap_or_else(|| those(&is_fallback));
+        let mut found = self.foremost(&fits);
+        if found.is_empty() && !has_documents {
+            let is_present = |pattern: &String| {
+                is_there(pattern) || request.recursive && is_below(tree, folder, pattern)
+            };
+            let falls_back = |role: &manifest::Generator| role.fallback.iter().any(is_present);
+            // The reader of plain documents comes last, as it would pass over the others' files.
+            found = self.foremost(&|role| !role.documents && falls_back(role));
+            if found.is_empty() {
+                let may_look_empty = request.recursive || self.runtime.settings.allow_empty;
+                found =
+                    self.foremost(&|role| role.documents && (may_look_empty || falls_back(role)));
+            }
+        }
         match found.as_slice() {
             [only] => Ok(only),
             [] => {
@@ -151,6 +160,27 @@ impl Sandbox {
             }
         }
     }
+}
+
+/// Whether a name fits `pattern` anywhere below `folder`, but for hidden ones. What cannot be listed
+/// is left for the generator to report.
+fn is_below(tree: &Tree, folder: &Path, pattern: &str) -> bool {
+    let (mut pending, mut seen) = (vec![folder.to_owned()], HashSet::new());
+    while let Some(next) = pending.pop() {
+        // Symlinks may lead in a circle.
+        let Some(next) = tree.folder(&next).ok().filter(|it| seen.insert(it.clone())) else {
+            continue;
+        };
+        let entries = tree.entries(&next, ".").unwrap_or_default();
+        for (name, is_folder) in entries.iter().filter(|(name, _)| !name.starts_with('.')) {
+            if *is_folder {
+                pending.push(next.join(to_path(name)));
+            } else if matches(pattern, name) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {

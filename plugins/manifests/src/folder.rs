@@ -10,13 +10,24 @@ const MAX_NAMES: usize = 200_000;
 /// The paths of the manifests in the stack's folder, sorted; with those in its subfolders, if the
 /// source is recursive.
 pub fn files_in_folder(source: &Source) -> Result<Vec<String>> {
-    let mut walk = Walk { source, files: Vec::new(), names: 0 };
+    files_with_extensions(source, &EXTENSIONS, &[])
+}
+
+/// The same for other extensions, and without what is in the `skipped` subfolders.
+pub fn files_with_extensions(
+    source: &Source,
+    extensions: &[&str],
+    skipped: &[String],
+) -> Result<Vec<String>> {
+    let mut walk = Walk { source, extensions, skipped, files: Vec::new(), names: 0 };
     walk.folder("", 0)?;
     Ok(walk.files)
 }
 
 struct Walk<'a> {
     source: &'a Source,
+    extensions: &'a [&'a str],
+    skipped: &'a [String],
     files: Vec<String>,
     names: usize,
 }
@@ -38,7 +49,7 @@ impl Walk<'_> {
         for entry in entries.iter().filter(|it| !it.name.starts_with(['.', '#'])) {
             let path = [folder, if depth == 0 { "" } else { "/" }, &entry.name].concat();
             if entry.is_folder {
-                if self.source.is_recursive() {
+                if self.source.is_recursive() && !self.skipped.contains(&path) {
                     self.folder(&path, depth + 1)?;
                 }
             } else if let Some(format) = other_format(&entry.name) {
@@ -47,7 +58,7 @@ impl Walk<'_> {
                     "its files mean something else on their own, so give that folder a stack of \
                      its own",
                 ));
-            } else if EXTENSIONS.iter().any(|extension| entry.name.ends_with(extension)) {
+            } else if self.extensions.iter().any(|extension| entry.name.ends_with(extension)) {
                 self.files.push(path);
             }
         }
