@@ -5,7 +5,7 @@ use std::path::Path;
 use saltern_model::{Problem, Result, State, from_path, is_fetched, sha256, to_path};
 use saltern_store::{Home, Source, Stack};
 
-use crate::args::{PluginArgs, RunArgs, SourceArgs, Which};
+use crate::args::{PluginArgs, RunArgs, SourceArgs, ToolArgs, Which};
 use crate::fetching::{folder_of, source_at};
 use crate::session::{App, Session};
 use crate::{places, ui};
@@ -59,15 +59,20 @@ pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
 
 /// Like [`name_at`]. The one stack that was applied from a URL is found with no request.
 pub fn name_of(app: &App, source: &SourceArgs) -> Result<String> {
-    let SourceArgs { path, revision, sub_path, loading, .. } = source.clone();
+    let SourceArgs { path, revision, sub_path, loading, tool, .. } = source.clone();
     let loading = PluginArgs { secrets: loading.secrets, ..PluginArgs::default() };
-    let source = SourceArgs { path, revision, sub_path, loading, ..SourceArgs::default() };
+    let tool = ToolArgs { env: tool.env, ..ToolArgs::default() };
+    let source = SourceArgs { path, revision, sub_path, loading, tool, ..SourceArgs::default() };
     let path = &to_path(&source_of(&source, None)?.folder.unwrap_or_default());
     let args = RunArgs { source, ..RunArgs::default() };
     if let Some(name) = app.config.name_of(path) {
         return Ok(name.into());
     }
-    let applied = applied_from(&app.home, path)?;
+    // The one stack that was applied may be another environment's.
+    let applied = match args.source.tool.env {
+        Some(_) => Vec::new(),
+        None => applied_from(&app.home, path)?,
+    };
     if let ([only], true) = (applied.as_slice(), is_fetched(path)) {
         return Ok(only.clone());
     }
