@@ -41,6 +41,21 @@ fn a_jsonnet_file_makes_a_plain_folder_jsonnet_and_no_other() {
 }
 
 #[test]
+fn an_app_expands_a_chart_of_its_source() {
+    let site = Site::new("");
+    write_app(&site, ".", json!({ "environments": { "dev": { "context": "test" } } }));
+    site.write("charts/web/Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n");
+    let name = r#""{{ .Release.Name }}-{{ .Release.Namespace }}-{{ .Values.size }}""#;
+    site.write("charts/web/templates/a.yaml", config_map(name, "{}"));
+    site.write(
+        "components/web.jsonnet",
+        "std.native('expandHelmTemplate')('../charts/web', { size: 2 }, {
+           thisFile: std.thisFile, name: 'web', namespace: std.extVar('qbec.io/defaultNs') })",
+    );
+    assert_eq!(rendered_names(&site, "--namespace ns"), json!(["web-ns-2"]));
+}
+
+#[test]
 fn endless_code_and_ways_out_of_the_source_end_in_an_error() {
     let site = Site::new("");
     site.write("../outside", "'private'");
