@@ -86,7 +86,7 @@ impl Directory {
     }
 
     /// `path` from the root, with its links resolved.
-    fn inside(&self, path: &Path) -> io::Result<PathBuf> {
+    pub fn inside(&self, path: &Path) -> io::Result<PathBuf> {
         let relative =
             path.strip_prefix(&self.root_path).map_err(|_| ErrorKind::PermissionDenied)?;
         let inside = self.root.canonicalize(Path::new(".").join(relative))?;

@@ -51,6 +51,10 @@ impl Mount {
         Ok(self.top.join(found).components().collect())
     }
 
+    pub fn locate(&self, inside: &Path) -> Option<PathBuf> {
+        self.snapshot().ok()?.locate(inside)
+    }
+
     /// `asked` is the path as the reader wrote it.
     pub fn read(&self, inside: &Path, asked: &str) -> Result<Option<Vec<u8>>> {
         if let Content::File(bytes) = &self.content

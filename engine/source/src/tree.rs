@@ -75,6 +75,14 @@ impl Tree {
         }
     }
 
+    /// The way from the top to the file at `path`, with no link in it, if it is the stack's own.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        match self.holder(path, "").ok().filter(|_| !self.is_download(path))? {
+            Holder::Directory(directory) => directory.inside(path).ok(),
+            Holder::Mount(mount, inside) => mount.locate(&inside),
+        }
+    }
+
     /// The bytes of the file at `path` from `folder`, or `None` if there is none.
     pub fn read(&self, folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
         let found = match self.holder(folder, path)? {

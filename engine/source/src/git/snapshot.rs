@@ -51,7 +51,8 @@ struct Folder {
 }
 
 enum Node {
-    File(Arc<Commit>, ObjectId),
+    /// With its path, which has no link in it.
+    File(Arc<Commit>, ObjectId, PathBuf),
     Folder(Folder),
 }
 
@@ -90,10 +91,18 @@ impl Snapshot {
 
     pub fn read(&self, path: &Path) -> Result<Found> {
         Ok(match self.walk(path)? {
-            Some(Node::File(commit, id)) => Found::File(commit.blob(id)?),
+            Some(Node::File(commit, id, _)) => Found::File(commit.blob(id)?),
             Some(Node::Folder(_)) => Found::Folder,
             None => Found::Nothing,
         })
+    }
+
+    /// The file at `path`, with no link in it.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        match self.walk(path).ok()?? {
+            Node::File(_, _, path) => Some(path),
+            Node::Folder(_) => None,
+        }
     }
 
     /// The folder at `path`, with no link in it.
@@ -151,7 +160,7 @@ impl Snapshot {
             let Some(&(mode, id)) = listing.get(&name) else { return Ok(None) };
             let (commit, path) = (here.commit.clone(), here.path.join(&name));
             let inner = match mode {
-                Mode::File => return Ok(ahead.is_empty().then_some(Node::File(commit, id))),
+                Mode::File => return Ok(ahead.is_empty().then_some(Node::File(commit, id, path))),
                 Mode::Folder => Folder { commit, tree: id, path },
                 Mode::Submodule => self
                     .submodule(&commit, id, &path)
