@@ -182,7 +182,7 @@ pub struct PluginArgs {
     /// The file of approvals [default: SALTERN_HOME/plugins.lock]
     #[arg(long, value_name = "FILE")]
     pub lock_file: Option<PathBuf>,
-    /// Give a named secret, from a file
+    /// Give a named secret, from a file or a folder of them
     #[arg(long = "secret", value_name = "NAME=FILE", value_parser = pair)]
     pub secrets: Vec<(String, String)>,
 }
@@ -468,6 +468,7 @@ pub enum Role {
     #[default]
     State,
     Generator,
+    Filter,
     Policy,
 }
 

@@ -1,17 +1,19 @@
 //! Reads the files that the operator names.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use saltern_model::ports::{NamedFile, Root};
 use saltern_model::protocol::generator::Document;
 use saltern_model::protocol::text::decode_text;
 use saltern_model::{Context, Limits, Problem, Result, Size};
-use saltern_sandbox::Plugin;
+use saltern_sandbox::{Plugin, Sandbox};
 use serde::de::DeserializeOwned;
 
-use crate::ui;
+use crate::{places, ui};
 
 const STANDARD_INPUT: &str = "-";
 const MAX_FOLDER_DEPTH: usize = 32;
@@ -40,10 +42,45 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// A text file, whose lines errors can then show.
 pub fn document(path: &Path, limit: Size) -> Result<Document> {
-    let name = if is_standard_input(path) { "<stdin>".into() } else { path.display().to_string() };
+    let name = name_of(path);
     let text = decode_text(&name, read_up_to(path, limit)?)?;
     ui::remember_file(&name, &text);
     Ok(Document { name, text })
+}
+
+fn name_of(path: &Path) -> String {
+    if is_standard_input(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// Puts the files of `-f` and `--values` in the request, as the filters show them.
+pub fn open_named_files(root: &mut Root, sandbox: &Sandbox) -> Result<()> {
+    let request = &mut root.request;
+    for NamedFile { path, bytes, is_document } in root.named_files.drain(..) {
+        let name = name_of(&path);
+        let filtered = sandbox.filter(&places::without_links(&path), &name, bytes)?;
+        let text = decode_text(&name, filtered.bytes)?;
+        ui::remember_file(&name, if filtered.is_sensitive { "" } else { &text });
+        request.sensitive_files.extend(filtered.is_sensitive.then(|| name.clone()));
+        let list = if is_document { &mut request.documents } else { &mut request.attachments };
+        list.push(Document { name, text });
+    }
+    Ok(())
+}
+
+/// The file of each secret. One that is a folder becomes `NAME/FILE` for each file in it.
+pub fn secret_files(secrets: &BTreeMap<String, PathBuf>) -> Result<Vec<(String, PathBuf)>> {
+    let mut all = Vec::new();
+    for (name, path) in secrets {
+        let files = files_at(path, 1)?;
+        if files.is_empty() {
+            return Err(Problem::new(format!("the folder of the secret `{name}` holds no file")));
+        }
+        all.extend(files.into_iter().map(|file| match file.file_name() {
+            Some(inside) if file != *path => (format!("{name}/{}", inside.display()), file),
+            _ => (name.clone(), file),
+        }));
+    }
+    Ok(all)
 }
 
 pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
-use saltern_model::ports::{Policies, Root};
+use saltern_model::ports::{NamedFile, Policies, Root};
 use saltern_model::protocol::generator::{Document, ExpandRequest, Setting};
 use saltern_model::{Context, Limits, Problem, Redactor, Result, Seed, is_fetched};
 use saltern_reconcile::{Options, Reconciler};
@@ -82,24 +82,24 @@ impl App {
         }
         let recursive = args.source.recursive || self.config.recursive == Some(true);
         let files = inputs::manifest_files(&args.source.files, recursive)?;
-        let documents = files.iter().map(|file| inputs::document(file, self.limits().file_size));
         let tool = &args.source.tool;
         let vars =
             args.source.vars.iter().map(|(name, value)| (name.as_str(), value.as_str().into()));
-        let attachments = tool
-            .value_files
-            .iter()
-            .map(|it| inputs::document(it.as_ref(), self.limits().file_size));
+        let named = files.into_iter().map(|path| (path, true));
+        let named = named.chain(tool.value_files.iter().map(|path| (path.into(), false)));
+        let read = |(path, is_document): (PathBuf, bool)| {
+            let bytes = inputs::read_up_to(&path, self.limits().file_size)?;
+            Ok(NamedFile { path, bytes, is_document })
+        };
+        let named_files = named.map(read).collect::<Result<_>>()?;
         let request = ExpandRequest {
             params: Value::from_iter(
                 vars.chain(tool.params().map(|(name, value)| (name as &str, value))),
             )
             .into(),
-            attachments: attachments.collect::<Result<_>>()?,
-            documents: documents.collect::<Result<_>>()?,
             ..ExpandRequest::default()
         };
-        Ok(Root { folder, generator: None, request })
+        Ok(Root { folder, generator: None, request, named_files })
     }
 }
 
@@ -120,6 +120,15 @@ pub struct Session {
 
 impl Session {
     pub fn start(app: &App, args: &RunArgs, root: Option<Root>) -> Outcome<Self> {
+        let mut session = Self::with_own_section(app, args, root)?;
+        // Only now, as the section may hold a filter's key.
+        if let Some(root) = &mut session.root {
+            inputs::open_named_files(root, &session.sandbox)?;
+        }
+        Ok(session)
+    }
+
+    fn with_own_section(app: &App, args: &RunArgs, root: Option<Root>) -> Outcome<Self> {
         let by_path = || Some(app.config.name_of(&root.as_ref()?.folder)?.to_owned());
         let default = (!args.source.files.is_empty()).then(|| stacks::DEFAULT.to_owned());
         let name = args.source.stack.clone().or(default).or_else(by_path);
@@ -288,7 +297,7 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
     static READ: parking_lot::Mutex<BTreeMap<PathBuf, Vec<u8>>> =
         parking_lot::Mutex::new(BTreeMap::new());
     let (mut secrets, mut redactor) = (BTreeMap::new(), Redactor::default());
-    for (name, file) in &config.secrets {
+    for (name, file) in &inputs::secret_files(&config.secrets)? {
         // Its "file" is not quoted, in case that is the secret itself.
         let unreadable = |problem: Problem| {
             let cause = problem

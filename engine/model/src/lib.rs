@@ -8,6 +8,7 @@ pub mod graph;
 mod identity;
 mod limits;
 pub mod ports;
+mod quotes;
 mod record;
 mod redact;
 pub mod report;
@@ -20,7 +21,7 @@ pub use binding::Binding;
 pub use identity::{Claim, Identity};
 pub use limits::{Limits, Seconds, Size};
 pub use record::{Edit, Intent, IntentKind, PluginRef, Record, Seed, State};
-pub use redact::{MASK, Redactor};
+pub use redact::{MASK, Redactor, masked_spec};
 pub use saltern_protocol::{self as protocol, Origin, Problem};
 pub use watch::Watch;
 

@@ -124,6 +124,8 @@ pub struct Described {
     pub links: Vec<String>,
     /// The paths that it is made from, each with the field that names it.
     pub reads: Vec<(String, String)>,
+    /// The fields among those whose files a filter makes sensitive.
+    pub sensitive_reads: Vec<String>,
     /// The folders above it that are missing, and that an apply may make.
     pub missing_parents: Vec<String>,
     /// Resources with the same key can be surveyed together.
@@ -323,4 +325,17 @@ pub struct Root {
     pub generator: Option<String>,
     /// The operator's variables, and the files named with `-f`.
     pub request: ExpandRequest,
+    /// The files that the operator named, until the filters have made them part of the request.
+    pub named_files: Vec<NamedFile>,
+}
+
+/// A file named on the command line, as it is stored.
+#[derive(Clone, Debug)]
+pub struct NamedFile {
+    /// Its path, as the operator wrote it.
+    pub path: PathBuf,
+    /// What it holds.
+    pub bytes: Vec<u8>,
+    /// It is read in place of the stack's folder, and not beside it.
+    pub is_document: bool,
 }

@@ -1,26 +1,69 @@
 //! Masks secrets by value, wherever they turn up.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use saltern_protocol::pointer;
 use serde_json::Value;
 
 use crate::Problem;
+use crate::quotes::{self, Quotes};
 
 /// What stands in for a secret.
 pub const MASK: &str = "(sensitive)";
 
 /// Masking shorter text would garble output, and give the secret away by where it does.
-const SHORTEST: usize = 4;
+pub const SHORTEST: usize = 4;
 /// The same for one line of a longer secret, which may be a mere `data:`.
 const SHORTEST_LINE: usize = 12;
+
+/// What names a Kubernetes object, and stays readable when all the rest of it is sensitive.
+const NAMING: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+
+fn naming(spec: &Value) -> &'static [&'static str] {
+    if spec["apiVersion"].is_string() && spec["kind"].is_string() { &NAMING } else { &[] }
+}
+
+/// A copy of a resource's spec without its sensitive parts. Its fields' names stay.
+pub fn masked_spec(spec: &Value, marks: &[String]) -> Value {
+    fn hide(value: &Value, at: &str, kept: &[&str]) -> Value {
+        let leads_on = at.is_empty() || kept.iter().any(|it| pointer::below(it, at).is_some());
+        match value {
+            Value::String(_) if kept.contains(&at) => value.clone(),
+            Value::Object(members) if leads_on => Value::from_iter(
+                members.iter().map(|(key, it)| (key, hide(it, &pointer::child(at, key), kept))),
+            ),
+            _ => MASK.into(),
+        }
+    }
+    match pointer::covered(marks, "") {
+        true => hide(spec, "", naming(spec)),
+        false => pointer::replaced(spec, marks, &MASK.into()),
+    }
+}
+
+/// The strings and numbers in `parts`.
+fn each_text(mut parts: Vec<&Value>, mut visit: impl FnMut(&str)) {
+    while let Some(part) = parts.pop() {
+        match part {
+            Value::String(text) => visit(text),
+            Value::Number(number) => visit(&number.to_string()),
+            Value::Array(items) => parts.extend(items),
+            Value::Object(members) => parts.extend(members.values()),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+}
 
 /// A set of secrets, each in the spellings that programs commonly print.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
     /// Longest first, so that a secret that holds another is masked whole.
     spellings: Vec<String>,
+    /// Texts of which any part may be secret. They are looked for only in messages.
+    wholes: Vec<Arc<Quotes>>,
 }
 
 impl Redactor {
@@ -49,17 +92,29 @@ impl Redactor {
 
     /// Adds the parts of `value` that `marks` point at.
     pub fn add_marked(&mut self, value: &Value, marks: &[String]) {
-        let mut parts: Vec<&Value> = marks.iter().filter_map(|mark| value.pointer(mark)).collect();
-        while let Some(part) = parts.pop() {
-            match part {
-                Value::String(text) => self.spell(text),
-                Value::Number(number) => self.spell(&number.to_string()),
-                Value::Array(items) => parts.extend(items),
-                Value::Object(members) => parts.extend(members.values()),
-                Value::Null | Value::Bool(_) => {}
+        self.add_all_marked([(value, marks)]);
+    }
+
+    /// The same for many values at once. One that is marked whole counts as a [text](Self::add_text).
+    pub fn add_all_marked<'a>(&mut self, all: impl IntoIterator<Item = (&'a Value, &'a [String])>) {
+        let (mut text, mut readable) = (String::new(), String::new());
+        for (value, marks) in all {
+            let parts = marks.iter().filter(|it| !it.is_empty()).filter_map(|it| value.pointer(it));
+            each_text(parts.collect(), |it| self.spell(it));
+            if pointer::covered(marks, "") {
+                each_text(vec![value], |it| text.extend([it, "\n"]));
+                let names = naming(value).iter().filter_map(|it| value.pointer(it));
+                each_text(names.collect(), |it| readable.extend([it, "\n"]));
             }
         }
+        self.wholes.extend((!text.is_empty()).then(|| Arc::new(Quotes::new(text, readable))));
         self.sort();
+    }
+
+    /// Adds a text of which any part may be secret, such as a decrypted file. Messages lose what
+    /// they quote of it, and keep the ordinary words that they share with it.
+    pub fn add_text(&mut self, text: String) {
+        self.wholes.push(Arc::new(Quotes::new(text, String::new())));
     }
 
     /// Every text that is masked, longest first.
@@ -77,8 +132,21 @@ impl Redactor {
         }
     }
 
-    /// `text` with each secret masked.
+    /// A message with each secret masked.
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let (text, mut found) = (self.data(text), Vec::new());
+        self.wholes.iter().for_each(|whole| whole.find(&text, &mut found));
+        if found.is_empty() { text } else { quotes::mask(&text, found).into() }
+    }
+
+    /// Like [`text`](Self::text), for the message of one who may have encoded or hashed a secret.
+    pub fn text_and_codes(&self, text: &str) -> String {
+        let text = self.text(text);
+        quotes::mask(&text, quotes::codes(&text).collect())
+    }
+
+    /// Like [`text`](Self::text), for a name or a value, which quotes nothing.
+    pub fn data<'t>(&self, text: &'t str) -> Cow<'t, str> {
         self.spellings.iter().fold(Cow::Borrowed(text), |text, secret| {
             if text.contains(secret) { Cow::Owned(text.replace(secret, MASK)) } else { text }
         })
@@ -94,7 +162,11 @@ impl Redactor {
     /// Masks every string in `value`.
     pub fn value(&self, value: &mut Value) {
         match value {
-            Value::String(text) => self.string(text),
+            Value::String(text) => {
+                if let Cow::Owned(masked) = self.data(text) {
+                    *text = masked;
+                }
+            }
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
             Value::Object(members) => members.values_mut().for_each(|member| self.value(member)),
             _ => {}

@@ -73,6 +73,10 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
         Notes::of(&kind.schema)
             .map_err(|cause| Problem::new(format!("kind `{name}`: {cause}")).field(field))?;
     }
+    if manifest.filter.as_ref().is_some_and(|it| it.magic.is_empty() && it.attributes.is_empty()) {
+        return Err(Problem::new("a filter needs `magic` or `attributes`, to claim its files")
+            .field("/filter"));
+    }
     for (name, endpoint) in &capabilities.endpoints {
         check_endpoint(endpoint).map_err(|cause| {
             let inner = cause.field.as_deref().unwrap_or_default();
@@ -149,6 +153,7 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     let roles = [
         ("state", "kinds", !manifest.kinds.is_empty()),
         ("generator", "generator", manifest.generator.is_some()),
+        ("filter", "filter", manifest.filter.is_some()),
         ("policy", "policy", manifest.policy.is_some()),
     ];
     for (role, key, declared) in roles {
@@ -165,7 +170,9 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
         .map_err(Problem::new)?;
     }
     if roles.iter().all(|(_, _, declared)| !declared) {
-        return Err(Problem::new("the component exports no role: state, generator or policy"));
+        return Err(Problem::new(
+            "the component exports no role: state, generator, filter or policy",
+        ));
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use saltern_model::ports::{Connection, Connector, Open, StateModule, Supplied, Suppliers};
 use saltern_model::protocol::connection::{Provider, Reach, Selector};
+use saltern_model::protocol::pointer;
 use saltern_model::protocol::state::{Request, Supplier, Verdict};
 use saltern_model::{Binding, Problem, Record, Result, Seed, State};
 
@@ -156,13 +157,20 @@ impl Surroundings {
         from: &dyn Suppliers,
     ) -> Self {
         let mut by_id: BTreeMap<String, Supplier> = BTreeMap::new();
+        // A network from a decrypted file must still tell its subnets where it is. A module that
+        // signs in to the same provider could read that there anyway.
+        let provider = connection.as_ref().map(|it| it.binding.provider);
+        let is_open = |record: &Record| {
+            let is_peer = record.binding.as_ref().is_some_and(|it| Some(it.provider) == provider);
+            !record.sensitive_outputs || is_peer && pointer::covered(&record.sensitive, "")
+        };
         for key in needs {
             for Supplied { record, planned } in from.nearest(key, near) {
                 let supplier = by_id.entry(record.id.clone()).or_insert_with(|| Supplier {
                     id: record.address().into(),
                     keys: Vec::new(),
                     outputs: Some(&record.outputs)
-                        .filter(|_| !record.sensitive_outputs)
+                        .filter(|_| is_open(&record))
                         .cloned()
                         .unwrap_or_default(),
                     planned,

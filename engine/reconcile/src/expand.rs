@@ -312,6 +312,7 @@ impl Unit {
             empty_on_purpose,
             prunes_after_success,
             problems,
+            ..
         } = expansion;
         self.adopt_connection(connection).map_err(|problem| vec![problem])?;
         let own = |problem: Problem| Problem {

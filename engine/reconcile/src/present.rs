@@ -6,7 +6,7 @@ use saltern_model::protocol::generator::Marked;
 use saltern_model::protocol::state::Change;
 use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::{FieldChange, Output};
-use saltern_model::{MASK, Problem, Record, Redactor};
+use saltern_model::{MASK, Problem, Record, Redactor, masked_spec};
 use serde_json::Value;
 
 use crate::World;
@@ -28,7 +28,10 @@ pub fn redactor(world: &World, resource: &Resource, record: Option<&Record>) -> 
 
 /// Masked first and cut after, so that no cut can halve a secret.
 pub fn text(redactor: &Redactor, text: &str) -> String {
-    let masked = redactor.text(text);
+    shortened(&redactor.text(text))
+}
+
+fn shortened(masked: &str) -> String {
     let shorten = |line: &str| match line.split_at(line.floor_char_boundary(LONGEST_LINE)) {
         (whole, "") => whole.to_owned(),
         (start, _) => format!("{start}…"),
@@ -46,7 +49,13 @@ pub fn problem(redactor: &Redactor, problem: Problem) -> Problem {
     Problem { message: text(redactor, &problem.message), hint, ..problem }
 }
 
-pub fn value(redactor: &Redactor, value: &Value, sensitive: &[String]) -> Value {
+pub fn spec(redactor: &Redactor, spec: &Value, sensitive: &[String]) -> Value {
+    let mut masked = masked_spec(spec, sensitive);
+    redactor.value(&mut masked);
+    masked
+}
+
+fn value(redactor: &Redactor, value: &Value, sensitive: &[String]) -> Value {
     let mut masked = pointer::replaced(value, sensitive, &MASK.into());
     redactor.value(&mut masked);
     masked
@@ -83,7 +92,7 @@ pub fn change(
     let wanted = resource.spec.pointer(field);
     let as_applied = previous.filter(|record| record.intent.is_none() && !record.traceless);
     FieldChange {
-        field: text(redactor, field),
+        field: shortened(&redactor.data(field)),
         before: show(before),
         after: show(after),
         sensitive,

@@ -102,7 +102,7 @@ impl Stack {
                 }
                 if !show_secrets {
                     let redactor = &self.world.options.redactor;
-                    resource.spec = present::value(redactor, &resource.spec, &resource.sensitive);
+                    resource.spec = present::spec(redactor, &resource.spec, &resource.sensitive);
                 }
                 resources.push(resource);
             }

@@ -60,10 +60,7 @@ fn one(pass: &Pass, round: &Round, group: &[usize], watch: &Arc<Watch>) -> Surve
     let Body::Module(module) = &first.body else { return Survey::default() };
     let mut redactor = pass.world.options.redactor.clone();
     let marked = nodes().map(|node| &node.resource).filter(|it| !it.sensitive.is_empty());
-    let secrets =
-        marked.flat_map(|it| it.sensitive.iter().filter_map(|mark| it.spec.pointer(mark)));
-    let secrets = Value::from_iter(secrets.cloned());
-    Arc::make_mut(&mut redactor).add_marked(&secrets, &[String::new()]);
+    Arc::make_mut(&mut redactor).add_all_marked(marked.map(|it| (&it.spec, &*it.sensitive)));
     let connection = settled(first).and_then(|it| it.connection.clone());
     let around = Surroundings { connection, ..Surroundings::default() };
     let calls = Vec::from_iter(nodes().map(|node| Call {

@@ -83,15 +83,14 @@ impl Turn<'_> {
     async fn run_known(&self, redactor: Arc<Redactor>) -> Result<Outcome> {
         let (pass, key) = (self.pass, &self.node.key);
         let described = self.describe(self.inputs.touched())?;
-        let mut secret_sources = self.inputs.sources(&described);
-        secret_sources.retain(|(source, field)| {
-            !source.resource.sensitive.is_empty()
-                && !pointer::covered(&self.resource.sensitive, field)
-        });
+        let sources = self.inputs.sources(&described).into_iter();
+        let sources = sources.filter(|it| !it.0.resource.sensitive.is_empty()).map(|it| it.1);
+        let mut secret_sources = Vec::from_iter(sources.chain(&described.sensitive_reads).cloned());
+        secret_sources.retain(|field| !pointer::covered(&self.resource.sensitive, field));
         if !secret_sources.is_empty() {
             // A copy of a secret is one too, so the turn starts again with that marked.
             let mut resource = (**self.resource).clone();
-            resource.sensitive.extend(secret_sources.into_iter().map(|(_, field)| field.clone()));
+            resource.sensitive.extend(secret_sources);
             let turn = Turn { resource: &Arc::new(resource), hint: None, ..*self };
             return turn.run_boxed().await;
         }
@@ -349,7 +348,7 @@ impl Turn<'_> {
             .collect();
         let hidden = item.changes.iter().filter(|it| it.sensitive).map(|it| it.field.clone());
         let hidden = Vec::from_iter(hidden.chain(self.resource.sensitive.iter().cloned()));
-        item.spec = Some(present::value(redactor, &self.resource.spec, &hidden));
+        item.spec = Some(present::spec(redactor, &self.resource.spec, &hidden));
     }
 
     fn present(&self, known: &Known, plan: &Plan) -> Outcome {

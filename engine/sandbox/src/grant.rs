@@ -9,10 +9,12 @@ use saltern_model::protocol::access::Granted;
 use saltern_model::protocol::connection::Provider;
 use saltern_model::{Redactor, Result, Watch};
 use saltern_network::{Address, Channel};
+use saltern_source::Tree;
 
 use crate::Plugin;
 use crate::approval::endpoint_ask;
 use crate::files::{Place, Stamp};
+use crate::filters::Filters;
 use crate::roles::Errand;
 use crate::runtime::Runtime;
 
@@ -51,6 +53,10 @@ pub struct Grant {
     pub errand: Option<Arc<Errand>>,
     /// The generator has fetched another machine's repository, whose files may now steer it.
     pub has_fetched_remote: bool,
+    /// Set for a filter: the source, as it is stored.
+    pub stored: Option<Arc<Tree>>,
+    /// What the files that a state module only reads pass through.
+    pub filters: Option<Arc<Filters>>,
     pub redactor: Option<Arc<Redactor>>,
     pub watch: Option<Arc<Watch>>,
     /// Each path as the call first saw it, to notice an edit between its read and its write.

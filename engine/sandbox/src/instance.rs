@@ -25,6 +25,7 @@ const MAX_TABLES_OR_MEMORIES: usize = 16;
 pub enum Role {
     State,
     Generator,
+    Filter,
     Policy,
 }
 
@@ -42,7 +43,7 @@ pub struct Budget {
 impl Budget {
     fn new(role: Role, limits: &Limits) -> Self {
         let (setting, memory, time, output) = match role {
-            Role::Generator => (
+            Role::Generator | Role::Filter => (
                 "generator",
                 limits.generator_memory,
                 limits.generator_time,

@@ -7,12 +7,15 @@
 //! |---|---|
 //! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
 //! | `roles` | the exports: state, generator, policy |
+//! | `filters`, `exposure` | which files pass a filter, and what becomes of a generator that read a secret |
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |
 
 mod approval;
 mod cache;
+mod exposure;
 mod files;
+mod filters;
 mod grant;
 mod imports;
 mod instance;
@@ -28,10 +31,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use approval::{Approver, asks_of, endpoint_ask};
+pub use filters::Filtered;
 pub use plugin::Plugin;
 pub use process::{end_programs, task_limit};
 pub use registry::{KeptComponents, Sandbox};
 pub use roles::POLICY_FAILED;
+use saltern_model::protocol::pointer;
 use saltern_model::{Limits, Redactor};
 pub use saltern_network::Operator;
 pub use schema::{check_schemas, expected as schema_in_words};
@@ -49,7 +54,7 @@ pub struct Settings {
     pub protected: Vec<PathBuf>,
     /// The stack's files, if they were fetched, for the state modules that copy one.
     pub source: Option<Arc<saltern_source::Tree>>,
-    /// The secrets, by name.
+    /// The secrets, by name. Each file of a folder is `NAME/FILE`.
     pub secrets: BTreeMap<String, Vec<u8>>,
     /// Masks those secrets.
     pub redactor: Arc<Redactor>,
@@ -64,8 +69,16 @@ pub struct Settings {
 }
 
 impl Settings {
+    fn secrets_in(&self, name: &str) -> impl Iterator<Item = (&String, &Vec<u8>)> {
+        self.secrets.iter().filter(move |it| pointer::below(it.0, name).is_some())
+    }
+
     fn secret(&self, name: &str) -> saltern_model::Result<&[u8]> {
         self.secrets.get(name).map(Vec::as_slice).ok_or_else(|| {
+            if self.secrets_in(name).next().is_some() {
+                let message = format!("the secret `{name}` is a folder, and must be one file");
+                return saltern_model::Problem::new(message);
+            }
             saltern_model::Problem::new(format!("the secret `{name}` was not given")).hint(format!(
                 "pass `--secret {name}=FILE`, or list it under `secrets` in the config"
             ))

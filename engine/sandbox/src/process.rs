@@ -56,14 +56,16 @@ pub struct Job<'a> {
     pub program: Program<'a>,
     pub folder: PathBuf,
     pub env: &'a [(String, String)],
-    pub stdin: Option<&'a str>,
+    pub stdin: Option<&'a [u8]>,
     pub timeout: Option<Duration>,
 }
 
 pub struct Ended {
     pub code: i32,
-    pub stdout: String,
-    pub stderr: String,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// The middle of `stdout` is missing.
+    pub is_cut: bool,
     pub timed_out: bool,
 }
 
@@ -78,14 +80,14 @@ pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor) -> Result<Ended> {
     let ended = wait(&mut child, &mut outputs, job.timeout);
     RUNNING.lock().remove(&group.as_raw_pid());
     let (code, timed_out) = ended.context(|| "cannot wait for the program".into())?;
-    let [stdout, stderr] = outputs.map(|output| output.finish(margin, redactor));
-    Ok(Ended { code, stdout, stderr, timed_out })
+    let [(stdout, is_cut), (stderr, _)] = outputs.map(|output| output.finish(margin, redactor));
+    Ok(Ended { code, stdout, stderr, is_cut, timed_out })
 }
 
 /// A file that is never on a disk, as what goes in it may be secret.
-fn in_memory(text: &str) -> io::Result<File> {
+pub fn in_memory(bytes: &[u8]) -> io::Result<File> {
     let mut file = File::from(memfd_create("saltern", MemfdFlags::CLOEXEC)?);
-    file.write_all(text.as_bytes())?;
+    file.write_all(bytes)?;
     file.rewind().map(|()| file)
 }
 
@@ -100,7 +102,7 @@ fn spawn(job: &Job<'_>) -> Result<(Child, Option<File>)> {
         Program::Argv(argv) => command.args(argv.iter().skip(1)),
         Program::Shell(text) if text.len() <= LONGEST_ARGUMENT => command.args(["-c", "--", text]),
         Program::Shell(text) => {
-            let descriptor = script.insert(in_memory(text)?).as_raw_fd();
+            let descriptor = script.insert(in_memory(text.as_bytes())?).as_raw_fd();
             command.arg(format!("/proc/{}/fd/{descriptor}", std::process::id()))
         }
     };
@@ -199,19 +201,20 @@ impl Output {
         }
     }
 
-    fn finish(mut self, margin: usize, redactor: &Redactor) -> String {
+    /// What was kept, and whether anything was cut.
+    fn finish(mut self, margin: usize, redactor: &Redactor) -> (Vec<u8>, bool) {
         self.drain(&mut [0; 4096]);
         self.pipe.take().into_iter().for_each(keep_draining);
         let (head, tail) = (self.head, Vec::from(self.tail));
         if self.cut == 0 {
-            return String::from_utf8_lossy(&[head, tail].concat()).into_owned();
+            return ([head, tail].concat(), false);
         }
         // Each margin holds all of any secret that lies across the cut beside it.
         let end = secrets_across(&head, head.len() - margin, redactor).start;
         let start = secrets_across(&tail, margin, redactor).end;
         let cut = self.cut + head.len() - end + start;
         let [head, tail] = [&head[..end], &tail[start..]].map(String::from_utf8_lossy);
-        format!("{head}\n[… {cut} bytes cut …]\n{tail}")
+        (format!("{head}\n[… {cut} bytes cut …]\n{tail}").into(), true)
     }
 }
 

@@ -13,6 +13,7 @@ use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
 use crate::files::{self, Place};
+use crate::filters::{Filtered, Filters};
 use crate::roles::{Errand, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
@@ -28,6 +29,7 @@ pub struct Sandbox {
     runtime: Arc<Runtime>,
     plugins: Arc<[Arc<Plugin>]>,
     tree: Option<Arc<Tree>>,
+    filters: Arc<Filters>,
     kept: OnceLock<KeptComponents>,
     modules: Mutex<Modules>,
 }
@@ -48,8 +50,15 @@ impl Sandbox {
         for plugin in plugins.iter().filter(|plugin| !plugin.is_built_in()) {
             plugin.ensure_approved(&runtime, asks_of(plugin.manifest()))?;
         }
-        let plugins = plugins.into_iter().map(Arc::new).collect();
-        Ok(Self { runtime, plugins, tree, kept: OnceLock::new(), modules: Mutex::default() })
+        let plugins: Arc<[_]> = plugins.into_iter().map(Arc::new).collect();
+        let filters = Arc::new(Filters::new(&runtime, &plugins, tree.clone())?);
+        let (kept, modules) = Default::default();
+        Ok(Self { runtime, plugins, tree, filters, kept, modules })
+    }
+
+    /// What a file that the operator named really holds. Messages call it `name`.
+    pub fn filter(&self, path: &Path, name: &str, stored: Vec<u8>) -> Result<Filtered> {
+        self.filters.apply(path, name, stored)
     }
 
     /// The plugins that are loaded.
@@ -96,7 +105,7 @@ impl Sandbox {
         let plugin = Arc::new(Plugin::new(component.ok_or_else(gone)?)?);
         plugin.ensure_approved(&self.runtime, asks_of(plugin.manifest()))?;
         let (_, kind) = claimant([&plugin], &record.kind).ok_or_else(gone)?;
-        Module::new(&self.runtime, &plugin, &record.kind, kind)
+        Module::new(&self.runtime, &self.filters, &plugin, &record.kind, kind)
     }
 
     fn generators(&self) -> impl Iterator<Item = (&Arc<Plugin>, &manifest::Generator)> {
@@ -221,7 +230,7 @@ impl Plugins for Sandbox {
                         .hint("`saltern plugin list` shows the kinds, and `--plugin` adds more"),
                 }
             })?;
-            Module::new(&self.runtime, plugin, kind, claim)
+            Module::new(&self.runtime, &self.filters, plugin, kind, claim)
         })
     }
 
@@ -274,7 +283,16 @@ impl Plugins for Sandbox {
         };
         let (tree, plugins, setting) =
             (tree.clone(), self.plugins.clone(), request.setting.clone());
-        let errand = Errand { tree, plugins, depth: 0, setting, connector: Some(connector) };
+        let (filters, exposure) = (self.filters.clone(), Arc::default());
+        let errand = Errand {
+            tree,
+            filters,
+            exposure,
+            plugins,
+            depth: 0,
+            setting,
+            connector: Some(connector),
+        };
         Ok(Box::new(Session::start(&self.runtime, plugin, errand, folder)?))
     }
 }

@@ -50,6 +50,9 @@ pub struct ExpandRequest {
     /// Files that the operator named outside the source. The SDK reads them as if they were in it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Document>,
+    /// The names of those documents and attachments that a filter has made sensitive.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sensitive_files: Vec<String>,
     /// What holds for the nested stacks too.
     pub setting: Setting,
     /// Read the folders inside the stack's folder too.
@@ -113,6 +116,9 @@ pub struct Expansion {
     pub empty_on_purpose: bool,
     /// While any of the stack's resources fails, none of its old ones is pruned.
     pub prunes_after_success: bool,
+    /// Each resource and problem comes from the file of its origin alone, so a sensitive file
+    /// leaves the others' readable.
+    pub separate_files: bool,
     /// Every mistake in the files. If there is one, nothing is applied.
     pub problems: Vec<Problem>,
 }

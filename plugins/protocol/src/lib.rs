@@ -9,6 +9,7 @@
 pub mod access;
 pub mod calls;
 pub mod connection;
+pub mod filter;
 pub mod generator;
 pub mod manifest;
 pub mod names;

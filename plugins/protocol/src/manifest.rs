@@ -31,6 +31,9 @@ pub struct Manifest {
     /// Present if it is a generator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generator: Option<Generator>,
+    /// Present if it is a filter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Filter>,
     /// Present if it is a policy.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy: Option<Policy>,
@@ -89,7 +92,7 @@ pub struct Generator {
     pub fallback: Vec<String>,
     /// Whether it reads the files given with `-f`.
     pub documents: bool,
-    /// Whether it can expand while some parameters are unknown.
+    /// Whether it can expand while some parameters are unknown, and carries their marks along.
     pub unknown_params: bool,
     /// Whether it needs the stack's seed.
     #[serde(skip_serializing_if = "is_default")]
@@ -97,6 +100,27 @@ pub struct Generator {
     /// Of the generators that detect a folder, the highest reads it.
     #[serde(skip_serializing_if = "is_default")]
     pub precedence: i8,
+}
+
+/// The filter role: which files it claims. A run that reads none of them never starts it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    /// How each file that it must rewrite starts. With this, it is called for no other file.
+    #[serde(skip_serializing_if = "is_default")]
+    pub magic: String,
+    /// Values, which may hold `*`, of the git attribute `filter`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<String>,
+    /// What is made from its files is never shown, even if they were rewritten beforehand.
+    pub sensitive: bool,
+}
+
+impl Filter {
+    /// Whether a file with this start is in the form that the filter undoes.
+    pub fn recognises(&self, start: &[u8]) -> bool {
+        !self.magic.is_empty() && start.starts_with(self.magic.as_bytes())
+    }
 }
 
 /// The policy role.

@@ -27,7 +27,8 @@ pub struct Resource {
     /// Pointers to the parts of the spec that are null until `resolve` fills them in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<String>,
-    /// Pointers to the parts of the spec that are never shown.
+    /// Pointers to the parts of the spec that are never shown. The empty pointer marks all of it,
+    /// but for what names a Kubernetes object.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sensitive: Vec<String>,
     /// What it waits for.

@@ -13,12 +13,13 @@ use saltern_protocol::state::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::bindings::filter::exports::saltern::plugin::filter::Guest as FilterGuest;
 use crate::bindings::generator::exports::saltern::plugin::generator::Guest as GeneratorGuest;
 use crate::bindings::policy::exports::saltern::plugin::policy::Guest as PolicyGuest;
 use crate::bindings::saltern::plugin::types::Failure;
 use crate::bindings::state::exports::saltern::plugin::state::Guest as StateGuest;
 use crate::bindings::to_failure;
-use crate::{Generator, Level, Module, Policy, Problem, Result, Source, state};
+use crate::{Filter, Generator, Level, Module, Policy, Problem, Result, Source, Stored, state};
 
 /// Exports the state role for these kinds, and puts their schemas in the manifest.
 #[macro_export]
@@ -53,6 +54,14 @@ macro_rules! export_plugin {
 macro_rules! export_generator {
     ($generator:ty) => {
         $crate::export_session!($generator, generator, export_generator_role);
+    };
+}
+
+/// Exports the filter role.
+#[macro_export]
+macro_rules! export_filter {
+    ($filter:ty) => {
+        $crate::export_session!($filter, filter, export_filter_role);
     };
 }
 
@@ -206,6 +215,12 @@ impl<S: Session<State: Generator>> GeneratorGuest for Role<S> {
 
     fn locate(id: String, field: String) -> Option<String> {
         serde_json::to_string(&S::slot().with_borrow(|it| it.locate(&id, &field))?).ok()
+    }
+}
+
+impl<S: Session<State: Filter>> FilterGuest for Role<S> {
+    fn rewrite(request: String, stored: Vec<u8>) -> Result<Vec<u8>, Failure> {
+        handle(&request, |file| S::slot().with_borrow_mut(|it| it.rewrite(&Stored(file), stored)))
     }
 }
 

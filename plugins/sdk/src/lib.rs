@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | state module | [`State`], or [`Module`] to write the plan yourself | [`export_plugin!`] |
 //! | generator | [`Generator`] | [`export_generator!`] |
+//! | filter | [`Filter`] | [`export_filter!`] |
 //! | policy | [`Policy`] | [`export_policy!`] |
 //!
 //! ```
@@ -52,6 +53,7 @@ pub mod export;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod fake;
 mod field;
+mod filter;
 mod generator;
 mod host;
 mod http;
@@ -64,12 +66,13 @@ use bindings::saltern::plugin as imports;
 #[cfg(not(target_arch = "wasm32"))]
 use fake::imports;
 
-pub use bindings::saltern::plugin::exec::{Outcome, ShellOptions};
+pub use bindings::saltern::plugin::exec::{Outcome, Piped, ShellOptions};
 pub use bindings::saltern::plugin::fs::{Attributes, Metadata, NodeType};
 pub use bindings::saltern::plugin::http::{Request, Response};
 pub use bindings::saltern::plugin::log::Level;
 pub use bindings::saltern::plugin::source::Entry;
 pub use field::{Field, Kind, OneOrMany, Path};
+pub use filter::{Filter, Stored};
 pub use generator::{Generator, Source};
 pub use host::{Reader, Writer};
 pub use policy::{Findings, Policy};
@@ -103,8 +106,9 @@ pub mod prelude {
     pub use saltern_protocol::{Condition, Origin, Resource};
 
     pub use crate::{
-        Findings, Generator, Path, Policy, Problem, Reader, Request, Response, Result, Source,
-        Spec, State, Value, Writer, export_generator, export_plugin, export_policy, json,
+        Filter, Findings, Generator, Path, Policy, Problem, Reader, Request, Response, Result,
+        Source, Spec, State, Stored, Value, Writer, export_filter, export_generator, export_plugin,
+        export_policy, json,
     };
 }
 

@@ -85,7 +85,7 @@ impl Yaml {
             let message = format!("plain manifests have no variables, so `{name}` would go unused");
             self.objects.add_problem(Problem::new(message));
         }
-        self.objects.take_expansion()
+        Expansion { separate_files: true, ..self.objects.take_expansion() }
     }
 }
 

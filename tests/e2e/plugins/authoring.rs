@@ -95,6 +95,22 @@ fn a_generator_goes_from_nothing_to_an_apply() {
 }
 
 #[test]
+fn a_filter_goes_from_nothing_to_an_apply() {
+    let project = Project::new("turn", "filter");
+    project.passes("filter");
+    project.run("plugin inspect turn.wasm").says(r#"claims files that start with "ROT13\n""#);
+    project.run("apply example --plugin turn.wasm --yes").succeeds().says("1 created");
+    assert_eq!(project.site.read("turn/example/out/greeting.txt"), "Hello, world!\n");
+
+    // By attribute alone, it is also called for a file that has no header.
+    project.edit("plugin.yaml", r#"magic: "ROT13\n""#, "attributes: [turn]");
+    project.run("plugin test").exits(1).says(r#"expected "Hello\n", and got "ROT13\nUryyb\n""#);
+    project.site.write("turn/.gitattributes", "*.yaml filter=turn");
+    let ran = project.run("plan example --plugin turn.wasm").exits(1);
+    ran.says("cannot read `saltern.yaml`: it has no header");
+}
+
+#[test]
 fn a_policy_goes_from_nothing_to_a_denial() {
     let project = Project::new("strict", "policy");
     project.passes("policy");

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use saltern_model::protocol::generator::Marked;
 use saltern_model::protocol::{Object, pointer};
-use saltern_model::{MASK, Problem, Record, Redactor, State};
+use saltern_model::{MASK, Problem, Record, Redactor, State, masked_spec};
 use serde_json::{Value, json};
 
 use crate::args::{Format, OutputArgs, Which};
@@ -18,7 +18,8 @@ fn shown(value: &Value, sensitive: &[String], show_secrets: bool) -> Value {
 
 fn view(record: &Record, show_secrets: bool) -> Value {
     let mut redactor = Redactor::default();
-    redactor.add_marked(&record.spec, if show_secrets { &[] } else { &record.sensitive });
+    let marks = if show_secrets { &[] } else { record.sensitive.as_slice() };
+    redactor.add_marked(&record.spec, marks);
     let hides_outputs = record.sensitive_outputs && !show_secrets;
     let output = |(name, value): (&String, &Value)| {
         (name.clone(), if hides_outputs { MASK.into() } else { value.clone() })
@@ -28,7 +29,7 @@ fn view(record: &Record, show_secrets: bool) -> Value {
         "kind": record.kind,
         "identity": record.identity.as_ref().map(|identity| redactor.text(identity.as_str())),
         "created": record.created,
-        "spec": shown(&record.spec, &record.sensitive, show_secrets),
+        "spec": masked_spec(&record.spec, marks),
         "outputs": Object::from_iter(record.outputs.iter().map(output)),
         "lifecycle": record.lifecycle,
         "depends-on": record.depends_on,

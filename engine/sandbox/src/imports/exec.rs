@@ -5,13 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use saltern_model::protocol::access::{Scope, authorize_script};
-use saltern_model::{Context, Problem, Result, because, is_fetched, to_path};
+use saltern_model::{Context, Limits, Problem, Result, because, is_fetched, to_path};
 
 use super::fetched::has_no_folder;
-use super::wit::exec::{Outcome, ShellOptions};
+use super::wit::exec::{Outcome, Piped, ShellOptions};
 use super::{Answer, Host, answer, wit};
 use crate::grant::Phase;
-use crate::process::{self, Job, Program};
+use crate::process::{self, Ended, Job, Program};
 
 fn check_folder(folder: &Path) -> Result<()> {
     let refuse = |what| Err(Problem::new(format!("the folder `{}` {what}", folder.display())));
@@ -24,10 +24,10 @@ fn check_folder(folder: &Path) -> Result<()> {
 
 impl Host {
     /// `only_looks` says that the job may run in a plan, where it must not take for ever.
-    fn start(&mut self, mut job: Job<'_>, only_looks: bool) -> Answer<Outcome> {
+    fn start(&mut self, mut job: Job<'_>, only_looks: bool) -> Result<Ended> {
         let settings = &self.runtime.settings;
         if settings.pure && !self.grant.phase.may_write() {
-            return answer(Err(Problem::new("`--pure` forbids running a program to make a plan")));
+            return Err(Problem::new("`--pure` forbids running a program to make a plan"));
         }
         if only_looks {
             let limit = settings.limits.guard_time.0;
@@ -35,17 +35,41 @@ impl Host {
         }
         // Starting a program in a folder on a dead mount would block, with no time-out yet running.
         let watch = self.grant.watch.clone().unwrap_or_default();
-        if let Err(problem) = watch.guard(settings.limits.file_time.0, || check_folder(&job.folder))
-        {
-            return answer(Err(problem));
-        }
-        let ended = process::run(&job, settings.limits.command_output.bytes(), self.redactor());
-        answer(ended.map(|process::Ended { code, stdout, stderr, timed_out }| Outcome {
-            code,
-            stdout,
-            stderr,
-            timed_out,
-        }))
+        watch.guard(settings.limits.file_time.0, || check_folder(&job.folder))?;
+        process::run(&job, settings.limits.command_output.bytes(), self.redactor())
+    }
+
+    fn start_listed(
+        &mut self,
+        argv: &[String],
+        stdin: Option<&[u8]>,
+        timeout: Option<u64>,
+    ) -> wasmtime::Result<Result<Ended>> {
+        let programs = self.plugin.manifest().capabilities.programs.iter();
+        let only_looks = programs.filter(|it| it.allows(argv)).map(|it| it.read_only).max();
+        let refusal = match (only_looks, self.grant.phase) {
+            (None, _) | (_, Phase::Pure) => ", which is outside its grant",
+            (Some(false), Phase::Read) => " during a plan",
+            (Some(only_looks), _) => {
+                // Not the stack's folder, where a file of the plugin's own could steer the program.
+                let job = Job {
+                    program: Program::Argv(argv),
+                    folder: "/".into(),
+                    env: &[("LC_ALL".into(), "C".into())],
+                    stdin,
+                    timeout: timeout.map(Duration::from_millis),
+                };
+                return Ok(self.start(job, only_looks));
+            }
+        };
+        Err(self.stop(Problem::new(format!("tried to run {argv:?}{refusal}"))))
+    }
+}
+
+impl From<Ended> for Outcome {
+    fn from(Ended { code, stdout, stderr, timed_out, .. }: Ended) -> Self {
+        let [stdout, stderr] = [stdout, stderr].map(|it| String::from_utf8_lossy(&it).into());
+        Self { code, stdout, stderr, timed_out }
     }
 }
 
@@ -56,24 +80,20 @@ impl wit::exec::Host for Host {
         stdin: Option<String>,
         timeout: Option<u64>,
     ) -> Answer<Outcome> {
-        let programs = self.plugin.manifest().capabilities.programs.iter();
-        let only_looks = programs.filter(|it| it.allows(&argv)).map(|it| it.read_only).max();
-        let refusal = match (only_looks, self.grant.phase) {
-            (None, _) | (_, Phase::Pure) => ", which is outside its grant",
-            (Some(false), Phase::Read) => " during a plan",
-            (Some(only_looks), _) => {
-                // Not the stack's folder, where a file of the plugin's own could steer the program.
-                let job = Job {
-                    program: Program::Argv(&argv),
-                    folder: "/".into(),
-                    env: &[("LC_ALL".into(), "C".into())],
-                    stdin: stdin.as_deref(),
-                    timeout: timeout.map(Duration::from_millis),
-                };
-                return self.start(job, only_looks);
+        let ended = self.start_listed(&argv, stdin.as_deref().map(str::as_bytes), timeout)?;
+        answer(ended.map(Outcome::from))
+    }
+
+    fn pipe(&mut self, argv: Vec<String>, stdin: Vec<u8>, timeout: Option<u64>) -> Answer<Piped> {
+        let limit = self.runtime.settings.limits.command_output;
+        let whole = |Ended { code, stdout, stderr, timed_out, is_cut }| {
+            if is_cut {
+                return Err(Problem::new(format!("the program printed more than {limit}"))
+                    .hint(Limits::hint("command-output")));
             }
+            Ok(Piped { code, stdout, stderr: String::from_utf8_lossy(&stderr).into(), timed_out })
         };
-        Err(self.stop(Problem::new(format!("tried to run {argv:?}{refusal}"))))
+        answer(self.start_listed(&argv, Some(&stdin), timeout)?.and_then(whole))
     }
 
     fn shell(&mut self, script: String, options: ShellOptions) -> Answer<Outcome> {
@@ -93,9 +113,9 @@ impl wit::exec::Host for Host {
             program: Program::Shell(&script),
             folder: scratch.as_ref().map_or(folder, |it| it.path().into()),
             env: &options.env,
-            stdin: options.stdin.as_deref(),
+            stdin: options.stdin.as_deref().map(str::as_bytes),
             timeout: options.timeout_ms.map(Duration::from_millis),
         };
-        self.start(job, scope == Scope::Guard)
+        answer(self.start(job, scope == Scope::Guard).map(Outcome::from))
     }
 }

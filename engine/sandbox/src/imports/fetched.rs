@@ -7,6 +7,7 @@ use saltern_model::{Problem, Result, from_path, is_fetched, to_path};
 
 use super::Host;
 use super::wit::fs::{Metadata, NodeType};
+use crate::filters;
 use crate::grant::Grant;
 
 pub fn has_no_folder(path: &str) -> Problem {
@@ -35,9 +36,16 @@ impl Host {
         let (index, names) = authorize(&self.grant.granted, path, Operation::Read, false).ok()?;
         let granted = &self.grant.granted[index];
         let tree = self.runtime.settings.source.as_ref()?;
+        let is_named_by_spec = names.is_empty();
         let inside = PathBuf::from_iter([&*granted.value].into_iter().chain(names).map(to_path));
+        let filters = self.grant.filters.as_ref()?;
+        let filter = |stored| match filters.apply(&self.grant.folder.join(&inside), path, stored)? {
+            file if file.is_sensitive && !is_named_by_spec => Err(filters::unnamed()),
+            file => Ok(file.bytes),
+        };
         (granted.scope == Scope::Read && self.grant.is_fetched(granted)).then(|| {
-            let read = tree.read(&self.grant.folder, &from_path(inside));
+            let read = tree.read(&self.grant.folder, &from_path(&inside));
+            let read = read.and_then(|found| found.map(filter).transpose());
             read.map_err(|problem| problem.field(&granted.field))
         })
     }

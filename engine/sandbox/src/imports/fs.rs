@@ -12,6 +12,7 @@ use super::wit::fs::{Attributes, Content, Metadata, NodeType};
 use super::{Answer, Host, answer, fetched, wit};
 use crate::Settings;
 use crate::files::{self, Headway, Place, Stamp, Writing};
+use crate::filters::{self, Filters};
 use crate::grant::{Grant, Phase};
 
 impl Grant {
@@ -71,6 +72,8 @@ struct Access<'a> {
     grant: &'a mut Grant,
     settings: &'a Settings,
     headway: Headway<'a>,
+    /// The granted path that the place is or lies below, and whether it is that very path.
+    granted: (usize, bool),
 }
 
 impl Access<'_> {
@@ -78,7 +81,37 @@ impl Access<'_> {
         if self.grant.phase.may_write() {
             self.grant.look(place)?;
         }
-        place.open(OFlags::RDONLY)
+        place.open(OFlags::RDONLY)?.map(|file| self.filtered(place, file)).transpose()
+    }
+
+    /// The filters, if the place is one that the module only reads. What it manages stays as it is.
+    fn filters(&self) -> Option<&Filters> {
+        let scope = self.grant.granted[self.granted.0].scope;
+        self.grant.filters.as_deref().filter(|_| scope == Scope::Read)
+    }
+
+    /// Only for such a file has `describe` made the resource sensitive.
+    fn is_named_by_spec(&self) -> bool {
+        self.granted.1 && !self.grant.granted[self.granted.0].field.is_empty()
+    }
+
+    fn filtered(&self, place: &Place, file: std::fs::File) -> Result<std::fs::File> {
+        let Some(filters) = self.filters() else { return Ok(file) };
+        let name = from_path(&place.name);
+        match filters.claim_open(&place.path(), &name, &file)? {
+            Some(claim) if claim.is_sensitive() && !self.is_named_by_spec() => {
+                Err(filters::unnamed())
+            }
+            Some(claim) if claim.needs_rewriting => filters.rewrite_open(&claim, &name, file),
+            _ => Ok(file),
+        }
+    }
+
+    /// The size of what a read would give, if that may differ from the stored one.
+    fn filtered_size(&self, place: &Place) -> Option<u64> {
+        self.filters().filter(|_| self.is_named_by_spec())?;
+        let file = self.filtered(place, place.open(OFlags::RDONLY).ok()??).ok()?;
+        Some(file.metadata().ok()?.len())
     }
 
     fn open_existing(&mut self, place: &Place) -> Result<std::fs::File> {
@@ -124,10 +157,8 @@ impl Host {
                 Some((_, place)) => place,
                 None => grant.place(index, &names, settings)?,
             };
-            let done = work(
-                &mut place,
-                &mut Access { grant, settings, headway: &|| watch.renew(patience) },
-            );
+            let (headway, granted) = (&|| watch.renew(patience), (index, names.is_empty()));
+            let done = work(&mut place, &mut Access { grant, settings, headway, granted });
             if operation.writes() && operation != Operation::MakeParents {
                 grant.seen.remove(&place.path());
             }
@@ -177,7 +208,7 @@ impl wit::fs::Host for Host {
             let link = found.is_symlink().then(|| place.read_link()).transpose()?;
             Ok(Some(Metadata {
                 node_type: node_type(&found),
-                size: found.size(),
+                size: access.filtered_size(place).unwrap_or(found.size()),
                 mode: found.mode() & 0o7777,
                 uid: found.uid(),
                 gid: found.gid(),

@@ -24,7 +24,9 @@ impl wit::log::Host for Host {
             }
             return Ok(());
         }
+        let exposure = self.grant.errand.as_ref().map(|it| &it.exposure);
         let masked = self.redactor().text(&message);
+        let masked = exposure.map(|it| it.lock().message(&masked).into()).unwrap_or(masked);
         let line = &masked[..masked.floor_char_boundary(MAX_LINE_BYTES)];
         match level {
             wit::log::Level::Debug => tracing::debug!("plugin `{plugin}`: {line}"),

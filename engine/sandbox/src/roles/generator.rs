@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use saltern_model::ports::{Connector, Generator};
+use parking_lot::Mutex;
+use saltern_model::ports::{Connector, Fault, Generator};
 use saltern_model::protocol::generator::{
     ExpandRequest, Expansion, Marked, ResolveRequest, Setting,
 };
@@ -13,6 +14,8 @@ use saltern_source::Tree;
 use serde_json::Value;
 
 use crate::Plugin;
+use crate::exposure::Exposure;
+use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
 use crate::instance::{Instance, Role};
 use crate::runtime::Runtime;
@@ -21,6 +24,8 @@ use crate::runtime::Runtime;
 #[derive(Clone)]
 pub struct Errand {
     pub tree: Arc<Tree>,
+    pub filters: Arc<Filters>,
+    pub exposure: Arc<Mutex<Exposure>>,
     /// Those that it could call.
     pub plugins: Arc<[Arc<Plugin>]>,
     /// How many generators have called it.
@@ -33,6 +38,7 @@ pub struct Session {
     plugin: Arc<Plugin>,
     instance: Instance,
     grant: Grant,
+    exposure: Arc<Mutex<Exposure>>,
 }
 
 impl Session {
@@ -42,6 +48,7 @@ impl Session {
         errand: Errand,
         folder: PathBuf,
     ) -> Result<Self> {
+        let exposure = errand.exposure.clone();
         let grant = Grant {
             folder,
             errand: Some(Arc::new(errand)),
@@ -51,6 +58,20 @@ impl Session {
             plugin: plugin.clone(),
             instance: Instance::new(runtime, plugin, Role::Generator)?,
             grant,
+            exposure,
+        })
+    }
+
+    /// An answer, unless a file could not be filtered, and with an error masked.
+    fn screened<T>(&self, answer: Result<T, Fault>) -> Result<T> {
+        let mut exposure = self.exposure.lock();
+        if let Some(refusal) = exposure.refusals().first() {
+            return Err(refusal.clone());
+        }
+        answer.map_err(|fault| {
+            let mut problem = fault.into();
+            exposure.problem(&mut problem);
+            problem
         })
     }
 
@@ -93,11 +114,10 @@ impl Generator for Session {
     }
 
     fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>> {
-        Ok(self.instance.call_fallible(
-            "stack-name",
-            &self.as_it_may_see(request),
-            &mut self.grant,
-        )?)
+        self.exposure.lock().see_request(request, self.takes_unknown_params());
+        let request = self.as_it_may_see(request);
+        let name = self.instance.call_fallible("stack-name", &request, &mut self.grant);
+        self.screened(name)
     }
 
     fn expand(&mut self, request: &ExpandRequest) -> Result<Expansion> {
@@ -105,12 +125,22 @@ impl Generator for Session {
         if let Some(errand) = &mut self.grant.errand {
             Arc::make_mut(errand).setting = request.setting.clone();
         }
+        self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
-        Ok(self.instance.call("expand", &request, &mut self.grant)?)
+        let expansion = self.instance.call("expand", &request, &mut self.grant);
+        if let problems @ [_, ..] = self.exposure.lock().refusals() {
+            return Ok(Expansion { problems: problems.into(), ..Expansion::default() });
+        }
+        let mut expansion = self.screened(expansion)?;
+        self.exposure.lock().expansion(&mut expansion);
+        Ok(expansion)
     }
 
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
-        Ok(self.instance.call("resolve", request, &mut self.grant)?)
+        let resolved = self.instance.call("resolve", request, &mut self.grant);
+        let mut resolved: Marked = self.screened(resolved)?;
+        resolved.sensitive.extend(self.exposure.lock().is_any().then(String::new));
+        Ok(resolved)
     }
 
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin> {

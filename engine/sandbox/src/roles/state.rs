@@ -1,9 +1,11 @@
 //! The state role: one kind of one plugin, with a grant made for each call.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rustix::fs::OFlags;
 use saltern_model::ports::{Call, Connection, Described, Fault, StateModule, Suppliers, Traits};
 use saltern_model::protocol::Object;
 use saltern_model::protocol::access::{Notes, Scope};
@@ -19,6 +21,7 @@ use serde_json::Value;
 
 use crate::Plugin;
 use crate::files::{self, Place};
+use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
 use crate::imports::fetched::has_no_folder;
 use crate::instance::{Instance, Role};
@@ -31,6 +34,7 @@ const LARGEST_IDLE_INSTANCE: usize = 32 << 20;
 pub struct Module {
     runtime: Arc<Runtime>,
     plugin: Arc<Plugin>,
+    filters: Arc<Filters>,
     kind: String,
     schema: Schema,
     traits: Traits,
@@ -40,6 +44,7 @@ pub struct Module {
 impl Module {
     pub fn new(
         runtime: &Arc<Runtime>,
+        filters: &Arc<Filters>,
         plugin: &Arc<Plugin>,
         name: &str,
         kind: &Kind,
@@ -60,8 +65,16 @@ impl Module {
         };
         let schema = Schema::new(&kind.schema)
             .context(|| format!("`{name}` of plugin `{}`", manifest.name))?;
-        let (runtime, plugin) = (runtime.clone(), plugin.clone());
-        Ok(Self { runtime, plugin, kind: name.into(), schema, traits, idle: Mutex::default() })
+        let (runtime, plugin, filters) = (runtime.clone(), plugin.clone(), filters.clone());
+        Ok(Self {
+            runtime,
+            plugin,
+            filters,
+            kind: name.into(),
+            schema,
+            traits,
+            idle: Mutex::default(),
+        })
     }
 
     fn grant(&self, call: &Call<'_>, phase: Phase) -> Result<Grant, Fault> {
@@ -70,6 +83,7 @@ impl Module {
             .map_err(Fault::Refused)?;
         grant.granted.splice(..0, self.traits.notes.grants(spec));
         grant.folder = call.folder.into();
+        grant.filters = Some(self.filters.clone()).filter(|_| !self.traits.traceless);
         (grant.redactor, grant.watch) = (Some(call.redactor.clone()), Some(call.watch.clone()));
         if let Some(Identity::Path(path)) = call.identity {
             grant.pinned = own_path(&grant).map(|index| (index, to_path(path)));
@@ -126,6 +140,28 @@ impl Module {
         Ok(())
     }
 
+    /// Fails if the file at `place` needs a filter that cannot rewrite it.
+    fn is_sensitive_file(&self, watch: &Watch, place: &Place, name: &str) -> Result<bool> {
+        // What is missing or no file is for the module to speak of.
+        let Ok(Some(file)) = self.watched(watch, || place.open(OFlags::RDONLY)) else {
+            return Ok(false);
+        };
+        let claim = self.watched(watch, || self.filters.claim_open(&place.path(), name, &file))?;
+        let Some(claim) = claim else { return Ok(false) };
+        if claim.needs_rewriting {
+            self.filters.rewrite_open(&claim, name, file)?;
+        }
+        Ok(claim.is_sensitive())
+    }
+
+    fn is_sensitive_in_commit(&self, folder: &Path, name: &str) -> Result<bool> {
+        let tree = self.runtime.settings.source.as_ref();
+        let Some(stored) = tree.and_then(|it| it.read(folder, name).ok()?) else {
+            return Ok(false);
+        };
+        Ok(self.filters.apply(&folder.join(to_path(name)), name, stored)?.is_sensitive)
+    }
+
     fn watched<T>(&self, watch: &Watch, work: impl FnOnce() -> Result<T>) -> Result<T> {
         watch.guard(self.runtime.settings.limits.file_time.0, work)
     }
@@ -179,6 +215,14 @@ impl StateModule for Module {
         // An act that looks for a path, as `creates` does, is not made from it.
         for (index, read) in paths().filter(|(_, it)| is_copied(it.scope)) {
             let place = self.watched(call.watch, || grant.resolve(index)).ok();
+            let is_sensitive = match &place {
+                _ if read.field.is_empty() => Ok(false),
+                Some(place) => self.is_sensitive_file(call.watch, place, &read.value),
+                None => self.is_sensitive_in_commit(&grant.folder, &read.value),
+            };
+            if is_sensitive.map_err(|problem| Fault::Refused(problem.field(&read.field)))? {
+                described.sensitive_reads.push(read.field.clone());
+            }
             described
                 .reads
                 .extend(place.map(|place| (from_path(place.path()), read.field.clone())));

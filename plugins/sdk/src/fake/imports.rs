@@ -162,12 +162,19 @@ pub mod exec {
     use saltern_protocol::access::authorize_script;
 
     use super::{Answer, Problem, with_host};
-    use crate::{Outcome, ShellOptions};
+    use crate::{Outcome, Piped, ShellOptions};
 
     pub fn run(argv: &[String], _: Option<&str>, _: Option<u64>) -> Answer<Outcome> {
         with_host(|host| match &mut host.programs {
             Some(programs) => Ok(programs(argv)),
             None => Err(Problem::new(format!("ran {argv:?}, and the test has no `on_program`"))),
+        })
+    }
+
+    pub fn pipe(argv: &[String], input: &[u8], _: Option<u64>) -> Answer<Piped> {
+        with_host(|host| match &mut host.pipes {
+            Some(pipes) => Ok(pipes(argv, input)),
+            None => Err(Problem::new(format!("ran {argv:?}, and the test has no `on_pipe`"))),
         })
     }
 
@@ -219,6 +226,11 @@ pub mod secrets {
     pub fn get(name: &str) -> Answer<Vec<u8>> {
         let missing = || Problem::new(format!("no secret `{name}` was given"));
         with_host(|host| host.secrets.get(name).cloned().ok_or_else(missing))
+    }
+
+    pub fn all(name: &str) -> Vec<(String, Vec<u8>)> {
+        let secrets = super::CURRENT.with_borrow(|host| host.secrets.clone()).into_iter();
+        secrets.filter(|it| saltern_protocol::pointer::below(&it.0, name).is_some()).collect()
     }
 }
 

@@ -13,13 +13,14 @@ use saltern_protocol::Object;
 use saltern_protocol::access::{Granted, Notes};
 use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::connection::Connected;
+use saltern_protocol::filter::FilterRequest;
 use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
 use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
 
 use crate::{
-    Generator, Metadata, Module, NodeType, Outcome, Policy, Problem, Request, Response, Result,
-    Source, Value, Writer, state,
+    Filter, Generator, Metadata, Module, NodeType, Outcome, Piped, Policy, Problem, Request,
+    Response, Result, Source, Stored, Value, Writer, state,
 };
 
 thread_local! {
@@ -30,6 +31,7 @@ thread_local! {
 type Server = Box<dyn FnMut(&Request) -> Response>;
 type Generators = Box<dyn FnMut(&Delegation) -> Result<Expansion>>;
 type Programs = Box<dyn FnMut(&[String]) -> Outcome>;
+type Pipes = Box<dyn FnMut(&[String], &[u8]) -> Piped>;
 
 /// A machine in memory, with the record of one resource. Folders above a file need not exist.
 #[derive(Default)]
@@ -38,6 +40,7 @@ pub struct FakeHost {
     secrets: BTreeMap<String, Vec<u8>>,
     server: Option<Server>,
     programs: Option<Programs>,
+    pipes: Option<Pipes>,
     generators: Option<Generators>,
     downloads: HashMap<Download, String>,
     connection: Option<Connected>,
@@ -69,7 +72,7 @@ impl FakeHost {
         Some(Metadata { size: bytes.len() as u64, ..node.clone() })
     }
 
-    /// Gives the plugin a secret.
+    /// Gives the plugin a secret. A file of a folder of secrets is named `NAME/FILE`.
     pub fn set_secret(&mut self, name: &str, value: impl AsRef<[u8]>) {
         self.secrets.insert(name.into(), value.as_ref().into());
     }
@@ -87,6 +90,11 @@ impl FakeHost {
     /// Answers the plugin's programs. A shell command arrives as `sh -c SCRIPT`.
     pub fn on_program(&mut self, programs: impl FnMut(&[String]) -> Outcome + 'static) {
         self.programs = Some(Box::new(programs));
+    }
+
+    /// Answers a filter's programs, given their argv and their input.
+    pub fn on_pipe(&mut self, programs: impl FnMut(&[String], &[u8]) -> Piped + 'static) {
+        self.pipes = Some(Box::new(programs));
     }
 
     /// Answers a generator that asks for another.
@@ -146,6 +154,20 @@ impl FakeHost {
         request: ExpandRequest,
     ) -> Result<Expansion> {
         self.serving(|| generator.expand(&Source(request)))
+    }
+
+    /// Runs a filter on a file that was [`put`](Self::put), whose git attribute `filter` has this
+    /// value.
+    pub fn rewrite(
+        &mut self,
+        filter: &mut impl Filter,
+        path: &str,
+        attribute: Option<&str>,
+    ) -> Result<Vec<u8>> {
+        let missing = || Problem::new(format!("`{path}` does not exist"));
+        let bytes = self.files.get(path).ok_or_else(missing)?.1.clone();
+        let file = FilterRequest { path: path.into(), attribute: attribute.map(Into::into) };
+        self.serving(|| filter.rewrite(&Stored(file), bytes))
     }
 
     /// Judges one resource, whose id is `test`.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use saltern_model::Result;
 use saltern_model::protocol::access::Notes;
-use saltern_model::protocol::manifest::{Kind, Manifest};
+use saltern_model::protocol::manifest::{Filter, Kind, Manifest};
 use saltern_sandbox::{Plugin, asks_of, endpoint_ask, schema_in_words};
 use serde_json::{Value, json};
 
@@ -17,6 +17,7 @@ fn roles(manifest: &Manifest) -> Vec<&'static str> {
     let roles = [
         ("state", !manifest.kinds.is_empty()),
         ("generator", manifest.generator.is_some()),
+        ("filter", manifest.filter.is_some()),
         ("policy", manifest.policy.is_some()),
     ];
     roles.into_iter().filter_map(|(role, has_it)| has_it.then_some(role)).collect()
@@ -41,6 +42,12 @@ fn spec_grants(manifest: &Manifest) -> Vec<String> {
             .map(|_| "read the stack's files, and declare resources of any loaded kind".into()),
     );
     grants.extend(
+        manifest
+            .filter
+            .as_ref()
+            .map(|_| "read the stack's files, and rewrite those that it claims".into()),
+    );
+    grants.extend(
         manifest.policy.as_ref().map(|_| "see each resource and the plan, and deny them".into()),
     );
     grants
@@ -54,6 +61,13 @@ fn needing_approval(manifest: &Manifest) -> Vec<String> {
         )
     });
     asks_of(manifest).into_iter().chain(by_field).collect()
+}
+
+fn draw_filter(Filter { magic, attributes, sensitive }: &Filter) -> String {
+    let start = Some(format!("that start with {magic:?}")).filter(|_| !magic.is_empty());
+    let marks = attributes.iter().map(|it| format!("with the git attribute filter={}", inline(it)));
+    let note = if *sensitive { ", as sensitive" } else { "" };
+    start.into_iter().chain(marks).map(|files| format!("claims files {files}{note}\n")).collect()
 }
 
 fn draw_kind(name: &str, kind: &Kind) -> String {
@@ -95,6 +109,7 @@ pub fn inspect(path: &Path, format: Format) -> Result<()> {
     );
     let detects = manifest.generator.iter().flat_map(|role| &role.detect);
     text.extend(detects.map(|file| format!("reads folders with: {}\n", inline(file))));
+    text.extend(manifest.filter.iter().map(draw_filter));
     text.extend(manifest.kinds.iter().map(|(name, kind)| draw_kind(name, kind)));
     let second = if plugin.is_built_in() {
         "Being built in, it may also:"

@@ -48,6 +48,10 @@ pub fn write(folder: &Path, role: Role) -> Result<()> {
             templates!("generator": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/greetings.txt"),
             "plugin",
         ),
+        Role::Filter => (
+            templates!("filter": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/saltern.yaml", "example/greeting.txt"),
+            "plugin",
+        ),
         Role::Policy => (
             templates!("policy": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/saltern.yaml"),
             "policy",

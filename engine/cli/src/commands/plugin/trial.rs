@@ -27,7 +27,8 @@ struct Cases {
     cases: Vec<Case>,
 }
 
-/// A state module's case has `create`, a generator's `yields`, and a policy's `expect`.
+/// A state module's case has `create`, a generator's `yields`, a filter's `gives`, and a policy's
+/// `expect`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
@@ -41,6 +42,8 @@ struct Case {
     drift: Option<String>,
     update: Option<Value>,
     yields: Option<Vec<String>>,
+    reads: Option<String>,
+    gives: Option<String>,
     spec: Option<Value>,
     expect: Option<Expected>,
 }
@@ -120,40 +123,26 @@ impl Bench<'_> {
     fn run(&self) -> Result<()> {
         self.write(".keep", "")?;
         self.case.files.iter().try_for_each(|(path, text)| self.write(path, text))?;
-        match self.case {
-            Case {
-                kind: Some(_),
-                create: Some(spec),
-                yields: None,
-                spec: None,
-                expect: None,
-                ..
-            } => {
+        let Case { kind, create, drift, update, yields, reads, gives, spec, expect, .. } =
+            self.case;
+        let has_steps = drift.is_some() || update.is_some();
+        match (kind, create, yields, (reads, gives), (spec, expect)) {
+            (Some(_), Some(spec), None, (None, None), (None, None)) => {
                 // Whatever failed, nothing should be left on a real target.
                 self.try_lifecycle(spec).inspect_err(|_| drop(self.saltern(&["destroy", "--yes"])))
             }
-            Case {
-                kind: None,
-                create: None,
-                drift: None,
-                update: None,
-                yields: Some(ids),
-                spec: None,
-                expect: None,
-                ..
-            } => self.try_generator(ids),
-            Case {
-                kind: Some(_),
-                create: None,
-                drift: None,
-                update: None,
-                yields: None,
-                spec: Some(spec),
-                expect: Some(expected),
-                ..
-            } => self.try_policy(spec, *expected),
+            (None, None, Some(ids), (None, None), (None, None)) if !has_steps => {
+                self.try_generator(ids)
+            }
+            (None, None, None, (Some(path), Some(text)), (None, None)) if !has_steps => {
+                self.try_filter(path, text)
+            }
+            (Some(_), None, None, (None, None), (Some(spec), Some(expected))) if !has_steps => {
+                self.try_policy(spec, *expected)
+            }
             _ => Err(Problem::new(
-                "a case has `kind` and `create`, or `yields`, or `kind`, `spec` and `expect`",
+                "a case has `kind` and `create`, or `yields`, or `reads` and `gives`, or `kind`, \
+                 `spec` and `expect`",
             )),
         }
     }
@@ -213,6 +202,21 @@ impl Bench<'_> {
             }
         })?;
         step("valid", || with_vars("check").map(drop))
+    }
+
+    fn try_filter(&self, path: &str, expected: &str) -> Result<()> {
+        let copy = self.scratch.path().join("copy");
+        let resource = json!({ "kind": "file.managed", "spec": { "name": copy, "source": path } });
+        self.write("saltern.yaml", &json!({ "resources": { "case": resource } }).to_string())?;
+        step("gives", || {
+            self.saltern(&["apply", "--yes"])?;
+            let found = fs::read(&copy)?;
+            if found == expected.as_bytes() {
+                return Ok(());
+            }
+            let found = String::from_utf8_lossy(&found);
+            Err(Problem::new(format!("expected {expected:?}, and got {found:?}")))
+        })
     }
 
     fn try_policy(&self, spec: &Value, expected: Expected) -> Result<()> {

@@ -1,0 +1,4 @@
+resources:
+  greeting:
+    kind: file.managed
+    spec: { name: out/greeting.txt, source: greeting.txt, makedirs: true }
