@@ -15,6 +15,7 @@ mod crashes;
 mod edges;
 mod faults;
 mod gcp;
+mod gitcrypt;
 mod helm;
 mod jsonnet;
 mod kubernetes;
