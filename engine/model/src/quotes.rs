@@ -16,8 +16,8 @@ use crate::redact::{MASK, SHORTEST};
 
 /// A word this long is also known by its start and its end, should it be cut or joined to another.
 const FRAGMENT: usize = 8;
-/// Two words that are shorter together, such as `is not`, turn up in any message.
-const SHORTEST_PAIR: usize = 8;
+/// A shorter one, such as `is not`, turns up in any message.
+const SHORTEST_PHRASE: usize = 8;
 /// From this length on, a mix of letters and digits may be a secret's digest or encoding.
 const SHORTEST_CODE: usize = 16;
 const PUNCTUATION: [char; 10] = ['"', '\'', '`', ',', '=', '{', '}', '[', ']', ':'];
@@ -41,6 +41,8 @@ impl Quotes {
     pub fn find(&self, message: &str, found: &mut Vec<Range<usize>>) {
         let index = self.index.get_or_init(|| Index::of(&self.text, &self.readable));
         let mut before: Option<Range<usize>> = None;
+        // Where the words start that have followed each other as they do in the text.
+        let mut phrase = None;
         for at in words(message) {
             let word = &message[at.clone()];
             let mut fragments = word.as_bytes().windows(FRAGMENT);
@@ -48,8 +50,15 @@ impl Quotes {
                 found.push(at.clone());
             }
             let Some(first) = before.replace(at.clone()) else { continue };
-            if let Some(is_keyed) = index.pairs.get(&pair(&message[first.clone()], word)) {
-                found.push(if *is_keyed { at } else { first.start..at.end });
+            let Some(is_keyed) = index.pairs.get(&pair(&message[first.clone()], word)) else {
+                phrase = None;
+                continue;
+            };
+            let start = *phrase.get_or_insert(if *is_keyed { at.start } else { first.start });
+            let shared = &message[start.min(first.start)..at.end];
+            if shared.len() >= SHORTEST_PHRASE || shared.len() >= SHORTEST && !shared.contains(' ')
+            {
+                found.push(start..at.end);
             }
         }
         found.extend(chunks(message).filter(|at| index.is_whole(&message[at.clone()])));
@@ -111,11 +120,8 @@ impl Index {
         let mut before: Option<Range<usize>> = None;
         for at in words(line) {
             let Some(first) = before.replace(at.clone()) else { continue };
-            let is_joined = !line[first.end..at.start].contains(char::is_whitespace);
-            if at.end - first.start >= if is_joined { SHORTEST } else { SHORTEST_PAIR } {
-                let is_keyed = follows_key(&line[first.end..]);
-                self.pairs.insert(pair(&line[first], &line[at]), is_keyed);
-            }
+            let is_keyed = follows_key(&line[first.end..]);
+            self.pairs.insert(pair(&line[first], &line[at]), is_keyed);
         }
         for at in runs(line, |it| !PUNCTUATION.contains(&it)) {
             let is_key = follows_key(&line[at.end..]);
@@ -205,13 +211,13 @@ mod tests {
     fn masks_values_and_leaves_the_words_around_them() {
         let text = "# the name is not for the public\nname: web-app\nenabled: true\nport: 5432\n\
                     password: sesame # rotate it\nurl: postgres://admin:p@$$w0rd@db\n\
-                    phrase: correct horse battery\nsigns: '!%&*'\n{\"token\":\"a1b2c3d4e5f6\"}";
+                    phrase: a horse in a mine\nsigns: '!%&*'\n{\"token\":\"a1b2c3d4e5f6\"}";
         for (message, expected) in [
             ("the password of web-app is not true", "the password of web-app is not true"),
             ("bad password \"sesame\", or SESAME, or c2VzYW1l", "bad password \"#\", or #, or #"),
             ("sesames at 5432, not 54321", "sesames at #, not 54321"),
             ("cannot reach p@$$w0rd@db", "cannot reach #"),
-            (r#"got "x\ncorrect horse battery\n""#, r#"got "x\n#\n""#),
+            (r#"got "x\na horse in a mine\n""#, r#"got "x\n#\n""#),
             ("got `!%&*`", "got `#`"),
             ("got a1b2c3d4e… and xa1b2c3d4e5f6y", "got #… and #"),
         ] {
