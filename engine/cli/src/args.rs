@@ -204,6 +204,9 @@ pub struct SourceArgs {
     /// Read manifests in the folders below too
     #[arg(short = 'R', long)]
     pub recursive: bool,
+    /// Do not, though the stack was applied that way
+    #[arg(long, conflicts_with = "recursive")]
+    pub no_recursive: bool,
     /// The stack's name [default: its `name`, else one made from its folder]
     #[arg(long, value_name = "NAME")]
     pub stack: Option<String>,
@@ -304,7 +307,7 @@ pub struct ClusterArgs {
     pub namespace: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct GetArgs {
     /// A kind such as `cluster` or `deployments`, several with commas, `managed` for all cloud
     /// resources, or `all`
@@ -358,6 +361,14 @@ pub struct RunArgs {
     #[arg(long, value_name = "TIME")]
     #[serde(skip)]
     pub timeout: Option<Seconds>,
+    /// Set by `get`
+    #[arg(skip)]
+    #[serde(skip)]
+    pub only_looks: bool,
+    /// Set by `get`, for a stack that is made of `-f` files
+    #[arg(skip)]
+    #[serde(skip)]
+    pub looks_at_added: bool,
     /// Do not ask before an apply or a destroy. This grants a plugin nothing
     #[arg(short, long, alias = "auto-approve")]
     pub yes: bool,

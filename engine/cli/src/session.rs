@@ -180,7 +180,8 @@ impl Session {
             excludes: args.excludes.clone(),
             replaces: args.replaces.clone(),
             allow_empty: config.allow_empty == Some(true),
-            additive: !args.source.files.is_empty(),
+            additive: !args.source.files.is_empty() || args.looks_at_added,
+            follows_contexts: args.only_looks,
             take_over: args.take_over,
             waits: args.wait,
             seed: Seed { secret: saltern_store::fresh_secret()?, epoch: start_of_today() },
@@ -283,7 +284,11 @@ fn from_flags(args: &RunArgs) -> Config {
         context,
         namespace,
         allow_lookup: args.source.tool.allow_lookup.then_some(true),
-        recursive: args.source.recursive.then_some(true),
+        recursive: args
+            .source
+            .recursive
+            .then_some(true)
+            .or(args.source.no_recursive.then_some(false)),
         generator: args.source.generator.clone(),
         parallelism: args.parallelism,
         pure: args.pure.then_some(true),

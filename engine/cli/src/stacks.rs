@@ -100,6 +100,7 @@ pub fn existing(app: &App, which: &Which) -> Result<String> {
             Ok(name) if names.contains(&name) => name,
             // Whoever has only used `-f` has no other stack to mean.
             _ if which.path.is_none() && names.iter().any(|it| it == DEFAULT) => DEFAULT.into(),
+            Err(_) if which.path.is_none() && names.len() == 1 => names[0].clone(),
             other => other?,
         },
     };

@@ -23,6 +23,9 @@ pub struct Binding {
     /// The namespace of objects that name none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub namespace: String,
+    /// That namespace as it first was, or as it was last named.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub home: String,
 }
 
 impl Binding {
@@ -33,9 +36,20 @@ impl Binding {
             || self.address == other.address && (goes_by_address(self) || goes_by_address(other))
     }
 
+    /// The place with its default namespace, for whoever approves a plan.
+    pub fn in_full(&self) -> String {
+        match self.namespace.as_str() {
+            "" => self.in_words(),
+            namespace => {
+                format!("the cluster {}, with the default namespace `{namespace}`", self.in_words())
+            }
+        }
+    }
+
     /// The place, for a message.
     pub fn in_words(&self) -> String {
         match (self.name.as_str(), self.address.as_str()) {
+            _ if self.provider == Provider::Google => format!("the project `{}`", self.realm),
             ("", _) => "no cluster".into(),
             (name, "") => format!("`{name}`"),
             (name, address) => format!("`{name}` ({address})"),

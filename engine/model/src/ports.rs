@@ -120,6 +120,8 @@ pub struct Described {
     pub provides: Vec<String>,
     /// Keys whose providers go first.
     pub needs: Vec<String>,
+    /// While it stays, those providers are not deleted.
+    pub holds_suppliers: bool,
     /// The symlinks that its path leads through.
     pub links: Vec<String>,
     /// The paths that it is made from, each with the field that names it.
@@ -170,10 +172,10 @@ impl Connection {
         names_namespace: bool,
         channel: Option<Arc<dyn Any + Send + Sync>>,
     ) -> Self {
-        let Binding { realm, name, namespace, .. } = binding.clone();
+        let Binding { realm, name, namespace, home, .. } = binding.clone();
         Self {
             binding,
-            view: Connected { reach, realm, name, namespace },
+            view: Connected { reach, realm, name, namespace, home },
             names_namespace,
             channel,
         }

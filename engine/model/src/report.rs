@@ -1,7 +1,7 @@
 //! What a run planned or did. The terminal, `-o json`, policies and history all see this value, and
 //! no secret is in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use saltern_protocol::is_default;
@@ -24,6 +24,9 @@ pub struct Report {
     pub summary: Summary,
     /// The resources in their declared order, then the removals.
     pub resources: Vec<Item>,
+    /// The clusters and projects in which a resource of the source changes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub places: BTreeSet<String>,
     /// The stack's outputs.
     pub outputs: BTreeMap<String, Output>,
     /// What the policies found.
@@ -54,7 +57,7 @@ impl Report {
 
     /// Whether any resource or output changes.
     pub fn has_changes(&self) -> bool {
-        self.resources.iter().any(|item| item.action.is_change())
+        self.resources.iter().any(|item| item.action.is_change() || item.lifecycle_changes)
             || self.outputs.values().any(|output| output.changed)
             || self.incomplete
     }
@@ -140,7 +143,7 @@ impl fmt::Display for Action {
 
 /// One resource in a report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Item {
     /// Its id, behind the ids of the stacks that hold it.
     pub id: String,
@@ -151,6 +154,9 @@ pub struct Item {
     /// The change is an act, such as running a command.
     #[serde(skip_serializing_if = "is_default")]
     pub runs: bool,
+    /// The thing is unchanged, but what would become of it on removal is not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lifecycle_changes: bool,
     /// Where it is declared.
     #[serde(skip_serializing_if = "is_default")]
     pub origin: Option<Origin>,

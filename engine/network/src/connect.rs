@@ -143,6 +143,7 @@ impl Network {
             selector: selector.clone(),
             address: cluster.map(|it| it.address.to_string()).unwrap_or_default(),
             namespace: namespace.into(),
+            home: namespace.into(),
             realm: opened.realm,
             name: opened.name,
         };

@@ -12,7 +12,7 @@ use crate::pass::Pass;
 pub type Records = BTreeMap<String, Arc<Record>>;
 
 fn place_of(record: &Record) -> Option<(&str, &str)> {
-    record.binding.as_ref().map(|it| (it.realm.as_str(), it.namespace.as_str()))
+    record.binding.as_ref().map(|it| (it.realm.as_str(), it.home.as_str()))
 }
 
 /// `before` are the records that had a connection as the apply began. What a module keeps this way

@@ -66,11 +66,18 @@ pub fn open(
     suppliers: &dyn Suppliers,
 ) -> Result<Connection> {
     let found = module.connect(selector, near, suppliers)?;
-    let mut places = world.standing.get().into_iter().flat_map(|it| &it.places);
-    Ok(match places.find(|it| it.is_same_place(&found.binding)) {
-        Some(known) => found.with(|binding| binding.realm.clone_from(&known.realm)),
-        None => found,
-    })
+    let places = world.standing.get().into_iter().flat_map(|it| &it.places);
+    let same = places.filter(|it| it.is_same_place(&found.binding));
+    let Some(known) = same.min_by_key(|it| (it.selector != *selector, &it.home)) else {
+        return Ok(found);
+    };
+    let keeps_home = known.selector == *selector && !found.names_namespace;
+    Ok(found.with(|binding| {
+        binding.realm.clone_from(&known.realm);
+        if keeps_home {
+            binding.home.clone_from(&known.home);
+        }
+    }))
 }
 
 /// The cluster of one stack, as its generator can reach it before any turn: through the records.
@@ -190,7 +197,17 @@ impl Surroundings {
             let in_use = pass.roster.lock().clusters.get(&was.realm).cloned();
             let now = match in_use {
                 Some(connection) => (*connection).clone(),
-                None => open(&pass.world, module, &was.selector, near, &suppliers)?,
+                None => {
+                    let reach = |selector| open(&pass.world, module, selector, near, &suppliers);
+                    let may_follow =
+                        pass.world.options.follows_contexts && !was.selector.names_target();
+                    let as_applied =
+                        Selector { context: Some(was.name.clone()), ..was.selector.clone() };
+                    let there = may_follow.then(|| reach(&as_applied).ok()).flatten();
+                    there
+                        .filter(|it| it.binding.is_same_place(was))
+                        .map_or_else(|| reach(&was.selector), Ok)?
+                }
             };
             match pass.world.standing.get() {
                 Some(standing)

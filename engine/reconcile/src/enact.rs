@@ -46,6 +46,13 @@ impl Turn<'_> {
             doomed.push(Arc::new(found));
             edits.extend(doomed.last().cloned().map(Edit::Put));
         }
+        let after_deleting = |problem: Problem| match doomed.is_empty() {
+            true => problem,
+            false => Problem {
+                message: format!("{problem}\nwhat it replaces is deleted already"),
+                ..problem
+            },
+        };
         if !doomed.is_empty() {
             pass.ledger.write(std::mem::take(&mut edits))?;
             for old in &doomed {
@@ -58,10 +65,10 @@ impl Turn<'_> {
                 }
             }
             if known.described.connection.is_none() {
-                known.described = self.describe(true)?;
+                known.described = self.describe(true).map_err(after_deleting)?;
             }
             known.lineage.previous = None;
-            plan = self.plan(&known, None)?;
+            plan = self.plan(&known, None).map_err(after_deleting)?;
         }
         let mut record = self.record(&known, &plan);
         edits.extend(record.identity.iter().map(|it| Edit::Unscaffold(it.to_string())));
@@ -92,9 +99,13 @@ impl Turn<'_> {
                     outcome.item.notes.extend(Vec::from_iter(notes.into_iter().filter(is_new)));
                 }
                 Ok(None) => return pending(),
-                Err(Fault::Broken(problem)) if !record.traceless => return Err(problem),
+                Err(Fault::Broken(problem)) if !record.traceless => {
+                    return Err(after_deleting(problem));
+                }
                 Err(fault) => {
-                    return self.recover(&known, &plan, record, debtors).and(Err(fault.into()));
+                    return self
+                        .recover(&known, &plan, record, debtors)
+                        .and(Err(after_deleting(fault.into())));
                 }
             }
             record.intent = None;

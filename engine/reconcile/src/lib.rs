@@ -68,6 +68,9 @@ pub struct Options {
     pub additive: bool,
     /// Take real things over from other stacks that claim them.
     pub take_over: bool,
+    /// A record whose cluster is not the current one is looked for in the context that it was
+    /// applied with. Only for a run that changes nothing.
+    pub follows_contexts: bool,
     /// An apply ends only when every resource is ready.
     pub waits: bool,
     /// The seed of a run that opens no store.

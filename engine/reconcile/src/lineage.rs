@@ -58,7 +58,9 @@ impl Lineage {
                     let weight = |it: &Arc<Record>| (it.created, it.intent.is_some());
                     lineage.previous =
                         lineage.previous.into_iter().chain([record]).max_by_key(weight);
+                // In a cluster, another kind is a misspelling until its module has planned it.
                 } else if record.kind != claim.kind
+                    && described.connection.is_none()
                     && is_leaving(pass, &record, claim)
                     && is_doomed(pass, &record, claim)?
                 {

@@ -1,5 +1,6 @@
 //! One walk of the graph: a plan, or an apply.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -23,6 +24,7 @@ pub struct Findings {
     pub violations: Vec<Violation>,
     pub errors: Problems,
     pub incomplete: bool,
+    pub places: BTreeSet<String>,
 }
 
 pub struct Pass {

@@ -71,7 +71,7 @@ async fn await_one(pass: &Pass, record: &Record, began: Instant, watch: &Arc<Wat
             }
             Readiness::Waiting if left.is_zero() => {
                 return Err(Problem::new(format!("it is not ready after {patience}{reason}"))
-                    .hint(format!("pass `--timeout`; {}", Limits::hint("ready-time"))));
+                    .hint(format!("{}, or `--timeout`", Limits::hint("ready-time"))));
             }
             Readiness::Waiting => pass.ledger.show_progress(),
         }

@@ -147,7 +147,7 @@ fn holders(pass: &Pass, leaving: &[Arc<Record>]) -> HashMap<String, String> {
 pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> Vec<Item> {
     let records = choose(pass, destroys);
     let reason = match (destroys, pass.world.options.additive) {
-        (true, true) => "its file is destroyed",
+        (true, true) => "`-f` names it",
         (true, false) => "the stack is destroyed",
         (false, _) => "no longer in the source",
     };
@@ -254,6 +254,13 @@ fn fate(pass: &Pass, record: &Record, reason: &str) -> Result<Item> {
     }
     if roster.cautious.contains(&record.parent) && roster.troubled.contains(&record.parent) {
         return Ok(item(record, Action::Skipped, "nothing is pruned until the rest is applied"));
+    }
+    if let Some(holder) = record.provides.iter().find_map(|key| roster.wanted.get(key)) {
+        return Err(Problem::new(format!("it has left the source, but `{holder}` still names it"))
+            .hint(format!(
+                "change or remove that too; to leave this one be, `saltern state rm {}`",
+                record.address()
+            )));
     }
     if roster.leaving_stacks(&state, record).chain([record]).any(|it| it.lifecycle.prevent_destroy)
         && !roster.replaced.contains(&record.id)

@@ -28,6 +28,8 @@ pub struct Roster {
     pub troubled: HashSet<Option<String>>,
     /// Who provides each key, of those whose turn is over.
     pub supplies: HashMap<String, Vec<Supplied>>,
+    /// The keys that a resource holds on to and that nothing in the source provides, with its id.
+    pub wanted: HashMap<String, String>,
     /// A connection to each cluster that a turn has reached, by realm.
     pub clusters: HashMap<String, Arc<Connection>>,
     owners: HashMap<Identity, Vec<Claim>>,

@@ -1,7 +1,7 @@
 //! The steps of a run, as the command line takes them.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use saltern_model::ports::{Policies, Root, Store, Traits};
@@ -185,9 +185,9 @@ impl Plan {
     /// Differs if anything in the plan does, its masked values included.
     pub fn digest(&self) -> Result<String> {
         let hidden = |id: &String| {
-            self.outcomes
-                .get(id)
-                .map(|it| (&it.resource.spec, it.answer.as_ref().map(|it| &it.changes)))
+            self.outcomes.get(id).map(|it| {
+                (&it.resource.spec, &it.identity, it.answer.as_ref().map(|it| &it.changes))
+            })
         };
         let items = Vec::from_iter(
             self.report.resources.iter().map(|it| (&it.id, &it.kind, it.action, hidden(&it.id))),
@@ -223,9 +223,8 @@ impl Run {
         let (options, state) = (&self.world.options, self.ledger.state());
         let nodes = || rounds.iter().flat_map(|round| &round.nodes);
         let known = || {
-            nodes()
-                .map(|node| node.key.as_str())
-                .chain(state.records.values().map(|it| it.address()))
+            let recorded = state.records.values().map(|it| it.address());
+            BTreeSet::from_iter(nodes().map(|node| node.key.as_str()).chain(recorded)).into_iter()
         };
         let may_come_later = |name: &str| {
             rounds.iter().any(|round| !round.waits_for.is_empty())
@@ -336,7 +335,7 @@ impl Run {
         if pass.applies {
             conclude::all(&pass, &bound_before, &resources);
         }
-        let Findings { mut violations, mut errors, incomplete } =
+        let Findings { mut violations, mut errors, incomplete, places } =
             std::mem::take(&mut *pass.findings.lock());
         errors.append(&mut walked.problems);
         if self.world.options.stop.load(std::sync::atomic::Ordering::Relaxed) {
@@ -354,6 +353,7 @@ impl Run {
             commit: None,
             summary,
             resources,
+            places,
             outputs,
             violations,
             errors,

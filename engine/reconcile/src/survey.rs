@@ -33,7 +33,7 @@ pub async fn all(pass: &Arc<Pass>, round: &Arc<Round>, selected: &[bool]) -> Has
             && module.traits().surveys
         {
             let place = described.connection.as_ref().map(|it| &it.view);
-            let place = place.map(|it| (&it.realm, &it.name, &it.namespace));
+            let place = place.map(|it| (&it.realm, &it.name, &it.namespace, &it.home));
             groups.entry((&node.resource.kind, &described.survey_key, place)).or_default().push(at);
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use saltern_model::ports::{Call, Described, StateModule};
 use saltern_model::protocol::state::{Change, Dependency, Plan, Request, Verdict};
-use saltern_model::protocol::{Resource, pointer};
+use saltern_model::protocol::{Lifecycle, Resource, pointer};
 use saltern_model::report::Action;
 use saltern_model::{Edit, Identity, IntentKind, Problem, Record, Redactor, Result, Watch};
 use serde_json::Value;
@@ -20,7 +20,7 @@ use crate::lineage::Lineage;
 use crate::outcome::Outcome;
 use crate::pass::{Pass, claim_of};
 use crate::scope::Boxed;
-use crate::{present, removal};
+use crate::{entry, present, removal};
 
 const BUSY_POLL: Duration = Duration::from_millis(2);
 
@@ -99,6 +99,9 @@ impl Turn<'_> {
         described.connection.iter().for_each(|connection| pass.share(connection));
         let near = self.round.unit.key.as_deref();
         let around = Surroundings::new(described.connection.clone(), &described.needs, near, pass);
+        let is_unmet = |key: &&String| around.suppliers.iter().all(|it| !it.keys.contains(key));
+        let held = described.needs.iter().filter(|_| described.holds_suppliers).filter(is_unmet);
+        held.for_each(|wanted| drop(pass.roster.lock().wanted.insert(wanted.clone(), key.clone())));
         let mut known =
             Known { described, lineage: Lineage::default(), dependencies, around, redactor };
         known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
@@ -125,6 +128,12 @@ impl Turn<'_> {
             outcome.item.action = action;
             outcome.item.notes.push("picks up an operation that an earlier run began".into());
         }
+        let place = known
+            .described
+            .connection
+            .as_ref()
+            .filter(|_| outcome.item.action.is_change() && !plan.detached);
+        pass.findings.lock().places.extend(place.map(|it| it.binding.in_full()));
         if outcome.item.action.destroys() {
             let is_protected =
                 |record: &Arc<Record>| record.lifecycle.prevent_destroy && record.id != *key;
@@ -381,6 +390,23 @@ impl Turn<'_> {
         let is_reborn = known.around.suppliers.iter().any(|it| it.is_unborn());
         if plan.action == Verdict::Create && previous.is_some_and(was_there) && !is_reborn {
             notes.push("it was deleted outside Saltern".into());
+        }
+        let on_removal = entry::lifecycle(self.resource, Some(&known.described)).on_removal;
+        let deletes = |it: &Record| {
+            Record { lifecycle: Lifecycle { on_removal, ..it.lifecycle }, ..it.clone() }
+                .deletes_on_removal()
+        };
+        let rethought = previous.filter(|it| {
+            it.lifecycle.on_removal != on_removal && it.deletes_on_removal() != deletes(it)
+        });
+        if let Some(record) = rethought {
+            let fate = if record.deletes_on_removal() {
+                "kept, and not deleted"
+            } else {
+                "deleted, and not kept"
+            };
+            notes.push(format!("from now on it is {fate}, when it leaves the stack"));
+            outcome.item.lifecycle_changes = true;
         }
         if plan.action == Verdict::Deferred {
             notes.push("its change is known after apply".into());

@@ -28,6 +28,9 @@ pub struct Source {
     /// The commit that was read there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The folders inside it were read too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recursive: bool,
 }
 
 /// What a stack's store says of itself in the clear.

@@ -146,6 +146,7 @@ pub fn describe(cloud: &dyn Cloud, object: &Value, host: &Reader) -> Result<Desc
         provides: [links::provides(facts.collection, &manifest), cloud.provides(&manifest)]
             .concat(),
         connection: Some(Selector { from: Some(manifest.config.clone()), ..Selector::default() }),
+        holds_suppliers: true,
         on_removal: Some(manifest.policy.on_removal),
         removal_note: facts.removal_note.map(Into::into),
         ..Description::default()

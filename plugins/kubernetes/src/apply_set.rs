@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::api::{Mode, Route};
 use crate::memory::Memory;
-use crate::target::default_namespace;
+use crate::target::home_namespace;
 
 pub const PART_OF: &str = "applyset.kubernetes.io/part-of";
 const TOOLING: &str = "applyset.kubernetes.io/tooling";
@@ -34,7 +34,7 @@ pub fn parent_name(stack: &str) -> String {
 /// The set's id. A run that has only a part of the stack makes no set.
 pub fn id(host: &Reader) -> Option<String> {
     let asked = host.asked();
-    (!asked.additive).then(|| id_of(&parent_name(&asked.stack), default_namespace(host)))
+    (!asked.additive).then(|| id_of(&parent_name(&asked.stack), home_namespace(host)))
 }
 
 fn id_of(name: &str, namespace: &str) -> String {
@@ -47,7 +47,7 @@ pub fn conclude(members: &[Object], host: &Writer) -> Result<()> {
     if host.connection().is_none_or(|it| it.reach != Reach::Open) {
         return Ok(());
     }
-    let (name, namespace) = (parent_name(&host.asked().stack), default_namespace(host));
+    let (name, namespace) = (parent_name(&host.asked().stack), home_namespace(host));
     let id = id_of(&name, namespace);
     let (mut kinds, mut namespaces) = (BTreeSet::new(), BTreeSet::new());
     for member in members.iter().map(|it| Memory(Some(it))).filter(|it| it.set() == Some(&id)) {

@@ -59,6 +59,7 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
         rank: Some(kinds::rank(manifest)),
         on_removal: stays.then_some(OnRemoval::Keep),
         removal_note: removal_note.map(Into::into),
+        ..Description::default()
     })
 }
 

@@ -85,7 +85,8 @@ impl<'a> Handover<'a> {
         let is_predecessor = PREDECESSORS.contains(&manager)
             && (manager != "kubectl" || entry["operation"] == "Apply");
         entry["subresource"].is_null()
-            && ((self.adopts && is_predecessor) || (manager == MANAGER && !is_our_apply(entry)))
+            // A `kubectl apply` by hand would otherwise pin its fields for good.
+            && ((self.adopts && is_predecessor) || manager == PREDECESSORS[0] || (manager == MANAGER && !is_our_apply(entry)))
     }
 
     fn inherits(&self) -> bool {

@@ -13,7 +13,10 @@ use crate::{discovery, plan, readiness};
 pub fn observe(target: &Target<'_>) -> Result<Observation> {
     let Target { host, manifest, memory, .. } = target;
     let observed = |(readiness, reason): (Readiness, String), object: &Value| {
-        Ok(Observation { readiness, reason, columns: columns(manifest, object) })
+        let mut columns = columns(manifest, object);
+        let namespace = memory.namespace().filter(|it| !it.is_empty());
+        columns.extend(namespace.map(|it| ("NAMESPACE".into(), it.into())));
+        Ok(Observation { readiness, reason, columns })
     };
     if memory.is_detached() {
         return observed((Readiness::Ready, "it is kept in the stack".into()), manifest.whole);

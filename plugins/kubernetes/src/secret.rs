@@ -26,6 +26,14 @@ pub fn values(secret: &Value) -> Result<Vec<(&str, Vec<u8>)>> {
     let mut values = Vec::new();
     for map in ["data", "stringData"] {
         for (key, value) in secret[map].as_object().into_iter().flatten() {
+            // In `{password:word}`, with no space, the value is part of the key.
+            if !key.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it)) {
+                return Err(Problem::new(format!(
+                    "a key of `{map}` has more than letters, digits, `-`, `_` and `.`"
+                ))
+                .field(pointer::child("", map))
+                .hint("is a space missing after a colon?"));
+            }
             let field = || pointer::child(&pointer::child("", map), key);
             let bytes = match value {
                 Value::Null => Vec::new(),

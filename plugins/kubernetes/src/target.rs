@@ -117,7 +117,7 @@ impl<'a> Target<'a> {
     /// definition is made anew, which takes the object along even if a survey has just seen it.
     pub fn fingerprint(&self) -> String {
         let (asked, manifest) = (self.host.asked(), self.manifest.whole.to_string());
-        let set = if asked.additive { "" } else { default_namespace(self.host) };
+        let set = if asked.additive { "" } else { home_namespace(self.host) };
         let own = [env!("CARGO_PKG_VERSION"), &asked.stack, set, self.namespace, &manifest];
         let suppliers = [self.namespace_supplier(), self.definition_supplier()];
         let uids = suppliers.iter().flatten().filter_map(|it| it.outputs.get("uid")).map(text);
@@ -164,6 +164,11 @@ impl<'a> Target<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// Where the stack's ApplySet parent is.
+pub fn home_namespace(host: &Reader) -> &str {
+    host.connection().map_or("", |it| &it.home)
 }
 
 pub fn default_namespace(host: &Reader) -> &str {

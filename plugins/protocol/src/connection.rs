@@ -82,6 +82,10 @@ pub struct Connected {
     /// For a cluster, the namespace of objects that name none.
     #[serde(skip_serializing_if = "is_default")]
     pub namespace: String,
+    /// The namespace for what belongs to the stack as a whole. It is the default one, but does not
+    /// follow when only the context's default changes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub home: String,
 }
 
 /// Whether requests can be sent over a connection.

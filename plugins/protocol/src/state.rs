@@ -131,6 +131,9 @@ pub struct Description {
     /// Keys whose providers go first, if the stack has them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
+    /// While it stays, no resource that provides one of these keys is deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holds_suppliers: bool,
     /// The connection that its endpoints use. `describe` is then called again with that
     /// connection, and the second answer counts. With `from`, that is at the resource's turn, and
     /// the request has `suppliers` and `previous` too.

@@ -61,15 +61,7 @@ impl Generator for Yaml {
 
 impl Yaml {
     fn read_folder(&mut self, source: &Source) -> Result<Expansion> {
-        let paths = files_in_folder(source)?;
-        if paths.is_empty() {
-            let problem = Problem::new("there is no `saltern.yaml` here, and no manifest");
-            return Err(match source.is_recursive() {
-                true => problem,
-                false => problem.hint("`--recursive` reads the folders inside this one too"),
-            });
-        }
-        for path in paths {
+        for path in files_in_folder(source)? {
             // Passing over a broken link would prune what its file held.
             let broken = || Problem::new(format!("`{path}` is a link to nothing"));
             match source.read_text(&path).and_then(|text| text.ok_or_else(broken)) {

@@ -44,7 +44,6 @@ fn folders_that_are_not_plain_manifests_are_refused() {
     for path in ["kustomization.yaml", "a/kustomization.yml", "Kustomization", "a/b/Chart.yaml"] {
         assert!(refusal(&["0.yaml", path]).starts_with(&format!("`{path}` makes its folder")));
     }
-    assert!(refusal(&["README.md"]).contains("no manifest"));
     assert!(refusal(&[&format!("{}a.yaml", "loop/".repeat(40))]).contains("more than 32 deep"));
     assert_eq!(files_of(&folder(&["a.yaml", "b/Chart.yaml"], false).unwrap()), ["a.yaml"]);
 }

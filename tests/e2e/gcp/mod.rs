@@ -6,6 +6,7 @@ mod deploy;
 mod faults;
 mod lab;
 mod links;
+mod mistakes;
 mod ownership;
 mod storage;
 mod tour;

@@ -5,6 +5,7 @@ mod credentials;
 mod definitions;
 mod faults;
 mod harness;
+mod mistakes;
 mod ownership;
 mod plans;
 mod proxy;

@@ -15,6 +15,26 @@ use crate::failure::{Exit, Outcome};
 use crate::session::{App, Session};
 use crate::{signals, stacks, ui};
 
+/// kubectl's.
+const SHORT_NAMES: [(&str, &str); 17] = [
+    ("cj", "cronjob"),
+    ("cm", "configmap"),
+    ("crd", "customresourcedefinition"),
+    ("crds", "customresourcedefinition"),
+    ("deploy", "deployment"),
+    ("ds", "daemonset"),
+    ("hpa", "horizontalpodautoscaler"),
+    ("ing", "ingress"),
+    ("netpol", "networkpolicy"),
+    ("ns", "namespace"),
+    ("pdb", "poddisruptionbudget"),
+    ("po", "pod"),
+    ("pv", "persistentvolume"),
+    ("pvc", "persistentvolumeclaim"),
+    ("sa", "serviceaccount"),
+    ("sts", "statefulset"),
+    ("svc", "service"),
+];
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -60,6 +80,7 @@ impl Row {
 /// Whether `word` names a kind as kubectl's users spell it: `clusters`, `Cluster`, `cluster.GROUP`.
 fn names_kind(word: &str, kind: &str, traits: &Traits) -> bool {
     let (word, kind) = (word.to_lowercase(), kind.to_lowercase());
+    let word = SHORT_NAMES.iter().find(|it| it.0 == word).map_or(word, |it| it.1.into());
     let (group, noun) = kind.rsplit_once('/').unwrap_or(("", &kind));
     let (said, said_group) = word.split_once('.').unwrap_or((&word, ""));
     let singulars = [
@@ -115,7 +136,10 @@ impl Looker<'_> {
             }
             if !sessions.contains_key(&name) {
                 let source = SourceArgs { cluster: args.cluster.clone(), ..SourceArgs::default() };
-                let run = RunArgs { source, ..RunArgs::default() };
+                let looks_at_added =
+                    app.home.info(&name)?.is_some_and(|it| it.source == Default::default());
+                let run =
+                    RunArgs { source, only_looks: true, looks_at_added, ..RunArgs::default() };
                 sessions.insert(
                     name.clone(),
                     Session::with_section(app, &run, None, Some(name.clone()))?,
@@ -131,6 +155,15 @@ impl Looker<'_> {
 }
 
 pub fn get(app: &App, args: &GetArgs) -> Outcome {
+    let mut args = args.clone();
+    // As in `configmap/settings`. A kind's own name after its group starts with a capital.
+    if let Some((kind, name)) =
+        args.kind.split_once('/').filter(|it| !it.1.starts_with(char::is_uppercase))
+    {
+        args.names.push(name.into());
+        args.kind = kind.into();
+    }
+    let args = &args;
     let mut looker = Looker { app, args, sessions: HashMap::new() };
     let mut rows = looker.rows()?;
     if !args.watch {
@@ -141,7 +174,13 @@ pub fn get(app: &App, args: &GetArgs) -> Outcome {
             );
         }
         if rows.is_empty() {
-            ui::note(&format!("no resource of the kind `{}` is on record", args.kind));
+            let place =
+                args.cluster.namespace.as_ref().map(|it| format!(" in the namespace `{it}`"));
+            let place = place.unwrap_or_default();
+            ui::note(&format!(
+                "no `{}` is on record{place}; `saltern get all` lists what is",
+                args.kind
+            ));
         }
         print(&rows, args)?;
         return Ok(if rows.iter().any(|it| it.error.is_some()) {

@@ -1,9 +1,11 @@
 //! `plan`, `apply` and `destroy`.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use saltern_model::protocol::Resource;
 use saltern_model::report::Report;
 use saltern_model::{Problem, Result, State, to_path};
 use saltern_reconcile::{Plan, Run};
@@ -98,13 +100,29 @@ pub fn prepare_source(
 ) -> Outcome<Prepared> {
     let root = session.root.clone().unwrap_or_default();
     let source = if args.source.files.is_empty() {
-        stacks::source_of(&args.source, session.commit.clone())?
+        Source { recursive: root.request.recursive, ..stacks::source_of(&args.source, session.commit.clone())? }
     } else {
         Source::default()
     };
     let stand = |declared: Option<&str>| {
         let name = session.name.as_deref().or(declared).map(str::to_owned);
         let name = name.unwrap_or_else(|| stacks::name_from_folder(&root.folder));
+        let was_recursive = app
+            .home
+            .info(&name)
+            .ok()
+            .flatten()
+            .is_some_and(|it| it.source.recursive && it.resources > 0);
+        if was_recursive
+            && !source.recursive
+            && !args.source.no_recursive
+            && source.folder.is_some()
+        {
+            return Err(Problem::new(format!("the stack `{name}` was applied with `--recursive`"))
+                .hint(
+                    "pass that again; `--no-recursive` prunes what came from the folders inside",
+                ));
+        }
         Ok((open(app, &session, &name, Some(source), purpose)?, name))
     };
     let (policies, stack) =
@@ -144,7 +162,15 @@ fn what_to_destroy(
     stack.check()?;
     let is_chosen =
         |(id, _): &(String, String)| args.targets.is_empty() || args.targets.contains(id);
-    args.targets = stack.records_in(&state).into_iter().filter(is_chosen).map(|it| it.1).collect();
+    let found = stack.records_in(&state);
+    let recorded: HashSet<&String> = found.iter().map(|(id, _)| id).collect();
+    for Resource { id, .. } in stack.resources(false).iter().filter(|it| !recorded.contains(&it.id))
+    {
+        let place =
+            if state.records.contains_key(id) { " in this cluster and namespace" } else { "" };
+        ui::note(&format!("`{id}` is not on record{place}, so it is left as it is"));
+    }
+    args.targets = found.into_iter().filter(is_chosen).map(|it| it.1).collect();
     if args.targets.is_empty() {
         // No target would mean all of them.
         args.excludes.extend(state.records.values().map(|record| record.address().to_owned()));
@@ -213,8 +239,15 @@ pub fn print(report: &Report, view: View, format: Format) -> Outcome {
     } else {
         ui::tell(if problems.is_empty() { "" } else { "\n" });
         ui::print(&ui::report::draw(report, view));
+        name_places(report, view == View::Plan && ui::is_watched());
     }
     Ok(Exit::of(report))
+}
+
+/// A stack's first apply is the one time that nothing else would catch a wrong context.
+fn name_places(report: &Report, is_wanted: bool) {
+    let places = report.places.iter().filter(|_| is_wanted);
+    places.for_each(|place| ui::note(&format!("this changes {place}")));
 }
 
 pub fn plan(
@@ -274,6 +307,7 @@ pub fn change(app: &App, ChangeArgs { run: args, format }: ChangeArgs, destroys:
         if !yes && report.has_changes() {
             let show = if format.is_json() { ui::tell } else { ui::print };
             show(&ui::report::draw(report, View::Plan));
+            name_places(report, true);
             if !ui::confirm(if destroys { "Destroy all this?" } else { "Apply this plan?" }) {
                 return Err(Problem::new("not approved; nothing was changed").into());
             }

@@ -137,6 +137,10 @@ pub fn warn(message: &str) {
     tell(&format!("{} {}\n", paint(YELLOW.bold(), "warning:"), printable(message)));
 }
 
+pub fn is_watched() -> bool {
+    io::stderr().is_terminal()
+}
+
 pub fn can_ask() -> bool {
     io::stdin().is_terminal()
 }

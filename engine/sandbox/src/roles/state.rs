@@ -196,8 +196,16 @@ impl StateModule for Module {
             return Err(Fault::Refused(has_no_folder(&it.value).field(&it.field)));
         }
         let mut nothing = Grant { redactor: grant.redactor.clone(), ..Grant::default() };
-        let Description { identity, provides, needs, connection, rank, on_removal, removal_note } =
-            self.call("describe", &call.request, &mut nothing)?;
+        let Description {
+            identity,
+            provides,
+            needs,
+            holds_suppliers,
+            connection,
+            rank,
+            on_removal,
+            removal_note,
+        } = self.call("describe", &call.request, &mut nothing)?;
         self.check_may_connect(
             connection.is_some() || provides.iter().any(|it| it.starts_with("connection:")),
         )?;
@@ -205,6 +213,7 @@ impl StateModule for Module {
         let mut described = Described {
             provides,
             needs,
+            holds_suppliers,
             survey_key,
             selector: connection,
             rank,

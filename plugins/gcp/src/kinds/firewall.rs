@@ -54,6 +54,18 @@ impl Cloud for Firewall {
         if manifest.fields["priority"].as_u64() > Some(u16::MAX.into()) {
             return Err(manifest.fault("/priority", "must be at most 65535"));
         }
+        let (ranges, others): (_, &[&str]) = match manifest.fields["direction"] == "EGRESS" {
+            true => ("destinationRanges", &[]),
+            false => ("sourceRanges", &["sourceTags", "sourceServiceAccounts"]),
+        };
+        let lists = || others.iter().chain([&ranges]);
+        let emptied = lists().find(|it| manifest.fields[**it].is_array());
+        if let Some(list) = emptied.filter(|_| !lists().any(|it| has(&manifest.fields, it))) {
+            let why = "is empty, and Google takes a rule that names nobody to mean 0.0.0.0/0";
+            return Err(manifest.fault(&format!("/{list}"), why).hint(format!(
+                "to match nobody, set `disabled: true`; to match everybody, write `{ranges}: [0.0.0.0/0]`"
+            )));
+        }
         match (has(&manifest.fields, "allowed"), has(&manifest.fields, "denied")) {
             (true, true) => Err(manifest.fault("/denied", "cannot stand beside `allowed`")),
             (false, false) if manifest.policy.create => {
