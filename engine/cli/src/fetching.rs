@@ -47,6 +47,7 @@ pub fn source_at(location: &Location, commit: Option<String>) -> Source {
         remote: Some(location.identity()),
         url: Some(location.to_string()),
         commit,
+        ..Source::default()
     }
 }
 

@@ -59,17 +59,18 @@ pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
 
 /// Like [`name_at`]. The one stack that was applied from a URL is found with no request.
 pub fn name_of(app: &App, source: &SourceArgs) -> Result<String> {
-    let SourceArgs { path, revision, sub_path, loading, tool, .. } = source.clone();
+    let SourceArgs { path, revision, sub_path, loading, tool, cluster, .. } = source.clone();
     let loading = PluginArgs { secrets: loading.secrets, ..PluginArgs::default() };
-    let tool = ToolArgs { env: tool.env, ..ToolArgs::default() };
-    let source = SourceArgs { path, revision, sub_path, loading, tool, ..SourceArgs::default() };
+    let tool = ToolArgs { env: tool.env, name: tool.name, ..ToolArgs::default() };
+    let source =
+        SourceArgs { path, revision, sub_path, loading, tool, cluster, ..SourceArgs::default() };
     let path = &to_path(&source_of(&source, None)?.folder.unwrap_or_default());
     let args = RunArgs { source, ..RunArgs::default() };
     if let Some(name) = app.config.name_of(path) {
         return Ok(name.into());
     }
-    // The one stack that was applied may be another environment's.
-    let applied = match args.source.tool.env {
+    // The one stack that was applied may be another environment's or release's.
+    let applied = match args.source.tool.env.as_ref().or(args.source.tool.name.as_ref()) {
         Some(_) => Vec::new(),
         None => applied_from(&app.home, path)?,
     };

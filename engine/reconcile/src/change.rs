@@ -131,8 +131,11 @@ impl<'a> Driver<'a> {
             token: token.map(Into::into),
             ..Request::default()
         };
+        let mut request = self.around.complete(&self.pass.world, record.address(), request);
+        request.run.dismantles =
+            intent.is_some_and(|it| it.kind == IntentKind::Delete) && self.pass.dismantles(record);
         use_call(&Call {
-            request: self.around.complete(&self.pass.world, record.address(), request),
+            request,
             folder: &to_path(&record.folder),
             identity: record.identity.as_ref(),
             connection: self.around.connection.as_deref(),

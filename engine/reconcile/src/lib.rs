@@ -103,6 +103,7 @@ impl World {
             applying: false,
             take_over: self.options.take_over,
             replace: pointer::covered(&self.options.replaces, address),
+            dismantles: false,
             address: address.into(),
         }
     }

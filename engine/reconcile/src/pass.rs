@@ -16,7 +16,7 @@ use crate::expand::{Body, Node, Round};
 use crate::guard::{self, Approved};
 use crate::ledger::Ledger;
 use crate::roster::Roster;
-use crate::{Problems, World};
+use crate::{Problems, World, selection};
 
 /// What a pass has found apart from any one resource's outcome.
 #[derive(Default)]
@@ -119,6 +119,17 @@ impl Pass {
             .filter(|_| self.applies)
             .map(|from| Edit::Owe(node.key.clone(), from.clone()));
         self.ledger.write(edits.collect()).map(|()| owed)
+    }
+
+    /// Whether all of the stack that holds `record` goes in this pass.
+    pub fn dismantles(&self, record: &Record) -> bool {
+        let (options, roster) = (&self.world.options, self.roster.lock());
+        match &record.parent {
+            Some(stack) => !roster.live.contains_key(stack) && selection::lets_go(options, stack),
+            None => {
+                roster.live.is_empty() && options.targets.is_empty() && options.excludes.is_empty()
+            }
+        }
     }
 
     /// Why no more turns may begin, if that is so.

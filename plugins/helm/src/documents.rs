@@ -26,19 +26,27 @@ const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota
     ValidatingWebhookConfiguration";
 
 /// One object, or one `List` of them.
+#[derive(Clone)]
 pub struct Document {
     /// Its file as Helm names it: `CHART/templates/…`, or `CHART/charts/SUBCHART/templates/…`.
     pub path: String,
     /// Its file from the stack's folder, and the line there that writes its start.
     pub origin: Origin,
     /// Empty for a file in `crds/`, which a release's record leaves out.
-    #[expect(dead_code, reason = "it is only for a release's record")]
     pub text: String,
     pub object: Value,
     /// The events of `helm.sh/hook`. None, unless it is a hook.
     pub hooks: Vec<String>,
     /// It may hold what `lookup` read from a Secret, or a sensitive parameter.
     pub is_sensitive: bool,
+}
+
+impl Document {
+    /// An object that no file of the chart has.
+    pub fn made(object: Value, origin: Origin) -> Self {
+        let (path, text, hooks) = Default::default();
+        Self { path, origin, text, object, hooks, is_sensitive: false }
+    }
 }
 
 pub fn of_template(file: &RenderedFile) -> Result<Vec<Document>> {

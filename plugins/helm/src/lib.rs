@@ -1,4 +1,4 @@
-//! Renders a Helm chart as `helm template --include-crds` does.
+//! Renders a Helm chart as `helm template --include-crds` does, and installs it as a release.
 //!
 //! [`render::render`] does all that Helm does before it touches a cluster, and [`lower`] turns its
 //! result into resources.
@@ -13,6 +13,8 @@ mod documents;
 mod files;
 mod folder;
 mod glob;
+mod history;
+mod hooks;
 mod lower;
 mod metadata;
 mod params;
@@ -26,9 +28,11 @@ mod tests;
 mod values;
 
 use saltern_sdk::prelude::*;
+use saltern_sdk::{Level, log};
 
+use crate::history::History;
 use crate::params::Params;
-use crate::render::Release;
+use crate::render::{Release, Rendered};
 
 #[derive(Default)]
 struct Helm;
@@ -37,7 +41,51 @@ impl Generator for Helm {
     fn expand(&mut self, source: &Source) -> Result<Expansion> {
         let params = Params::read(source)?;
         let release = Release::first(source, &params)?;
-        Ok(lower::lower(render::render(source, &params, release)?, source.setting()))
+        let setting = source.setting();
+        if setting.renders_only {
+            return Ok(lower::printed(render::render(source, &params, release)?, setting));
+        }
+        let history = History::read(source, &release)?;
+        let render = |revision, is_upgrade| {
+            render::render(source, &params, Release { revision, is_upgrade, ..release.clone() })
+        };
+        // A template may print its revision, so only the deployed one can be compared.
+        let deployed =
+            history.deployed().map(|it| render(it, history.was_upgraded())).transpose()?;
+        let (rendered, is_new) = match deployed.filter(|it| history.is_current(it)) {
+            Some(same) => (same, false),
+            None => (render(history.next(), history.deployed().is_some())?, true),
+        };
+        if is_new && history.is_helms() {
+            warn_of_takeover(&history, &rendered, setting.allows_lookup);
+        }
+        let expansion =
+            lower::release(rendered, history, is_new, params.create_namespace, setting)?;
+        Ok(Expansion { name: Self::stack_name(source)?, ..expansion })
+    }
+
+    /// Two releases of one chart are two stacks, or each would prune the other.
+    fn stack_name(source: &Source) -> Result<Option<String>> {
+        let namespace = source.setting().namespace.as_ref().map(|it| format!(".{it}"));
+        Ok(Params::read(source)?.name.map(|name| name + &namespace.unwrap_or_default()))
+    }
+}
+
+fn warn_of_takeover(history: &History, rendered: &Rendered, allows_lookup: bool) {
+    let name = &rendered.release.name;
+    let has_secret = rendered.documents.iter().any(|it| it.object["kind"] == "Secret");
+    if has_secret && !allows_lookup {
+        let advice = "if its chart keeps passwords through `lookup`, pass `--allow-lookup`";
+        log(Level::Warn, format!("this upgrades the release `{name}`, which Helm made; {advice}"));
+    }
+    let dropped = history.dropped_by(rendered).join("`, `");
+    if !dropped.is_empty() {
+        log(
+            Level::Warn,
+            format!(
+                "`{name}` no longer has `{dropped}`; what Saltern never applied, it does not delete"
+            ),
+        );
     }
 }
 

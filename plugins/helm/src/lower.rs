@@ -1,32 +1,143 @@
-//! A rendered chart as resources.
+//! A rendered chart as resources: just its objects, or a release with its hooks and its record.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use saltern_manifests::Objects;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::Setting;
-use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::{Edge, OnRemoval, pointer};
 
 use crate::documents::Document;
+use crate::history::History;
+use crate::hooks::{self, mark};
 use crate::render::Rendered;
 
-pub fn lower(rendered: Rendered, setting: &Setting) -> Expansion {
-    let mut objects = Objects::new(setting);
-    let mut sensitive = Vec::new();
-    for document in rendered.crds.into_iter().chain(rendered.documents) {
-        if setting.renders_only || is_installed(&document) {
+/// As `helm template --include-crds` prints it.
+pub fn printed(rendered: Rendered, setting: &Setting) -> Expansion {
+    let mut lowering = Lowering { setting, expansion: Expansion::default() };
+    lowering.expansion.resources =
+        lowering.resources(rendered.crds.into_iter().chain(rendered.documents));
+    lowering.expansion
+}
+
+/// `is_new` says that `rendered` is not the deployed revision, so its hooks are due.
+pub fn release(
+    mut rendered: Rendered,
+    history: History,
+    is_new: bool,
+    creates_namespace: bool,
+    setting: &Setting,
+) -> Result<Expansion> {
+    let expansion = Expansion { prunes_after_success: true, ..Expansion::default() };
+    let mut lowering = Lowering { setting, expansion };
+    let records = history.secrets(&rendered, is_new)?;
+    let (name, namespace) = (rendered.release.name.clone(), rendered.release.namespace.clone());
+    let origin = Origin::new("Chart.yaml", 0);
+    let made = |object| Document::made(object, origin.clone());
+
+    let home =
+        json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } });
+    let is_home = |it: &Document| {
+        it.object["kind"] == "Namespace" && it.object["metadata"]["name"] == *namespace
+    };
+    let home = (creates_namespace && !rendered.documents.iter().any(is_home)).then(|| made(home));
+    let mut ground = lowering.resources(home.into_iter().chain(std::mem::take(&mut rendered.crds)));
+    ground.iter_mut().for_each(|it| it.lifecycle.on_removal = OnRemoval::Keep);
+
+    // A hook is done once for each content, so a run that failed later on does not repeat it.
+    let mut content = DefaultHasher::new();
+    (&setting.seed, rendered.release.revision).hash(&mut content);
+    rendered.documents.iter().for_each(|it| it.text.hash(&mut content));
+    let (due, verb) = (
+        format!("{:x}", content.finish()),
+        if rendered.release.is_upgrade { "upgrade" } else { "install" },
+    );
+    let mut phase = |time: &str, verbs: &[&str], prefix: &str| {
+        let events = Vec::from_iter(verbs.iter().map(|verb| format!("{time}-{verb}")));
+        let when = |hook: &Document| match verbs {
+            ["delete"] => "removal".into(),
+            _ if is_new && hook.hooks.contains(&format!("{time}-{verb}")) => due.clone(),
+            _ => "never".into(),
+        };
+        lowering.steps(hooks::steps(&rendered.documents, &events, when), prefix)
+    };
+    let before = phase("pre", &["install", "upgrade"], "pre");
+    let after = phase("post", &["install", "upgrade"], "post");
+    // Deletes go against the edges, so these are laid out backwards.
+    let [mut before_delete, mut after_delete] = [("pre", "pre-delete"), ("post", "post-delete")]
+        .map(|(time, prefix)| phase(time, &["delete"], prefix));
+    for steps in [&mut before_delete, &mut after_delete] {
+        steps.reverse();
+        steps.iter_mut().for_each(|it| it.lifecycle.on_removal = OnRemoval::Delete);
+    }
+
+    let mut objects =
+        lowering.resources(rendered.documents.into_iter().filter(|it| it.hooks.is_empty()));
+    for Resource { spec, .. } in &mut objects {
+        mark(spec, "labels", "app.kubernetes.io/managed-by", "Helm");
+        mark(spec, "annotations", "meta.helm.sh/release-name", &name);
+        mark(spec, "annotations", "meta.helm.sh/release-namespace", &namespace);
+    }
+    let mut older = lowering.resources(records.into_iter().map(made));
+    let deployed = Vec::from_iter(older.pop());
+
+    let singly = |steps: Vec<Resource>| steps.into_iter().map(|step| vec![step]);
+    let stages =
+        [ground].into_iter().chain(singly(after_delete)).chain(singly(before)).chain([objects]);
+    let stages = stages.chain(singly(after)).chain([deployed, older]).chain(singly(before_delete));
+    lowering.expansion.resources = in_turn(stages);
+    Ok(lowering.expansion)
+}
+
+/// Each stage waits for the one before. Between two large ones, the edges that the host implies
+/// for definitions and namespaces are enough.
+fn in_turn(stages: impl Iterator<Item = Vec<Resource>>) -> Vec<Resource> {
+    let (mut all, mut last) = (Vec::new(), Vec::<String>::new());
+    for mut stage in stages.filter(|it| !it.is_empty()) {
+        if last.len() == 1 || stage.len() == 1 {
+            let edges =
+                || last.iter().map(|on| Edge { on: on.clone(), condition: Condition::Succeeded });
+            stage.iter_mut().for_each(|resource| resource.edges.extend(edges()));
+        }
+        last = stage.iter().map(|it| it.id.clone()).collect();
+        all.append(&mut stage);
+    }
+    all
+}
+
+struct Lowering<'a> {
+    setting: &'a Setting,
+    expansion: Expansion,
+}
+
+impl Lowering<'_> {
+    fn resources(&mut self, documents: impl IntoIterator<Item = Document>) -> Vec<Resource> {
+        let (mut objects, mut sensitive) = (Objects::new(self.setting), Vec::new());
+        for document in documents {
             sensitive.extend(document.is_sensitive.then(|| document.origin.file.clone()));
             objects.add_value(document.object, document.origin);
         }
+        let Expansion { mut resources, problems, .. } = objects.take_expansion();
+        self.expansion.problems.extend(problems);
+        for resource in resources.iter_mut().filter(|it| sensitive.contains(&it.origin.file)) {
+            resource.sensitive = all_but_identity(&resource.spec);
+        }
+        resources
     }
-    let mut expansion = objects.take_expansion();
-    for resource in expansion.resources.iter_mut().filter(|it| sensitive.contains(&it.origin.file))
-    {
-        resource.sensitive = all_but_identity(&resource.spec);
-    }
-    expansion
-}
 
-fn is_installed(document: &Document) -> bool {
-    document.hooks.is_empty() || document.hooks.iter().any(|event| event.ends_with("-install"))
+    fn steps(&mut self, steps: Vec<hooks::Step<'_>>, prefix: &str) -> Vec<Resource> {
+        let mut all = Vec::new();
+        for hooks::Step { hook, clears, words } in steps {
+            for mut resource in self.resources([hook.clone()]) {
+                resource.id =
+                    format!("{prefix}{}:{}", if clears { "-clear" } else { "" }, resource.id);
+                resource.lifecycle.on_removal = OnRemoval::Keep;
+                mark(&mut resource.spec, "annotations", "saltern.io/hook", &words);
+                all.push(resource);
+            }
+        }
+        all
+    }
 }
 
 fn all_but_identity(object: &Value) -> Vec<String> {

@@ -3,7 +3,7 @@
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::Object;
 
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
     "chart",
     "repository",
     "version",
@@ -15,6 +15,7 @@ const NAMES: [&str; 15] = [
     "set-json",
     "api-versions",
     "kube-version",
+    "create-namespace",
     "skip-crds",
     "skip-hooks",
     "skip-tests",
@@ -33,6 +34,7 @@ pub struct Params {
     pub set_json: Vec<String>,
     pub api_versions: Vec<String>,
     pub kube_version: Option<String>,
+    pub create_namespace: bool,
     pub skip_crds: bool,
     pub skip_hooks: bool,
     pub skip_tests: bool,
@@ -61,6 +63,7 @@ impl Params {
             set_json: given.texts("set-json")?,
             api_versions: given.texts("api-versions")?,
             kube_version: given.text("kube-version")?,
+            create_namespace: given.flag("create-namespace")?,
             skip_crds: given.flag("skip-crds")?,
             skip_hooks: given.flag("skip-hooks")?,
             skip_tests: given.flag("skip-tests")?,

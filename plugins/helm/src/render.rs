@@ -14,15 +14,15 @@ use crate::{coalesce, dependencies, repository, schema, templates, values};
 const MAX_NAME: usize = 53;
 
 /// What templates see as `.Release`.
+#[derive(Clone)]
 pub struct Release {
     pub name: String,
     pub namespace: String,
-    /// 1 is an install, and all others are upgrades.
     pub revision: u32,
+    pub is_upgrade: bool,
 }
 
 /// All that Helm knows of a release before it installs it.
-#[expect(dead_code, reason = "some of it is only for a release's record")]
 pub struct Rendered {
     pub release: Release,
     /// `Chart.yaml`, as a release's record has it.
@@ -53,7 +53,7 @@ impl Release {
             None => source.connection()?.map(|it| it.namespace),
         };
         let namespace = namespace.filter(|it| !it.is_empty()).unwrap_or_else(|| "default".into());
-        Ok(Self { name, namespace, revision: 1 })
+        Ok(Self { name, namespace, revision: 1, is_upgrade: false })
     }
 
     fn to_value(&self) -> Map {
@@ -63,8 +63,8 @@ impl Release {
             ("Service", "Helm"),
         ]);
         map.insert("Revision", saltern_gotemplate::Value::int(self.revision));
-        map.insert("IsInstall", self.revision == 1);
-        map.insert("IsUpgrade", self.revision != 1);
+        map.insert("IsInstall", !self.is_upgrade);
+        map.insert("IsUpgrade", self.is_upgrade);
         map
     }
 }

@@ -23,10 +23,10 @@ pub struct Wait {
 }
 
 /// About 5 seconds.
-const KIND: Wait = Wait { name: "kind", tries: Some(8) };
+pub const KIND: Wait = Wait { name: "kind", tries: Some(8) };
 const QUIET: Wait = Wait { name: "quiet", tries: Some(8) };
 /// About a minute.
-const WEBHOOK: Wait = Wait { name: "webhook", tries: Some(36) };
+pub const WEBHOOK: Wait = Wait { name: "webhook", tries: Some(36) };
 const ESTABLISHED: Wait = Wait { name: "established", tries: Some(36) };
 pub const GONE: Wait = Wait { name: "gone", tries: None };
 

@@ -5,6 +5,7 @@ use saltern_sdk::protocol::OnRemoval;
 use saltern_sdk::protocol::connection::{Reach, Selector, secret_key};
 use saltern_sdk::protocol::pointer;
 
+use crate::hook::{HOOK, Hook};
 use crate::manifest::{Manifest, text};
 use crate::target::{ID, STACK, Target};
 use crate::{kinds, secret};
@@ -32,6 +33,10 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
         needs.push(target.namespace_key(namespace));
     }
     needs.extend(target.own_definition_key());
+    // Several steps may be about one object, and none of them owns it.
+    if Hook::of(manifest)?.is_some() {
+        return Ok(Description { needs, connection: Some(selector), ..Description::default() });
+    }
     let spec = &manifest.whole["spec"];
     let (provides, removal_note) = if manifest.is_secret() {
         (Some(secret_key(namespace, manifest.name)), None)
@@ -75,7 +80,7 @@ fn check(manifest: &Manifest<'_>, kind: &str) -> Result<()> {
         return Err(Problem::new(problem).field("/kind"));
     }
     manifest.check_text_maps()?;
-    let known = [CONTEXT, CLUSTER, REPLACE, PREVENT_DESTROY, STACK, ID];
+    let known = [CONTEXT, CLUSTER, REPLACE, PREVENT_DESTROY, HOOK, STACK, ID];
     let annotations = manifest.whole["metadata"]["annotations"].as_object().into_iter().flatten();
     for (name, value) in annotations.filter(|(name, _)| name.starts_with("saltern.io/")) {
         let blame =

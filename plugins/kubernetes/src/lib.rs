@@ -10,6 +10,7 @@ mod diff;
 mod discovery;
 mod field_set;
 mod handover;
+mod hook;
 mod kinds;
 mod live;
 mod manifest;
@@ -27,6 +28,7 @@ use saltern_sdk::protocol::Object;
 use saltern_sdk::protocol::state::{Observation, Plan};
 use saltern_sdk::{Field, Kind, Module, Rope};
 
+use hook::Hook;
 use manifest::Manifest;
 use target::Target;
 
@@ -111,19 +113,35 @@ impl<const SECRET: bool> Module for Claim<SECRET> {
     }
 
     fn plan(&self, host: &Reader) -> Result<Plan> {
-        plan::plan(&Target::new(&self.0, host)?)
+        let target = Target::new(&self.0, host)?;
+        match Hook::of(&target.manifest)? {
+            Some(hook) => hook.plan(&target),
+            None => plan::plan(&target),
+        }
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        apply::apply(&Target::new(&self.0, host)?, host)
+        let target = Target::new(&self.0, host)?;
+        match Hook::of(&target.manifest)? {
+            Some(hook) => hook.apply(&target, host),
+            None => apply::apply(&target, host),
+        }
     }
 
     fn delete(&self, host: &Writer) -> Result<()> {
-        delete::delete(&Target::new(&self.0, host)?.where_recorded(), host)
+        let target = Target::new(&self.0, host)?.where_recorded();
+        match Hook::of(&target.manifest)? {
+            Some(hook) => hook.delete(&target, host),
+            None => delete::delete(&target, host),
+        }
     }
 
     fn observe(&self, host: &Reader) -> Result<Observation> {
-        observe::observe(&Target::new(&self.0, host)?.where_recorded())
+        let target = Target::new(&self.0, host)?.where_recorded();
+        match Hook::of(&target.manifest)? {
+            Some(_) => Ok(Observation { reason: "it is a hook".into(), ..Observation::default() }),
+            None => observe::observe(&target),
+        }
     }
 
     fn conclude(members: &[Object], host: &Writer) -> Result<()> {

@@ -63,6 +63,9 @@ pub struct Run<'a> {
     /// `--replace` names this resource.
     #[serde(skip_serializing_if = "is_default")]
     pub replace: bool,
+    /// For `delete`: the whole stack that holds this resource goes, and not just the resource.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dismantles: bool,
     /// This resource's id behind those of the stacks that hold it, as flags name it.
     #[serde(skip_serializing_if = "is_default")]
     pub address: Cow<'a, str>,

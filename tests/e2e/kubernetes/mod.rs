@@ -11,6 +11,7 @@ mod plans;
 mod proxy;
 mod pruning;
 mod readiness;
+mod releases;
 mod requests;
 mod secrets;
 

@@ -100,7 +100,10 @@ pub fn prepare_source(
 ) -> Outcome<Prepared> {
     let root = session.root.clone().unwrap_or_default();
     let source = if args.source.files.is_empty() {
-        Source { recursive: root.request.recursive, ..stacks::source_of(&args.source, session.commit.clone())? }
+        Source {
+            recursive: root.request.recursive,
+            ..stacks::source_of(&args.source, session.commit.clone())?
+        }
     } else {
         Source::default()
     };
