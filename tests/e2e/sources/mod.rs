@@ -4,6 +4,7 @@ mod credentials;
 mod downloads;
 mod faults;
 mod git;
+mod gitops;
 
 use std::ops::Deref;
 use std::process::Command;
