@@ -144,3 +144,19 @@ fn a_copied_file_is_decrypted_or_refused() {
     repository.discreetly("plan").succeeds().says("contents: (sensitive, changed)");
     repository.has_kept_no_plaintext();
 }
+#[test]
+fn a_chart_with_encrypted_values_is_sensitive_whole_and_fails_discreetly() {
+    let repository = Repository::new(ATTRIBUTES);
+    let site = &repository.site;
+    site.write("vault/values.yaml", "password: canary-1\n");
+    site.write("chart/Chart.yaml", "{ apiVersion: v2, name: app, version: 1.0.0 }");
+    site.write("chart/templates/a.yaml", config_map("a", "{{ .Values.password }}"));
+    repository.lock();
+    let render = "render chart -o json --values vault/values.yaml";
+    assert_eq!(values(repository.discreetly(render)), "a=(sensitive)");
+    assert_eq!(values(repository.run(&format!("{render} --show-secrets"))), "a=canary-1");
+    let fail =
+        r#"{{ $it := .Values.password }}{{ fail (cat "bad password" $it "or" (b64enc $it)) }}"#;
+    site.write("chart/templates/a.yaml", fail);
+    repository.discreetly(render).exits(1).says("bad password (sensitive) or (sensitive)");
+}
