@@ -118,7 +118,9 @@ impl Sandbox {
     fn foremost(&self, test: &dyn Fn(&manifest::Generator) -> bool) -> Vec<&Arc<Plugin>> {
         let passing = Vec::from_iter(self.generators().filter(|(_, role)| test(role)));
         let highest = passing.iter().map(|(_, role)| role.precedence).max();
-        let best = passing.into_iter().filter(|(_, role)| Some(role.precedence) == highest);
+        let best = passing
+            .into_iter()
+            .filter(|(_, role)| role.precedence == 0 || Some(role.precedence) == highest);
         best.map(|(plugin, _)| plugin).collect()
     }
 

@@ -95,6 +95,7 @@ fn check(manifest: &Manifest<'_>, kind: &str) -> Result<()> {
         }
     }
     if manifest.is_secret() {
+        secret::check_fields(manifest.whole)?;
         secret::values(manifest.whole)?;
     }
     Ok(())

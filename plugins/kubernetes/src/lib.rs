@@ -50,13 +50,10 @@ const ANY_SCHEMA: &str = r#"
 const SECRET_SCHEMA: &str = r#"
     "description": "A Kubernetes Secret, whose values are never shown.",
     "type": "object",
-    "additionalProperties": false,
     "required": ["apiVersion", "kind", "metadata"],
     "properties": {
         "apiVersion": { "type": "string", "description": "`v1`." },
         "kind": { "type": "string", "description": "`Secret`." },
-        "type": { "type": ["string", "null"], "description": "What it is for. Default: `Opaque`." },
-        "immutable": { "type": ["boolean", "null"], "description": "Its values cannot change." },
         "metadata": {
             "type": "object",
             "description": "Its name, namespace, labels and annotations.",

@@ -21,6 +21,17 @@ const MASK: &str = "(sensitive)";
 /// Where Crossplane's credentials go, in a cluster that is there only to run Crossplane.
 const CROSSPLANE_NAMESPACE: &str = "crossplane-system";
 
+/// A misspelt `stringData` would not be hidden. This is not in the schema, as `render` prints
+/// whatever the files hold.
+pub fn check_fields(secret: &Value) -> Result<()> {
+    let known = ["apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"];
+    let mut fields = secret.as_object().into_iter().flat_map(|it| it.keys());
+    fields.find(|it| !known.contains(&it.as_str())).map_or(Ok(()), |field| {
+        let problem = Problem::new(format!("a Secret has no field `{field}`"));
+        Err(problem.field(pointer::child("", field)).suggest(field, known))
+    })
+}
+
 /// Each key with its bytes. Those of `stringData` come last, and so win.
 pub fn values(secret: &Value) -> Result<Vec<(&str, Vec<u8>)>> {
     let mut values = Vec::new();

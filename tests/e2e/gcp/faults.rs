@@ -71,10 +71,16 @@ fn runs_that_are_killed_during_each_create_lose_and_repeat_nothing() {
     declare_all(&lab);
     for call in CREATION.split(' ') {
         lab.double.post("release", json!({}));
+        // A run that dies before it records an operation leaves the next no way to wait for it.
+        lab.double.post("finish", json!({}));
         lab.double.post("hold", json!({ "call": call }));
-        let sent = || lab.double.list("writes").iter().any(|it| it["call"] == call);
+        let is_it = |it: &Value| it["call"] == call && it["accepted"] == true;
+        let sent = || lab.double.list("writes").iter().any(is_it);
         let mut run = lab.spawn("apply --yes");
         crate::support::wait_until("the write arrives", || sent() || run.has_ended());
+        if run.has_ended() {
+            panic!("the run ended before `{call}`:\n{}", run.wait());
+        }
         run.signal(Signal::KILL);
         assert_eq!(run.wait().code, None);
     }

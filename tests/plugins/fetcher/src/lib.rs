@@ -18,7 +18,7 @@ impl Generator for Fetcher {
             let size = bytes.len().to_string();
             let contents = String::from_utf8(bytes).unwrap_or(size);
             let spec = json!({ "name": format!("/out/{at}"), "contents": contents });
-            expansion.resources.push(Resource::new(&at.to_string(), "file.managed", spec));
+            expansion.resources.push(Resource::new(at.to_string(), "file.managed", spec));
         }
         Ok(expansion)
     }
