@@ -45,6 +45,13 @@ pub struct Selector {
     /// A kubeconfig's text, in place of the operator's. It can name no program and no file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubeconfig: Option<String>,
+    /// The absolute paths of kubeconfigs, in place of the operator's. Needs `trusted`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Vec<String>,
+    /// Its kubeconfig may name programs and files. Only in a resource's `handling`, from a
+    /// generator that may read this machine and declare commands.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trusted: bool,
     /// The namespace of objects that name none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
@@ -58,6 +65,7 @@ impl Selector {
     /// Whether it says where to go, and not just which namespace to use there.
     pub fn names_target(&self) -> bool {
         [&self.from, &self.context, &self.server, &self.kubeconfig].iter().any(|it| it.is_some())
+            || !self.files.is_empty()
     }
 
     /// This choice, with what it leaves open taken from `outer`.

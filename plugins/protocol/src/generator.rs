@@ -1,12 +1,13 @@
 //! What a generator is asked, and what it answers.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::connection::Selector;
-use crate::{Object, Origin, Problem, Resource, is_default};
+use crate::{Act, Heirloom, Object, Origin, Problem, Resource, is_default};
 
 /// A JSON value with its unknown and sensitive parts marked by pointers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,12 @@ pub struct Marked {
     /// What is never shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sensitive: Vec<String>,
+    /// For an output: its type, in its generator's own notation.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub own_type: Option<Value>,
+    /// For an output: its JSON text, if it holds a number that `value` has rounded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exact: Option<String>,
 }
 
 impl From<Value> for Marked {
@@ -37,6 +44,28 @@ pub struct Document {
     pub text: String,
 }
 
+/// One source of variables that the operator gave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Assignment {
+    /// The parameter with this name had this text, from a flag or a prompt.
+    Text(String, String),
+    /// The attachment with this name holds variables.
+    File(String),
+}
+
+/// A variable that has no value, and that the operator could be asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Question {
+    /// Its name.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// The answer is not shown as it is typed.
+    pub sensitive: bool,
+}
+
 /// The request of `expand` and `stack-name`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +74,9 @@ pub struct ExpandRequest {
     pub params: Marked,
     /// Variables that the config offers to every stack. They yield to `params`, and may go unused.
     pub ambient: Object,
+    /// For a root stack: `--var` and `--var-file` in their order. The texts are in `params` too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assignments: Vec<Assignment>,
     /// Files to read in place of the stack's folder.
     pub documents: Vec<Document>,
     /// Files that the operator named outside the source. The SDK reads them as if they were in it.
@@ -60,6 +92,10 @@ pub struct ExpandRequest {
     pub recursive: bool,
     /// 0 at first, and one more each time that the answer waited for resources.
     pub round: u32,
+    /// This round is for an apply. A plan may have asked for the same rounds before, but for the
+    /// first, which serves both.
+    #[serde(skip_serializing_if = "is_default")]
+    pub applying: bool,
     /// The resources that the last answer waited for, by id.
     pub dependencies: BTreeMap<String, Dependency>,
 }
@@ -82,6 +118,14 @@ pub struct Setting {
     pub seed: String,
     /// With that, the Unix time of the stack's first run.
     pub epoch: u64,
+    /// Which of the stacks that are made from one folder this is, unless it is the default one.
+    pub workspace: Option<String>,
+    /// The operator or an outer stack has chosen a cluster in so many words.
+    pub names_cluster: bool,
+    /// The files are only checked, so a variable with no value can count as unknown.
+    pub checks_only: bool,
+    /// For a generator whose manifest says `inherits`: the stack has never been applied.
+    pub is_new: bool,
 }
 
 /// What became of a resource that a generator waits for.
@@ -94,6 +138,54 @@ pub struct Dependency {
     pub outputs: Marked,
     /// Whether an apply may bring outputs that are missing here.
     pub incomplete: bool,
+    /// What this run does to it.
+    pub action: Action,
+}
+
+/// What happens to a resource.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// The real thing is made.
+    Create,
+    /// It is changed in place.
+    Update,
+    /// It is deleted, and another is made.
+    Replace,
+    /// It is deleted.
+    Delete,
+    /// It stays, and is no longer managed.
+    Release,
+    /// Nothing happens.
+    #[default]
+    Unchanged,
+    /// It could not be planned or applied.
+    Failed,
+    /// It did not get its turn.
+    Skipped,
+}
+
+impl Action {
+    /// Whether it changes a target or what is managed.
+    pub fn is_change(self) -> bool {
+        !matches!(self, Self::Unchanged | Self::Failed | Self::Skipped)
+    }
+
+    /// Whether something is lost by it.
+    pub fn destroys(self) -> bool {
+        matches!(self, Self::Replace | Self::Delete)
+    }
+
+    /// Whether dependents may go on.
+    pub fn is_success(self) -> bool {
+        !matches!(self, Self::Failed | Self::Skipped)
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// The answer of `expand`: one round's resources.
@@ -119,6 +211,19 @@ pub struct Expansion {
     /// Each resource and problem comes from the file of its origin alone, so a sensitive file
     /// leaves the others' readable.
     pub separate_files: bool,
+    /// In the first round: an apply is planned whole, and changes nothing if that plan fails. Then
+    /// what is removed or replaced is deleted, before anything is made.
+    pub removes_first: bool,
+    /// Ids and aliases of resources that have left the source, and whose real things stay.
+    pub releases: Vec<String>,
+    /// If the setting says `is_new`: what another tool has on record, to go on from.
+    pub heirlooms: Vec<Heirloom>,
+    /// With those, that tool's outputs.
+    pub inherited_outputs: BTreeMap<String, Marked>,
+    /// The variables that `problems` complains have no value.
+    pub questions: Vec<Question>,
+    /// What the operator should know, though it stops nothing.
+    pub warnings: Vec<Problem>,
     /// Every mistake in the files. If there is one, nothing is applied.
     pub problems: Vec<Problem>,
 }
@@ -143,13 +248,54 @@ pub enum Subject {
     Resource(String),
     /// The output with this name.
     Output(String),
+    /// What follows the turn of the resource with this id, which is among the dependencies.
+    Epilogue(String),
 }
 
-/// The request of `resolve`, whose answer is a [`Marked`].
+/// The request of `resolve`, whose answer is a [`Resolved`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ResolveRequest {
     /// What to finish.
     pub subject: Subject,
     /// The resources that its edges or its `needs` name, by id.
     pub dependencies: BTreeMap<String, Dependency>,
+    /// This is an apply, so nothing may stay unknown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub applying: bool,
+}
+
+/// The answer of `resolve`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Resolved {
+    /// The spec, or the output's value.
+    pub result: Marked,
+    /// For a resource that `connects_late`. In a plan, none means that it is not known yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub connection: Option<Selector>,
+    /// Why a thing that exists must be replaced, whatever its plan says.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replace: Option<String>,
+    /// Why the resource does nothing this time, or the output has no value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip: Option<String>,
+    /// In an epilogue: what to do if the thing was just made. Until that is done it is tainted, and
+    /// the next apply replaces it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub after_create: Vec<Act>,
+    /// In an epilogue: what to do before the thing is deleted, unless it is tainted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub before_delete: Vec<Act>,
+    /// What the operator should know, though it stops nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<Problem>,
+    /// Why the subject fails. After an epilogue's, the thing stays on record.
+    #[serde(skip_serializing_if = "is_default")]
+    pub problem: Option<Problem>,
+}
+
+impl From<Marked> for Resolved {
+    fn from(result: Marked) -> Self {
+        Self { result, ..Self::default() }
+    }
 }

@@ -11,6 +11,7 @@ pub mod calls;
 pub mod connection;
 pub mod filter;
 pub mod generator;
+mod handling;
 pub mod manifest;
 pub mod names;
 pub mod pointer;
@@ -20,6 +21,7 @@ mod resource;
 pub mod state;
 pub mod text;
 
+pub use handling::{Act, Handling, Heirloom, JOIN_KIND};
 pub use problem::{Origin, Problem, did_you_mean};
 pub use resource::{Condition, Edge, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest};
 

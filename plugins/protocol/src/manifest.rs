@@ -63,6 +63,9 @@ pub struct Kind {
     /// Whether it answers `conclude`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conclude: bool,
+    /// Its outputs are never shown.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub secret_outputs: bool,
     /// A word under which `saltern get` lists it with other kinds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub category: Option<String>,
@@ -97,6 +100,9 @@ pub struct Generator {
     /// Whether it needs the stack's seed.
     #[serde(skip_serializing_if = "is_default")]
     pub seeded: bool,
+    /// Whether it takes over another tool's records, and so must know if its stack is new.
+    #[serde(skip_serializing_if = "is_default")]
+    pub inherits: bool,
     /// Of the generators that detect a folder, the highest reads it.
     #[serde(skip_serializing_if = "is_default")]
     pub precedence: i8,
@@ -154,6 +160,15 @@ pub struct Capabilities {
     /// For a generator: it may use `calls.fetch`.
     #[serde(skip_serializing_if = "is_default")]
     pub downloads: bool,
+    /// For a generator whose stack is on this machine: it may read files outside the source.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reads_machine: bool,
+    /// For such a generator: the environment variables that it may read. A name may hold `*`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub environment: Vec<String>,
+    /// It may ask for the time and for random bytes. This needs no approval.
+    #[serde(skip_serializing_if = "is_default")]
+    pub clock: bool,
     /// For a generator: it may declare resources that run programs.
     #[serde(skip_serializing_if = "is_default")]
     pub declares_commands: bool,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Origin, is_default};
+use crate::{Handling, Origin, is_default};
 
 /// The kind of a nested stack, which the engine expands itself.
 pub const STACK_KIND: &str = "stack";
@@ -37,6 +37,9 @@ pub struct Resource {
     /// What happens when it leaves the source.
     #[serde(default, skip_serializing_if = "is_default")]
     pub lifecycle: Lifecycle,
+    /// How it is managed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handling: Handling,
     /// Where it was declared.
     #[serde(default)]
     pub origin: Origin,
@@ -77,6 +80,15 @@ pub struct Lifecycle {
     /// Refuses any plan that deletes or replaces it.
     #[serde(skip_serializing_if = "is_default")]
     pub prevent_destroy: bool,
+    /// `prevent_destroy` ends when the resource leaves the source.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protection_lapses: bool,
+    /// Where removals go first, the thing that this one replaces still goes last.
+    #[serde(skip_serializing_if = "is_default")]
+    pub create_before_destroy: bool,
+    /// The thing is another's, and is only read: it is never claimed, changed or deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observe_only: bool,
 }
 
 /// What happens to the real thing when its resource leaves the source.

@@ -34,6 +34,15 @@ pub struct Request<'a> {
     /// What the operator asked of this run.
     #[serde(skip_serializing_if = "is_default")]
     pub run: Run<'a>,
+    /// The settings that its generator gave for this module.
+    #[serde(skip_serializing_if = "is_default")]
+    pub options: Cow<'a, Object>,
+    /// Pointers to the fields that must stay as the real thing has them, if that exists.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub ignored: Cow<'a, [String]>,
+    /// The thing is another's. `plan` should only give its outputs, or `create` if there is none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observe_only: bool,
     /// For `plan`, what `survey` said of it. For `apply`, what `plan` said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<Cow<'a, Value>>,

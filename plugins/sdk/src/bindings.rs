@@ -20,6 +20,7 @@ macro_rules! role {
                     "saltern:plugin/types@0.1.0": crate::bindings::saltern::plugin::types,
                     "saltern:plugin/source@0.1.0": crate::bindings::saltern::plugin::source,
                     "saltern:plugin/calls@0.1.0": crate::bindings::saltern::plugin::calls,
+                    "saltern:plugin/machine@0.1.0": crate::bindings::saltern::plugin::machine,
                     "saltern:plugin/fs@0.1.0": crate::bindings::saltern::plugin::fs,
                     "saltern:plugin/exec@0.1.0": crate::bindings::saltern::plugin::exec,
                     "saltern:plugin/http@0.1.0": crate::bindings::saltern::plugin::http,

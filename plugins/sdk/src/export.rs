@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::Once;
 
-use saltern_protocol::generator::Expansion;
+use saltern_protocol::generator::{Expansion, Resolved};
 use saltern_protocol::manifest::matches;
 use saltern_protocol::policy::LoadRequest;
 use saltern_protocol::state::{
@@ -210,7 +210,10 @@ impl<S: Session<State: Generator>> GeneratorGuest for Role<S> {
     }
 
     fn resolve(request: String) -> Result<String, Failure> {
-        answer(&request, |request| S::slot().with_borrow_mut(|it| it.resolve(&request)))
+        answer(&request, |request| {
+            let resolved = S::slot().with_borrow_mut(|it| it.resolve(&request));
+            Ok(resolved.unwrap_or_else(|it| Resolved { problem: Some(it), ..Resolved::default() }))
+        })
     }
 
     fn locate(id: String, field: String) -> Option<String> {

@@ -6,21 +6,21 @@ use saltern_protocol::Origin;
 use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{
-    Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Setting,
+    Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved, Setting,
 };
 use saltern_protocol::text::decode_text;
 
 use crate::bindings::to_problem;
 use crate::imports::{calls, http, secrets, source};
-use crate::{Entry, Field, Problem, Request, Response, Result};
+use crate::{Entry, Field, Problem, Request, Response, Result, Value};
 
 /// Turns a stack's files and parameters into resources. One value serves one stack for one run.
 pub trait Generator: Default {
     /// The resources. An error here, or in the answer's `problems`, applies and prunes nothing.
     fn expand(&mut self, source: &Source) -> Result<Expansion>;
 
-    /// Finishes a spec that had unknown parts, or gives an output its value.
-    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
+    /// Finishes a spec that had unknown parts, gives an output its value, or gives an epilogue.
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
         let _ = request;
         Err(Problem::new("the generator declared a late value, and does not implement `resolve`"))
     }
@@ -57,6 +57,21 @@ impl Source {
     /// The names of the parameters that were given to this very stack, and so must not go unused.
     pub fn given_names(&self) -> impl Iterator<Item = &str> {
         self.0.params.value.as_object().into_iter().flatten().map(|(name, _)| name.as_str())
+    }
+
+    /// `--var` and `--var-file`, in the order in which the operator gave them.
+    pub fn assignments(&self) -> &[Assignment] {
+        &self.0.assignments
+    }
+
+    /// Whether this round is for an apply. The first serves a plan too.
+    pub fn is_applying(&self) -> bool {
+        self.0.applying
+    }
+
+    /// The JSON Schema of a kind's spec, if a loaded plugin claims the kind.
+    pub fn schema(&self, kind: &str) -> Result<Option<Value>> {
+        Ok(calls::schema(kind).map(|json| serde_json::from_str(&json)).transpose()?)
     }
 
     /// The files given with `-f`, if the manifest asks for them.

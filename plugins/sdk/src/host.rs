@@ -57,6 +57,21 @@ impl Reader {
         &self.call.run
     }
 
+    /// A setting that the resource's generator gave for this module.
+    pub fn option(&self, name: &str) -> Option<&Value> {
+        self.call.options.get(name)
+    }
+
+    /// Pointers to the fields that must stay as the real thing has them, if that exists.
+    pub fn ignored(&self) -> &[String] {
+        &self.call.ignored
+    }
+
+    /// Whether the thing is another's, so that a plan should only give its outputs.
+    pub fn observes_only(&self) -> bool {
+        self.call.observe_only
+    }
+
     /// The connection that `describe` chose. The first `describe` has none.
     pub fn connection(&self) -> Option<&Connected> {
         self.call.connection.as_deref()

@@ -57,6 +57,7 @@ mod filter;
 mod generator;
 mod host;
 mod http;
+pub mod machine;
 mod policy;
 mod rope;
 mod state;
@@ -81,7 +82,7 @@ pub use saltern_protocol::{self as protocol, Problem};
 /// Derives a spec's JSON form, its schema and its grant.
 ///
 /// On a struct: `kind = "…"`, and optionally `ownership = "…"`, `category = "…"`, `survey`,
-/// `observe`, `conclude` and `traceless`. A struct without `kind`, or a plain enum, can be the type
+/// `observe`, `conclude`, `secret_outputs` and `traceless`. A struct without `kind`, or a plain enum, can be the type
 /// of a field.
 ///
 /// On a field: `grant = "…"`, `parents`, `force`, `target = "…"`, `replace`, `sensitive`,

@@ -12,7 +12,7 @@ mod tests;
 
 use saltern_manifests::{Objects, files_in_folder};
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::generator::{Marked, ResolveRequest};
+use saltern_sdk::protocol::generator::{ResolveRequest, Resolved};
 
 use stack::Stack;
 
@@ -41,8 +41,8 @@ impl Generator for Yaml {
         })
     }
 
-    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
-        self.stack.resolve(request)
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
+        self.stack.resolve(request).map(Into::into)
     }
 
     fn locate(&self, id: &str, field: &str) -> Option<Origin> {

@@ -215,8 +215,51 @@ pub mod calls {
         })
     }
 
+    pub fn schema(kind: &str) -> Option<String> {
+        super::CURRENT.with_borrow(|host| host.schemas.get(kind).map(ToString::to_string))
+    }
+
     pub fn connection() -> Answer<Option<String>> {
         with_host(|host| Ok(host.connection.as_ref().map(serde_json::to_string).transpose()?))
+    }
+}
+
+pub mod machine {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+    use super::{Answer, CURRENT, source};
+    use crate::Entry;
+
+    pub use source::read;
+
+    pub fn entries(path: &str) -> Answer<Option<Vec<Entry>>> {
+        Ok(source::entries(path).ok().filter(|entries| !entries.is_empty()))
+    }
+
+    pub fn variables() -> Vec<(String, String)> {
+        CURRENT.with_borrow(|host| host.variables.clone())
+    }
+
+    pub fn folder() -> String {
+        "/stack".into()
+    }
+
+    pub fn umask() -> u32 {
+        0o022
+    }
+
+    pub fn now() -> u64 {
+        CURRENT.with_borrow(|host| host.now.as_millis().try_into().unwrap_or(u64::MAX))
+    }
+
+    /// The same bytes in every test.
+    pub fn random(count: u32) -> Vec<u8> {
+        let next = |host: &mut super::FakeHost| {
+            host.random_bytes_given += 1;
+            let hasher = BuildHasherDefault::<DefaultHasher>::default();
+            hasher.hash_one(host.random_bytes_given).to_le_bytes()[0]
+        };
+        (0..count).map(|_| CURRENT.with_borrow_mut(next)).collect()
     }
 }
 

@@ -44,6 +44,13 @@ pub struct FakeHost {
     generators: Option<Generators>,
     downloads: HashMap<Download, String>,
     connection: Option<Connected>,
+    /// The environment variables that a generator finds.
+    pub variables: Vec<(String, String)>,
+    /// The schemas of the kinds that other plugins claim.
+    pub schemas: BTreeMap<String, Value>,
+    /// The time since 1970.
+    pub now: std::time::Duration,
+    random_bytes_given: u64,
     log: Vec<String>,
     record: Option<Previous<'static>>,
     grants: Vec<Granted>,

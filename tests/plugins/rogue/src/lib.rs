@@ -9,7 +9,7 @@ use saltern_sdk::bindings::saltern::plugin::types::Failure;
 use saltern_sdk::bindings::saltern::plugin::{exec, fs, log, secrets, source};
 use saltern_sdk::bindings::state::exports::saltern::plugin::state::Guest;
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::generator::{Marked, ResolveRequest};
+use saltern_sdk::protocol::generator::{ResolveRequest, Resolved};
 use saltern_sdk::{Attributes, ShellOptions, serde_json};
 
 thread_local! {
@@ -142,7 +142,7 @@ impl Generator for Scripted {
         Ok(expansion)
     }
 
-    fn resolve(&mut self, _: &ResolveRequest) -> Result<Marked> {
+    fn resolve(&mut self, _: &ResolveRequest) -> Result<Resolved> {
         panic!("on purpose")
     }
 }
