@@ -336,6 +336,9 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         secrets,
         redactor: Arc::new(redactor),
         endpoints: config.endpoints.clone(),
+        environment: std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .collect(),
         operator: operator(config)?,
         allow_empty: config.allow_empty == Some(true),
         pure: config.pure == Some(true),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use saltern_protocol::access::Notes;
 use saltern_protocol::connection::{Connected, Provider, Reach, Selector};
-use saltern_protocol::generator::{ExpandRequest, Expansion, Marked, ResolveRequest};
+use saltern_protocol::generator::{ExpandRequest, Expansion, ResolveRequest, Resolved};
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::policy::{CheckRequest, Interest, Violation};
 use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdict};
@@ -58,14 +58,18 @@ pub trait Generator: Send {
     fn needs_standing(&self) -> bool {
         false
     }
+    /// Whether it takes over another tool's records.
+    fn inherits(&self) -> bool {
+        false
+    }
     /// Fails unless it may declare resources that run programs.
     fn may_declare_commands(&self) -> Result<()>;
     /// The name that the files give their stack.
     fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>>;
     /// One round of resources.
     fn expand(&mut self, request: &ExpandRequest) -> Result<Expansion>;
-    /// A late spec or an output.
-    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked>;
+    /// A late spec, an output or an epilogue.
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved>;
     /// Where a field of a resource was written.
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin>;
 }
@@ -81,6 +85,8 @@ pub struct Traits {
     pub surveys: bool,
     /// There is nothing to delete when it goes.
     pub traceless: bool,
+    /// Its outputs are never shown.
+    pub has_secret_outputs: bool,
     /// Whether it answers `observe`.
     pub observes: bool,
     /// Whether it answers `conclude`.

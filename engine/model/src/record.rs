@@ -6,7 +6,7 @@ use std::sync::Arc;
 use saltern_protocol::connection::Offer;
 use saltern_protocol::generator::Marked;
 use saltern_protocol::manifest::Ownership;
-use saltern_protocol::{Lifecycle, Object, OnRemoval, is_default, pointer};
+use saltern_protocol::{Act, Lifecycle, Object, OnRemoval, is_default, pointer};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -84,6 +84,24 @@ pub struct Record {
     /// For a kind that can be observed: when it was first applied, in Unix seconds.
     #[serde(skip_serializing_if = "is_default")]
     pub since: Option<u64>,
+    /// Other names by which flags select it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub aliases: Vec<String>,
+    /// What its generator gave for its module.
+    #[serde(skip_serializing_if = "is_default")]
+    pub options: Object,
+    /// It is part of a stack that is listed as one, or it only serves other resources.
+    #[serde(skip_serializing_if = "is_default")]
+    pub incidental: bool,
+    /// It is such a stack.
+    #[serde(skip_serializing_if = "is_default")]
+    pub as_one: bool,
+    /// What had to follow its creation was not done, so the next apply replaces it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tainted: bool,
+    /// What to do before the thing is deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub before_delete: Vec<Act>,
     /// The plugin that applied it, unless that is built in.
     #[serde(skip_serializing_if = "is_default")]
     pub plugin: Option<PluginRef>,
@@ -96,6 +114,11 @@ impl Record {
     /// Its id without the mark of a superseded record.
     pub fn address(&self) -> &str {
         self.id.split(SUPERSEDED).next().unwrap_or_default()
+    }
+
+    /// Whether one of `names` is its address, a stack that holds it, or an alias.
+    pub fn is_named_by(&self, names: &[String]) -> bool {
+        pointer::covered(names, self.address()) || self.aliases.iter().any(|it| names.contains(it))
     }
 
     /// Whether its resource has moved on to another real thing, and this one awaits removal.
@@ -118,10 +141,10 @@ impl Record {
         Self { id, depends_on: Vec::new(), provides: Vec::new(), ..self.clone() }
     }
 
-    /// Whether its own lifecycle has the real thing deleted when it goes.
-    pub fn deletes_on_removal(&self) -> bool {
+    /// Whether the real thing is deleted when it goes, under this policy.
+    pub fn is_deleted_under(&self, policy: OnRemoval) -> bool {
         !self.traceless
-            && match self.lifecycle.on_removal {
+            && match policy {
                 OnRemoval::Delete => true,
                 OnRemoval::Keep => false,
                 OnRemoval::DeleteIfCreated => self.created,
@@ -138,6 +161,7 @@ impl Record {
         self.has_secrets()
             || !self.private.is_empty()
             || !self.exports.is_empty()
+            || self.before_delete.iter().any(|it| !it.sensitive.is_empty())
             || self.binding.as_ref().is_some_and(|it| it.selector.kubeconfig.is_some())
     }
 
@@ -207,6 +231,9 @@ pub struct State {
     /// Set once a generator has needed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<Seed>,
+    /// The keys of the stacks that have taken over another tool's records. The root's is empty.
+    #[serde(skip_serializing_if = "is_default")]
+    pub heirs: BTreeSet<String>,
 }
 
 /// What makes a stack's random values, and its idea of now, the same in every run.
@@ -239,6 +266,8 @@ pub enum Edit {
     Outputs(BTreeMap<String, Marked>),
     /// Sets the seed.
     Seed(Seed),
+    /// Replaces the heirs.
+    Heirs(BTreeSet<String>),
 }
 
 impl State {
@@ -253,6 +282,7 @@ impl State {
             Edit::Unscaffold(folder) => drop(self.scaffolding.remove(&folder)),
             Edit::Outputs(outputs) => self.outputs = outputs,
             Edit::Seed(seed) => self.seed = Some(seed),
+            Edit::Heirs(heirs) => self.heirs = heirs,
         }
     }
 
@@ -268,7 +298,30 @@ impl State {
         edits.extend(next.scaffolding.difference(&self.scaffolding).cloned().map(Edit::Scaffold));
         edits.extend((self.outputs != next.outputs).then(|| Edit::Outputs(next.outputs.clone())));
         edits.extend(next.seed.clone().filter(|_| self.seed != next.seed).map(Edit::Seed));
+        edits.extend((self.heirs != next.heirs).then(|| Edit::Heirs(next.heirs.clone())));
         edits
+    }
+
+    /// The steps that give records new keys, by their old ones. What is in a stack moves with it.
+    pub fn renaming(&self, moves: &BTreeMap<String, String>) -> Vec<Edit> {
+        let moved = |key: &String| {
+            let mut ends = key.match_indices('/').map(|(at, _)| at).chain([key.len()]);
+            let found =
+                ends.find_map(|end| Some(format!("{}{}", moves.get(&key[..end])?, &key[end..])));
+            found.unwrap_or_else(|| key.clone())
+        };
+        let mut next = self.clone();
+        let renamed = |old: &Arc<Record>| Record {
+            id: moved(&old.id),
+            parent: old.parent.as_ref().map(moved),
+            depends_on: old.depends_on.iter().map(moved).collect(),
+            aliases: if moved(&old.id) == old.id { old.aliases.clone() } else { Vec::new() },
+            ..(**old).clone()
+        };
+        next.records =
+            self.records.values().map(renamed).map(|it| (it.id.clone(), Arc::new(it))).collect();
+        next.owed = self.owed.iter().map(|(to, from)| (moved(to), moved(from))).collect();
+        self.edits_to(&next)
     }
 
     /// Moves every path that lay in the folder `from` to the folder `to`.

@@ -2,8 +2,8 @@
 //! no secret is in it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
+pub use saltern_protocol::generator::Action;
 use saltern_protocol::is_default;
 use saltern_protocol::policy::{Severity, Violation};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,9 @@ pub struct Report {
     pub violations: Vec<Violation>,
     /// What went wrong apart from any one resource, or stopped the run.
     pub errors: Vec<Problem>,
+    /// What the operator should know, though it stops nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub warnings: Vec<Problem>,
     /// More resources will be known once these are applied.
     #[serde(skip_serializing_if = "is_default")]
     pub incomplete: bool,
@@ -46,7 +49,7 @@ impl Report {
 
     /// Whether anything went wrong.
     pub fn has_failed(&self) -> bool {
-        self.summary.failed > 0 || !self.errors.is_empty()
+        self.resources.iter().any(|it| it.action == Action::Failed) || !self.errors.is_empty()
     }
 
     /// What went wrong: with each resource, and then with the run.
@@ -79,9 +82,10 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Counts `items`.
+    /// Counts `items`, but for the incidental ones.
     pub fn of(items: &[Item]) -> Self {
-        let count = |action| items.iter().filter(|item| item.action == action).count();
+        let count =
+            |action| items.iter().filter(|it| it.action == action && !it.incidental).count();
         Self {
             create: count(Action::Create),
             update: count(Action::Update),
@@ -92,52 +96,6 @@ impl Summary {
             failed: count(Action::Failed),
             skipped: count(Action::Skipped),
         }
-    }
-}
-
-/// What happens to a resource.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Action {
-    /// The real thing is made.
-    Create,
-    /// It is changed in place.
-    Update,
-    /// It is deleted, and another is made.
-    Replace,
-    /// It is deleted.
-    Delete,
-    /// It stays, and is no longer managed.
-    Release,
-    /// Nothing happens.
-    #[default]
-    Unchanged,
-    /// It could not be planned or applied.
-    Failed,
-    /// It did not get its turn.
-    Skipped,
-}
-
-impl Action {
-    /// Whether it changes a target or what is managed.
-    pub fn is_change(self) -> bool {
-        !matches!(self, Self::Unchanged | Self::Failed | Self::Skipped)
-    }
-
-    /// Whether something is lost by it.
-    pub fn destroys(self) -> bool {
-        matches!(self, Self::Replace | Self::Delete)
-    }
-
-    /// Whether dependents may go on.
-    pub fn is_success(self) -> bool {
-        !matches!(self, Self::Failed | Self::Skipped)
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -154,7 +112,10 @@ pub struct Item {
     /// The change is an act, such as running a command.
     #[serde(skip_serializing_if = "is_default")]
     pub runs: bool,
-    /// The thing is unchanged, but what would become of it on removal is not.
+    /// It is part of a stack that is counted as one, or it only serves other resources.
+    #[serde(skip_serializing_if = "is_default")]
+    pub incidental: bool,
+    /// Its record changes, even if the thing does not: its id, or what becomes of it on removal.
     #[serde(skip_serializing_if = "is_default")]
     pub lifecycle_changes: bool,
     /// Where it is declared.

@@ -107,7 +107,11 @@ impl Network {
         suppliers: &dyn Suppliers,
     ) -> Result<Connection> {
         let (opened, reach) = match (provider, &selector.from) {
-            (_, Some(_)) if selector.context.is_some() || selector.kubeconfig.is_some() => {
+            (_, Some(_))
+                if selector.context.is_some()
+                    || selector.kubeconfig.is_some()
+                    || !selector.files.is_empty() =>
+            {
                 return Err(Problem::new(
                     "a connection has `from` or a kubeconfig's context, not both",
                 ));
@@ -158,9 +162,12 @@ impl Network {
             (None, None) => Wanted::Current,
         };
         let text = selector.kubeconfig.as_deref();
-        self.channels.open(format!("context {context:?} {:?}", text.map(sha256)), || {
+        let Selector { files, trusted, .. } = selector;
+        let key = format!("context {context:?} {:?} {files:?} {trusted}", text.map(sha256));
+        self.channels.open(key, || {
             let found = match text {
-                Some(text) => Some(kubeconfig::of_text(text, context)?),
+                Some(text) => Some(kubeconfig::of_text(text, context, *trusted)?),
+                None if !files.is_empty() => Some(kubeconfig::of_files(files, context)?),
                 None => kubeconfig::of_operator(&self.operator, context)?,
             };
             let Some((name, config)) = found else { return Ok(Opened::default()) };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kube::Config;
 use kube::config::{Kubeconfig, KubeconfigError};
-use saltern_model::{Origin, Problem, Result, because};
+use saltern_model::{Context, Origin, Problem, Result, because, to_path};
 
 use crate::address::Route;
 use crate::transport::cause;
@@ -44,8 +44,18 @@ pub fn of_operator(operator: &Operator, wanted: Wanted<'_>) -> Result<Option<(St
     operator.in_cluster.then(own_account).transpose()
 }
 
-/// The same for a kubeconfig that a source or a resource gave, which has no authority here.
-pub fn of_text(text: &str, wanted: Wanted<'_>) -> Result<(String, Config)> {
+/// The same for the files that a trusted source names, none of which may be missing.
+pub fn of_files(files: &[String], wanted: Wanted<'_>) -> Result<(String, Config)> {
+    let files = Vec::from_iter(files.iter().map(|file| to_path(file)));
+    for file in &files {
+        file.metadata().context(|| format!("cannot read the kubeconfig `{}`", file.display()))?;
+    }
+    choose(merged(&files)?, wanted)
+}
+
+/// The same for a kubeconfig that a source or a resource gave, which has no authority here unless
+/// it is trusted.
+pub fn of_text(text: &str, wanted: Wanted<'_>, is_trusted: bool) -> Result<(String, Config)> {
     let given = Kubeconfig::from_yaml(text).map_err(|error| unreadable(None, &error))?;
     let clusters = given.clusters.iter().filter_map(|it| it.cluster.as_ref());
     let users = given.auth_infos.iter().filter_map(|it| it.auth_info.as_ref());
@@ -60,7 +70,8 @@ pub fn of_text(text: &str, wanted: Wanted<'_>) -> Result<(String, Config)> {
             ("client-key", user.client_key.is_some()),
         ]
     });
-    if let Some((field, _)) = of_clusters.chain(of_users).find(|(_, is_set)| *is_set) {
+    if let Some((field, _)) = of_clusters.chain(of_users).find(|(_, is_set)| *is_set && !is_trusted)
+    {
         return Err(Problem::new(format!(
             "a kubeconfig from a source or a resource cannot have `{field}`, which runs a program or reads a file"
         ))
@@ -178,5 +189,5 @@ pub fn of_offer(name: &str, server: &str, authority: &str) -> Result<Config> {
         "clusters": [{ "name": name, "cluster": { "server": server, "certificate-authority-data": authority } }],
         "contexts": [{ "name": name, "context": { "cluster": name } }],
     });
-    Ok(of_text(&text.to_string(), Wanted::Named(name))?.1)
+    Ok(of_text(&text.to_string(), Wanted::Named(name), false)?.1)
 }

@@ -63,6 +63,8 @@ pub struct Driver<'a> {
     pub pass: &'a Pass,
     pub module: Arc<dyn StateModule>,
     pub dependencies: &'a [Dependency],
+    /// The fields that an update leaves as they are.
+    pub ignored: &'a [String],
     pub around: Cow<'a, Surroundings>,
     /// What the plan has to tell the first call.
     pub hint: Option<&'a Value>,
@@ -76,7 +78,16 @@ impl<'a> Driver<'a> {
         let module = pass.world.plugins.recorded_module(record)?;
         let around = Cow::Owned(Surroundings::of_record(pass, &*module, record)?);
         let redactor = present::redactor(&pass.world, &Resource::default(), Some(record));
-        Ok(Self { pass, module, dependencies: &[], around, hint: None, redactor, watch })
+        Ok(Self {
+            pass,
+            module,
+            dependencies: &[],
+            ignored: &[],
+            around,
+            hint: None,
+            redactor,
+            watch,
+        })
     }
 
     pub fn masked(&self, fault: impl Into<Problem>) -> Problem {
@@ -126,6 +137,8 @@ impl<'a> Driver<'a> {
             spec: Cow::Borrowed(&record.spec),
             previous: known.map(|known| previous(known, &record.spec)),
             dependencies: self.dependencies.into(),
+            options: Cow::Borrowed(&record.options),
+            ignored: self.ignored.into(),
             hint: self.hint.filter(|_| token.is_none()).map(Cow::Borrowed),
             attempt: intent.map(|intent| intent.attempt.as_str().into()),
             token: token.map(Into::into),
@@ -166,7 +179,8 @@ impl<'a> Driver<'a> {
             if !applied.exports.is_empty() {
                 record.exports = std::mem::take(&mut applied.exports);
             }
-            record.sensitive_outputs = hides_outputs(self.pass, record);
+            record.sensitive_outputs =
+                self.module.traits().has_secret_outputs || hides_outputs(self.pass, record);
             let Some(pending) = applied.pending.take() else { return Ok(Some(applied)) };
             record.intent.iter_mut().for_each(|intent| intent.token = Some(pending.token.clone()));
             if stored.as_deref() != Some(&*record) {

@@ -21,6 +21,8 @@ pub struct Standing {
     places: HashSet<Binding>,
     /// The records that provide any key.
     suppliers: Vec<Arc<Record>>,
+    /// The keys of the stacks that have records, or have inherited some. The root's is empty.
+    applied: HashSet<String>,
 }
 
 impl Standing {
@@ -29,12 +31,19 @@ impl Standing {
             state.records.values().filter_map(|it| it.binding.as_ref()).collect();
         let suppliers =
             state.records.values().filter(|it| !it.provides.is_empty() && !it.is_superseded());
+        let holders = state.records.values().map(|it| it.parent.clone());
         Self {
             name: name.into(),
             seed: state.seed.clone().unwrap_or(first_seed),
             places: places.into_iter().cloned().collect(),
             suppliers: suppliers.cloned().collect(),
+            applied: holders.map(Option::unwrap_or_default).chain(state.heirs.clone()).collect(),
         }
+    }
+
+    /// Whether the stack with this key has never been applied.
+    pub fn is_new(&self, key: &Option<String>) -> bool {
+        !self.applied.contains(key.as_deref().unwrap_or_default())
     }
 
     /// Fails if the source chooses its cluster as it did before, and that is now another one.

@@ -10,7 +10,7 @@ use saltern_model::protocol::state::Request;
 use saltern_model::{Record, Result, Watch};
 
 use crate::connect::{self, Nobody, Surroundings};
-use crate::expand::{Node, Round};
+use crate::round::{Node, Round};
 use crate::{World, change, present};
 
 pub fn request(resource: &Resource) -> Request<'_> {
@@ -18,6 +18,9 @@ pub fn request(resource: &Resource) -> Request<'_> {
         id: resource.id.as_str().into(),
         kind: resource.kind.as_str().into(),
         spec: Cow::Borrowed(&resource.spec),
+        options: Cow::Borrowed(&resource.handling.options),
+        ignored: Cow::Borrowed(&resource.handling.ignore_changes),
+        observe_only: resource.lifecycle.observe_only,
         ..Request::default()
     }
 }
@@ -52,7 +55,9 @@ impl Subject<'_> {
             described.selector.take().zip(self.module.traits().provider)
         {
             let selector = match provider {
-                Provider::Kubernetes => selector.within(self.round.unit.connection()),
+                Provider::Kubernetes => {
+                    selector.within(&self.round.unit.connection_of(self.resource))
+                }
                 Provider::Google => selector,
             };
             described.needs.extend(selector.from.iter().map(|name| provider.key(name)));
@@ -95,13 +100,17 @@ impl Subject<'_> {
     fn ask(&self, around: &Surroundings, recorded: Option<&Record>) -> Result<Described, Fault> {
         let Self { world, node, resource, watch, .. } = *self;
         let previous = recorded.map(|it| change::previous(it, &resource.spec));
-        self.module.describe(&Call {
+        let described = self.module.describe(&Call {
             request: around.complete(world, &node.key, Request { previous, ..request(resource) }),
             folder: &node.folder,
             identity: None,
             connection: around.connection.as_deref(),
             redactor: &present::redactor(world, resource, recorded),
             watch,
+        })?;
+        Ok(match resource.lifecycle.observe_only {
+            true => Described { identity: None, provides: Vec::new(), ..described },
+            false => described,
         })
     }
 }

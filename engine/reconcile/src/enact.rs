@@ -26,6 +26,13 @@ impl Turn<'_> {
         let debtors = self.node.notifies.iter().filter(|_| outcome.item.action.is_change());
         let debtors = Vec::from_iter(debtors.filter(|to| !already_owed(to)).cloned());
         let mut edits = Vec::from_iter(debtors.iter().map(|to| Edit::Owe(to.clone(), key.clone())));
+        let lingers = self.resource.lifecycle.create_before_destroy
+            || pass.roster.lock().lingering.contains(key);
+        // Two things can exist side by side only if nothing but their records names them.
+        if plan.action == Verdict::Replace && lingers && known.described.identity.is_none() {
+            known.lineage.displaced = known.lineage.previous.take();
+            plan = self.plan(&known, None)?;
+        }
         if let Some(old) = known.lineage.displaced.take().filter(|old| !old.traceless) {
             let old = old.superseded(&change::new_attempt());
             pass.roster.lock().replaced.insert(old.id.clone());
@@ -37,12 +44,10 @@ impl Turn<'_> {
             // As it is on record, or as it was found if Saltern is only now taking it over.
             let mut found =
                 self.record(&known, &Plan { action: Verdict::Unchanged, ..plan.clone() });
-            known.lineage.previous.iter().for_each(|previous| found.spec = previous.spec.clone());
-            known
-                .lineage
-                .previous
-                .iter()
-                .for_each(|previous| found.sensitive.extend(previous.sensitive.clone()));
+            if let Some(previous) = &known.lineage.previous {
+                (found.spec, found.tainted) = (previous.spec.clone(), previous.tainted);
+                found.sensitive.extend(previous.sensitive.clone());
+            }
             doomed.push(Arc::new(found));
             edits.extend(doomed.last().cloned().map(Edit::Put));
         }
@@ -56,12 +61,11 @@ impl Turn<'_> {
         if !doomed.is_empty() {
             pass.ledger.write(std::mem::take(&mut edits))?;
             for old in &doomed {
-                match removal::delete(pass, old, self.watch).await?.map(|applied| applied.kept) {
-                    None => return pending(),
-                    Some(Some(why)) => {
-                        return Err(Problem::new(format!("it cannot be replaced: {why}")));
-                    }
-                    Some(None) => {}
+                let Some(deleted) = removal::delete(pass, old, self.watch).await? else {
+                    return pending();
+                };
+                if let Some(why) = deleted.kept {
+                    return Err(Problem::new(format!("it cannot be replaced: {why}")));
                 }
             }
             if known.described.connection.is_none() {

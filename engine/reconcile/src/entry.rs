@@ -2,13 +2,14 @@
 
 use std::time::SystemTime;
 
-use saltern_model::ports::Described;
+use saltern_model::ports::{Described, Traits};
 use saltern_model::protocol::connection::Reach;
 use saltern_model::protocol::state::{Plan, Verdict};
-use saltern_model::protocol::{Lifecycle, OnRemoval, Resource};
-use saltern_model::{Record, from_path};
+use saltern_model::protocol::{Lifecycle, OnRemoval, Resource, STACK_KIND};
+use saltern_model::{Identity, Record, from_path};
 
 use crate::change;
+use crate::round::{Node, Round};
 use crate::turn::{Known, Turn};
 
 /// What the spec says of its removal counts, unless the generator keeps the thing.
@@ -19,49 +20,85 @@ pub fn lifecycle(resource: &Resource, described: Option<&Described>) -> Lifecycl
     Lifecycle { on_removal: own.unwrap_or(declared.on_removal), ..declared }
 }
 
+/// The record of a resource with no real thing.
+pub fn bare(round: &Round, node: &Node, resource: &Resource) -> Record {
+    Record {
+        id: node.key.clone(),
+        kind: resource.kind.clone(),
+        spec: resource.spec.clone(),
+        sensitive: resource.sensitive.clone(),
+        folder: from_path(&node.folder),
+        parent: round.unit.key.clone(),
+        traceless: true,
+        lifecycle: resource.lifecycle,
+        aliases: node.aliases.clone(),
+        options: resource.handling.options.clone(),
+        incidental: round.is_incidental(node),
+        as_one: resource.handling.as_one && resource.kind == STACK_KIND,
+        ..Record::default()
+    }
+}
+
+/// The record of a thing, as far as its description tells.
+pub fn described(
+    round: &Round,
+    node: &Node,
+    resource: &Resource,
+    traits: &Traits,
+    described: &Described,
+) -> Record {
+    let is_own = !resource.lifecycle.observe_only;
+    let connection = described.connection.as_ref();
+    let connection = connection.filter(|it| is_own && it.view.reach != Reach::Unconfigured);
+    let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    Record {
+        identity: described.identity.clone(),
+        ownership: traits.ownership,
+        sensitive_outputs: traits.has_secret_outputs,
+        traceless: traits.traceless || !is_own,
+        lifecycle: lifecycle(resource, Some(described)),
+        provides: described.provides.clone(),
+        needs: described.needs.clone(),
+        rank: described.rank,
+        removal_note: described.removal_note.clone(),
+        binding: connection.map(|it| it.binding.clone()),
+        since: (traits.observes && is_own).then(now),
+        plugin: traits.plugin.clone(),
+        ..bare(round, node, resource)
+    }
+}
+
 impl Turn<'_> {
     /// Its record as it will be, with the outputs that are known so far.
     pub fn record(&self, known: &Known, plan: &Plan) -> Record {
-        let (traits, described) = (self.module.traits(), &*known.described);
-        let identity = described.identity.as_ref().filter(|_| !plan.detached);
-        let connection = described.connection.as_ref();
-        let connection =
-            connection.filter(|it| !plan.detached && it.view.reach != Reach::Unconfigured);
-        let mut depends_on = self.inputs.anchors();
-        depends_on.extend(known.around.suppliers.iter().map(|it| it.id.clone()));
-        depends_on.sort_unstable();
-        depends_on.dedup();
-        let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let mut record =
+            described(self.round, self.node, self.resource, self.module.traits(), &known.described);
+        if plan.detached {
+            (record.identity, record.binding) = (None, None);
+        }
+        record.depends_on = self.inputs.anchors();
+        record.depends_on.extend(known.around.suppliers.iter().map(|it| it.id.clone()));
+        record.depends_on.sort_unstable();
+        record.depends_on.dedup();
         let is_new = matches!(plan.action, Verdict::Create | Verdict::Replace);
         let previous = known.lineage.previous.as_deref().filter(|_| !is_new);
-        let was_scaffolding =
-            identity.is_some_and(|it| self.pass.ledger.state().scaffolding.contains(it.as_str()));
-        let mut record = Record {
-            id: self.node.key.clone(),
-            kind: self.resource.kind.clone(),
-            spec: self.resource.spec.clone(),
-            sensitive: self.resource.sensitive.clone(),
-            folder: from_path(&self.node.folder),
-            parent: self.round.unit.key.clone(),
-            identity: identity.cloned(),
-            ownership: traits.ownership,
-            created: is_new || was_scaffolding || previous.is_some_and(|it| it.created),
-            traceless: traits.traceless,
-            lifecycle: lifecycle(self.resource, Some(described)),
-            depends_on,
-            provides: described.provides.clone(),
-            needs: described.needs.clone(),
-            rank: described.rank,
-            removal_note: described.removal_note.clone(),
-            binding: connection.map(|it| it.binding.clone()),
-            offer: plan.offer.clone().or_else(|| previous?.offer.clone()),
-            exports: plan.exports.clone(),
-            since: traits.observes.then(|| previous.and_then(|it| it.since).unwrap_or_else(now)),
-            plugin: traits.plugin.clone(),
-            ..Record::default()
-        };
-        if let Some(previous) = previous.filter(|_| plan.exports.is_empty()) {
-            record.exports.clone_from(&previous.exports);
+        let is_scaffolding =
+            |it: &Identity| self.pass.ledger.state().scaffolding.contains(it.as_str());
+        record.created = is_new
+            || record.identity.as_ref().is_some_and(is_scaffolding)
+            || previous.is_some_and(|it| it.created);
+        // Until its epilogue is over, even if the run is killed before that.
+        record.tainted = is_new && self.resource.handling.has_epilogue;
+        (record.offer, record.exports) = (plan.offer.clone(), plan.exports.clone());
+        if let Some(previous) = previous {
+            record.offer = record.offer.or_else(|| previous.offer.clone());
+            record.since = record.since.map(|now| previous.since.unwrap_or(now));
+            if self.resource.handling.has_epilogue {
+                record.before_delete.clone_from(&previous.before_delete);
+            }
+            if plan.exports.is_empty() {
+                record.exports.clone_from(&previous.exports);
+            }
         }
         // Old outputs say nothing of a change that is only planned.
         if let Some(previous) =
@@ -74,7 +111,7 @@ impl Turn<'_> {
         // A secret that was found in them once may not be declared in this run.
         let were_hidden =
             previous.is_some_and(|it| it.sensitive_outputs && it.sensitive.is_empty());
-        record.sensitive_outputs = were_hidden || change::hides_outputs(self.pass, &record);
+        record.sensitive_outputs |= were_hidden || change::hides_outputs(self.pass, &record);
         record
     }
 }

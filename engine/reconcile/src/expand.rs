@@ -1,26 +1,28 @@
 //! Runs generators, and checks what they yield without touching any target.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::graph::Graph;
-use saltern_model::ports::{Described, Generator, Root, StateModule};
+use saltern_model::ports::{Generator, Root};
 use saltern_model::protocol::connection::Selector;
-use saltern_model::protocol::generator::{ExpandRequest, Expansion, Marked, Output};
-use saltern_model::protocol::{Condition, Resource, STACK_KIND, pointer};
+use saltern_model::protocol::generator::{
+    Dependency, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved, Subject,
+};
+use saltern_model::protocol::{JOIN_KIND, Resource, STACK_KIND, pointer};
 use saltern_model::{Limits, Origin, Problem, Result, sha256, to_path};
 use serde_json::Value;
 
 use crate::connect::StackCluster;
-use crate::link::Links;
+use crate::pass::Pass;
+use crate::round::{Body, Node, Round, Terms};
 use crate::{Problems, World, present, stack_spec};
 
 const LONGEST_ID: usize = 1024;
 /// Past this many mistakes, nobody reads on.
-const MAX_PROBLEMS: usize = 100;
+pub const MAX_PROBLEMS: usize = 100;
 
 /// One generator at work on one stack: the root, or a nested one.
 pub struct Unit {
@@ -34,86 +36,16 @@ pub struct Unit {
     own_connection: OnceLock<Selector>,
     /// Those who are notified when anything in it changes.
     pub notifies: Vec<String>,
+    /// The other names of the stacks that hold it.
+    aliases: Vec<String>,
+    /// Its resources are not counted, as it or a stack that holds it is counted as one.
+    pub is_counted_as_one: bool,
     folder: Arc<Path>,
     /// Its folder, from the root's, for origins.
     place: PathBuf,
     parent: Option<Arc<Unit>>,
     /// How many resources the whole tree of stacks has.
     count: Arc<AtomicUsize>,
-}
-
-/// The resources of one call to `expand`.
-pub struct Round {
-    pub unit: Arc<Unit>,
-    pub nodes: Vec<Node>,
-    /// The nodes by their own ids.
-    pub index: HashMap<String, usize>,
-    /// The edges that the generator asked for.
-    pub firm: Vec<Vec<usize>>,
-    pub name: Option<String>,
-    pub outputs: Vec<Output>,
-    pub waits_for: Vec<String>,
-    pub may_be_empty: bool,
-    pub prunes_after_success: bool,
-    pub links: OnceLock<Links>,
-}
-
-pub struct Node {
-    /// Its id, behind the ids of the stacks that hold it.
-    pub key: String,
-    pub resource: Arc<Resource>,
-    pub folder: Arc<Path>,
-    pub body: Body,
-    /// The keys of those who are notified when it changes.
-    pub notifies: Vec<String>,
-    /// Another resource waits until it is ready.
-    pub is_awaited: bool,
-    /// The sensitive parts of its spec, before its schema added to them.
-    pub own_secrets: Vec<String>,
-    /// Not set for a late spec.
-    pub described: OnceLock<Result<Arc<Described>>>,
-}
-
-pub enum Body {
-    Module(Arc<dyn StateModule>),
-    /// With its first round, unless its spec is late.
-    Stack(Option<Arc<Round>>),
-}
-
-impl Round {
-    /// Expands the nested stacks whose specs are known.
-    pub fn with_stacks(mut self, world: &World) -> Result<Arc<Self>, Problems> {
-        for at in 0..self.nodes.len() {
-            let node = &self.nodes[at];
-            if matches!(node.body, Body::Stack(_)) && node.resource.unknown.is_empty() {
-                // One mistake may repeat in every branch below, so the first branch with any ends it.
-                self.nodes[at].body = Body::Stack(self.unit.nested(world, node, &node.resource)?);
-            }
-        }
-        Ok(Arc::new(self))
-    }
-
-    /// This round and those of the stacks in it that are expanded already, parents first.
-    pub fn with_nested(self: &Arc<Self>) -> Vec<Arc<Self>> {
-        let mut rounds = vec![self.clone()];
-        for node in &self.nodes {
-            if let Body::Stack(Some(inner)) = &node.body {
-                rounds.extend(inner.with_nested());
-            }
-        }
-        rounds
-    }
-
-    /// The nodes that `--target` and `--exclude` leave in the run; all, until it is linked.
-    pub fn selected(&self) -> impl Iterator<Item = &Node> {
-        let is_selected = |at: usize| self.links.get().is_none_or(|links| links.selected[at]);
-        self.nodes.iter().enumerate().filter(move |(at, _)| is_selected(*at)).map(|(_, node)| node)
-    }
-
-    /// Says whose a problem is and where that was written, and masks it.
-    pub fn blame(&self, world: &World, node: &Node, problem: Problem) -> Problem {
-        self.unit.blame(world, &node.resource, problem)
-    }
 }
 
 fn cluster_of(world: &World, selector: &Selector, key: Option<&str>) -> Arc<StackCluster> {
@@ -137,6 +69,8 @@ impl Unit {
             given_connection: Selector::default(),
             own_connection: OnceLock::new(),
             notifies: Vec::new(),
+            aliases: Vec::new(),
+            is_counted_as_one: false,
             place: PathBuf::new(),
             parent: None,
             count: Arc::default(),
@@ -160,11 +94,14 @@ impl Unit {
             value: spec.get("params").cloned().unwrap_or_default(),
             unknown: pointer::within(unknown, "/params"),
             sensitive: pointer::within(sensitive, "/params"),
+            ..Marked::default()
         };
         let recursive = spec["recursive"] == true;
-        let connection = stack_spec::connection(spec).within(self.connection());
+        let connection = stack_spec::connection(spec).within(&self.connection_of(resource));
         let mut setting = self.request.setting.clone();
         setting.namespace = connection.namespace.clone().or(setting.namespace);
+        setting.names_cluster |= connection.names_target();
+        setting.workspace = None;
         let request = ExpandRequest { params, recursive, setting, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);
         let generator = world
@@ -202,6 +139,8 @@ impl Unit {
             given_connection: connection,
             own_connection: OnceLock::new(),
             notifies: node.notifies.clone(),
+            aliases: node.aliases.clone(),
+            is_counted_as_one: self.is_counted_as_one || resource.handling.as_one,
             place: from
                 .unwrap_or(&self.place)
                 .join(path)
@@ -224,9 +163,14 @@ impl Unit {
         self.own_connection.get().unwrap_or(&self.given_connection)
     }
 
+    /// The cluster of a resource whose spec chooses none.
+    pub fn connection_of(&self, resource: &Resource) -> Selector {
+        resource.handling.connection.clone().unwrap_or_default().within(self.connection())
+    }
+
     /// Takes the choice that the files make, beneath those of the operator and of outer stacks.
     fn adopt_connection(&self, own: Selector) -> Result<()> {
-        if own.from.is_some() || own.kubeconfig.is_some() {
+        if own.from.is_some() || own.kubeconfig.is_some() || !own.files.is_empty() {
             return Err(Problem::new(
                 "an expansion's `connection` can have only `context`, `server` and `namespace`",
             ));
@@ -291,7 +235,33 @@ impl Unit {
         request.setting.seed =
             sha256(format!("{} {}", seed.secret, self.key.as_deref().unwrap_or("")));
         request.setting.epoch = seed.epoch;
+        request.setting.is_new =
+            generator.inherits() && world.standing.get().is_some_and(|it| it.is_new(&self.key));
         generator.expand(&request)
+    }
+
+    /// A problem in the generator's answer, with its place and its resource from the root.
+    fn own(&self, world: &World, problem: Problem) -> Problem {
+        let problem = Problem {
+            origin: problem.origin.map(|origin| Box::new(self.placed(*origin))),
+            resource: problem.resource.map(|id| self.key_of(&id).into()),
+            ..problem
+        };
+        present::problem(&world.options.redactor, problem)
+    }
+
+    /// The generator's answer, whose warnings the pass has taken.
+    pub fn resolve(
+        &self,
+        pass: &Pass,
+        subject: Subject,
+        dependencies: BTreeMap<String, Dependency>,
+    ) -> Result<Resolved> {
+        let request = ResolveRequest { subject, dependencies, applying: pass.applies };
+        let mut resolved = self.generator.lock().resolve(&request)?;
+        pass.warn(resolved.warnings.drain(..).map(|it| self.own(&pass.world, it)));
+        resolved.problem = resolved.problem.map(|it| self.own(&pass.world, it));
+        Ok(resolved)
     }
 
     /// A round whose nested stacks are not expanded yet.
@@ -311,16 +281,22 @@ impl Unit {
             waits_for,
             empty_on_purpose,
             prunes_after_success,
+            removes_first,
+            releases,
+            declared,
+            heirlooms,
+            inherited_outputs,
+            questions,
+            warnings,
             problems,
-            ..
+            separate_files: _,
         } = expansion;
+        if self.key.is_none() {
+            *world.questions.lock() = questions;
+        }
         self.adopt_connection(connection).map_err(|problem| vec![problem])?;
-        let own = |problem: Problem| Problem {
-            origin: problem.origin.map(|origin| Box::new(self.placed(*origin))),
-            resource: problem.resource.map(|id| self.key_of(&id).into()),
-            ..problem
-        };
-        let mut problems: Problems = problems.into_iter().map(own).map(masked).collect();
+        let own = |all: Problems| Vec::from_iter(all.into_iter().map(|it| self.own(world, it)));
+        let mut problems = own(problems);
         // After the generator's own mistakes, the graph is not worth checking; the specs still are.
         let is_whole = problems.is_empty();
         let limit = world.options.limits.resources;
@@ -358,15 +334,24 @@ impl Unit {
             name,
             outputs,
             waits_for,
-            may_be_empty: empty_on_purpose || request.round > 0,
-            prunes_after_success,
+            terms: Terms {
+                may_be_empty: empty_on_purpose || request.round > 0,
+                prunes_after_success,
+                removes_first,
+                releases,
+                declared,
+                heirlooms,
+                inherited_outputs,
+                warnings: own(warnings),
+            },
             links: OnceLock::new(),
         };
         round.draw_edges(world, is_earlier)?;
         Ok(round)
     }
 
-    fn node(
+    /// A resource whose kind is known, and whose spec fits that.
+    pub fn node(
         &self,
         world: &World,
         mut resource: Resource,
@@ -385,6 +370,8 @@ impl Unit {
             Err(Problem::new(format!("the id `{id}` is declared twice")))
         } else if resource.kind == STACK_KIND {
             Ok(Body::Stack(None))
+        } else if resource.kind == JOIN_KIND {
+            Ok(Body::Join)
         } else {
             world.plugins.module(&resource.kind).and_then(|module| {
                 if module.traits().runs_programs {
@@ -397,8 +384,10 @@ impl Unit {
         let own_secrets = resource.sensitive.clone();
         self.check_spec(world, &body, &mut resource)?;
         let (key, notifies) = (self.key_of(&resource.id), self.notifies.clone());
+        let aliases = resource.handling.aliases.iter().map(|it| self.key_of(it));
         Ok(Node {
             key,
+            aliases: aliases.chain(self.aliases.iter().cloned()).collect(),
             resource: Arc::new(resource),
             folder,
             body,
@@ -433,6 +422,8 @@ impl Unit {
                 sensitive.extend(stack_spec::secrets(spec));
                 stack_spec::check(spec, unknown)
             }
+            Body::Join if spec.as_object().is_none_or(|it| it.is_empty()) => Vec::new(),
+            Body::Join => vec![Problem::new("a `join` takes no spec")],
         };
         sensitive.sort_unstable();
         sensitive.dedup();
@@ -440,61 +431,5 @@ impl Unit {
             return Ok(());
         }
         Err(problems.into_iter().map(|problem| self.blame(world, resource, problem)).collect())
-    }
-}
-
-impl Round {
-    fn draw_edges(
-        &mut self,
-        world: &World,
-        is_earlier: &dyn Fn(&str) -> bool,
-    ) -> Result<(), Problems> {
-        let mut graph = Graph::new(self.nodes.len());
-        let (mut problems, mut notifications, mut awaited_ready) =
-            (Vec::new(), Vec::new(), Vec::new());
-        let missing = |id: &str| Problem::new(format!("there is no resource `{id}`"));
-        for (at, node) in self.nodes.iter().enumerate() {
-            for edge in &node.resource.edges {
-                match self.index.get(&edge.on) {
-                    Some(&other) => {
-                        graph.firm[at].push(other);
-                        awaited_ready.extend((edge.condition == Condition::Ready).then_some(other));
-                        notifications
-                            .extend((edge.condition == Condition::Changed).then_some((other, at)));
-                    }
-                    None if is_earlier(&edge.on) || problems.len() >= MAX_PROBLEMS => {}
-                    None => problems.push(self.blame(world, node, missing(&edge.on))),
-                }
-            }
-        }
-        let awaited =
-            self.waits_for.iter().chain(self.outputs.iter().flat_map(|output| &output.needs));
-        problems.extend(
-            awaited
-                .filter(|id| !self.index.contains_key(*id) && !is_earlier(id))
-                .map(|id| missing(id)),
-        );
-        match graph.settle() {
-            Ok(firm) => self.firm = firm,
-            Err(cycle) => {
-                let mut path: Vec<&str> =
-                    cycle.iter().chain(cycle.first()).map(|&at| &*self.nodes[at].key).collect();
-                if path.len() > 21 {
-                    path.splice(10..path.len() - 10, ["…"]);
-                }
-                let problem = Problem::new(format!(
-                    "these resources wait for each other: {}",
-                    path.join(" → ")
-                ));
-                problems
-                    .extend(cycle.first().map(|&at| self.blame(world, &self.nodes[at], problem)));
-            }
-        }
-        awaited_ready.into_iter().for_each(|at| self.nodes[at].is_awaited = true);
-        for (changing, notified) in notifications {
-            let key = self.nodes[notified].key.clone();
-            self.nodes[changing].notifies.push(key);
-        }
-        if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 }

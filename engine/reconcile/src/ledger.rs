@@ -22,13 +22,17 @@ pub struct Ledger {
     /// Readers would like to see the state, as the run is waiting for a target.
     has_news: AtomicBool,
     is_changed: AtomicBool,
+    /// Steps that the state has taken, and that the store hears of with the next write.
+    staged: Mutex<Vec<Edit>>,
+    /// The key that each record had before this run gave it another.
+    pub moved: Mutex<HashMap<String, String>>,
     pub store: Arc<dyn Store>,
 }
 
 impl Ledger {
     pub fn new(state: State, store: Arc<dyn Store>) -> Self {
-        let (index, has_news, is_changed) = Default::default();
-        Self { state: RwLock::new(state), index, has_news, is_changed, store }
+        let (index, has_news, is_changed, staged, moved) = Default::default();
+        Self { state: RwLock::new(state), index, has_news, is_changed, staged, moved, store }
     }
 
     pub fn state(&self) -> RwLockReadGuard<'_, State> {
@@ -96,21 +100,42 @@ impl Ledger {
             Edit::Unscaffold(folder) => state.scaffolding.contains(folder),
             Edit::Outputs(outputs) => state.outputs != *outputs,
             Edit::Seed(seed) => state.seed.as_ref() != Some(seed),
-            Edit::Owe(..) | Edit::Settle(..) | Edit::Scaffold(_) => true,
+            Edit::Owe(..) | Edit::Settle(..) | Edit::Scaffold(_) | Edit::Heirs(_) => true,
         });
         drop(state);
         if !edits.is_empty() {
             let mut state = self.state.write();
+            self.write_staged()?;
             self.store.write(&edits)?;
-            self.is_changed.store(true, Ordering::Relaxed);
-            for edit in edits {
-                if let (Edit::Put(record), Some(index)) = (&edit, &mut *self.index.lock()) {
-                    enter(index, record);
-                }
-                state.apply(edit);
-            }
+            self.take(&mut state, edits);
         }
         Ok(())
+    }
+
+    /// Takes steps that only an apply stores.
+    pub fn stage(&self, edits: Vec<Edit>) {
+        let mut state = self.state.write();
+        self.staged.lock().extend(edits.iter().cloned());
+        self.take(&mut state, edits);
+    }
+
+    pub fn write_staged(&self) -> Result<()> {
+        let mut staged = self.staged.lock();
+        if !staged.is_empty() {
+            self.store.write(&staged)?;
+            staged.clear();
+        }
+        Ok(())
+    }
+
+    fn take(&self, state: &mut State, edits: Vec<Edit>) {
+        self.is_changed.store(true, Ordering::Relaxed);
+        for edit in edits {
+            if let (Edit::Put(record), Some(index)) = (&edit, &mut *self.index.lock()) {
+                enter(index, record);
+            }
+            state.apply(edit);
+        }
     }
 
     /// Returns once the steps would survive a power cut.

@@ -5,36 +5,44 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | `expand`, `describe`, `link` | from a generator's answer to a checked graph |
+//! | `expand`, `round`, `describe`, `link` | from a generator's answer to a checked graph |
 //! | `connect` | which cluster or account a resource reaches, and who supplies what it needs |
-//! | `pass`, `scope`, `gate`, `turn`, `enact` | one walk of that graph, down to one resource |
-//! | `lineage`, `change`, `removal` | which record is whose, intents, and pruning |
+//! | `pass`, `scope`, `nest`, `gate`, `respec`, `turn`, `enact`, `epilogue` | one walk of that graph, down to one resource |
+//! | `inherit`, `lineage`, `change`, `demolition`, `removal` | which record is whose, intents, and pruning |
 //! | `readiness`, `conclude`, `sighting` | what follows an apply, and `saltern get` |
-//! | `guard`, `present` | policies and approval; masked reports |
+//! | `guard`, `depict`, `present` | policies and approval; masked reports |
 
 mod change;
 mod conclude;
 mod connect;
+mod demolition;
+mod depict;
 mod describe;
 mod enact;
 mod entry;
+mod epilogue;
 mod expand;
 mod gate;
 mod guard;
+mod inherit;
 mod ledger;
 mod lineage;
 mod link;
+mod nest;
 mod outcome;
 mod pass;
 mod pool;
 mod present;
 mod readiness;
 mod removal;
+mod respec;
 mod roster;
+mod round;
 mod run;
 mod scope;
 mod selection;
 mod sighting;
+mod stack;
 mod stack_spec;
 mod survey;
 mod turn;
@@ -42,14 +50,21 @@ mod turn;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-pub use run::{Plan, Run, Stack};
+use parking_lot::Mutex;
+pub use run::{Plan, Run};
 use saltern_model::ports::{Observer, Plugins};
+use saltern_model::protocol::generator::Question;
 use saltern_model::protocol::{pointer, state};
 use saltern_model::{Limits, Problem, Redactor, Result, Seed, State};
 pub use sighting::Sighting;
+pub use stack::Stack;
 
 /// Every mistake that stops a run before it changes anything.
 pub type Problems = Vec<Problem>;
+
+fn first_of(problems: Problems) -> Problem {
+    problems.into_iter().next().unwrap_or_default()
+}
 
 /// What the operator decided for a run.
 #[derive(Clone, Debug, Default)]
@@ -92,6 +107,8 @@ struct World {
     standing: Arc<OnceLock<connect::Standing>>,
     /// A generator has been given the seed, so an apply must keep that.
     is_seeded: AtomicBool,
+    /// What the root's generator has found to have no value.
+    questions: Mutex<Vec<Question>>,
 }
 
 impl World {
@@ -128,7 +145,13 @@ impl Reconciler {
             pool,
             standing: Arc::default(),
             is_seeded: false.into(),
+            questions: Mutex::default(),
         })))
+    }
+
+    /// After an expansion failed: the variables that the operator could be asked for.
+    pub fn questions(&self) -> Vec<Question> {
+        self.0.questions.lock().clone()
     }
 
     /// Says which stack the run is of, and what that has on record. Until then, no cluster and no

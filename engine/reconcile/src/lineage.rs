@@ -7,9 +7,12 @@ use std::sync::Arc;
 
 use saltern_model::ports::{Connection, Described};
 use saltern_model::protocol::manifest::Ownership;
-use saltern_model::{Claim, Identity, Problem, Record, Result};
+use saltern_model::protocol::pointer::covered;
+use saltern_model::protocol::{Condition, JOIN_KIND, Resource, STACK_KIND};
+use saltern_model::{Claim, Edit, Identity, Problem, Record, Result, to_path};
 
 use crate::pass::Pass;
+use crate::round::{Node, Round};
 use crate::selection;
 
 #[derive(Default)]
@@ -24,6 +27,8 @@ pub struct Lineage {
     pub elsewhere: Option<Arc<Record>>,
     /// Things of another kind, in this one's place or on its path, that are due to be deleted.
     pub obstacles: Vec<Arc<Record>>,
+    /// `previous` is made up, for a thing that the source says exists.
+    pub is_adopted: bool,
 }
 
 impl Lineage {
@@ -100,7 +105,7 @@ fn check_namespace(displaced: &Record, described: &Described) -> Result<()> {
 
 fn is_leaving(pass: &Pass, record: &Record, heir: &Claim) -> bool {
     record.id == heir.id
-        || selection::lets_go(&pass.world.options, record.address())
+        || selection::lets_go(&pass.world.options, record)
             && pass.roster.lock().is_orphan(&pass.ledger.state(), record)
 }
 
@@ -112,4 +117,62 @@ fn is_doomed(pass: &Pass, record: &Record, heir: &Claim) -> Result<bool> {
     let is_wanted = roster.owners(identity).iter().any(|owner| owner.id != heir.id);
     drop(roster);
     Ok(!is_kept && !is_wanted && pass.ledger.store.rivals(identity)?.is_empty())
+}
+
+impl Pass {
+    /// An act has no identity, so a new id with the very spec of one that has left is a rename. This
+    /// is its record under the new id.
+    pub fn former_self(&self, node: &Node) -> Result<Option<Arc<Record>>> {
+        if self.ledger.record(&node.key).is_some() {
+            return Ok(None);
+        }
+        let former = self.former_acts.get_or_init(|| {
+            let (roster, state) = (self.roster.lock(), self.ledger.state());
+            let is_act = |it: &&Arc<Record>| {
+                it.traceless
+                    && it.identity.is_none()
+                    && ![STACK_KIND, JOIN_KIND].contains(&&*it.kind)
+                    && !it.lifecycle.observe_only
+            };
+            state
+                .records
+                .values()
+                .filter(is_act)
+                .filter(|it| roster.is_orphan(&state, it))
+                .cloned()
+                .collect()
+        });
+        let Resource { kind, spec, .. } = &*node.resource;
+        let found = former
+            .iter()
+            .find(|it| it.kind == *kind && it.spec == *spec && to_path(&it.folder) == *node.folder);
+        let renamed = found.map(|it| Arc::new(Record { id: node.key.clone(), ..(**it).clone() }));
+        self.ledger
+            .write(Vec::from_iter(renamed.clone().filter(|_| self.applies).map(Edit::Put)))?;
+        Ok(renamed)
+    }
+
+    /// Whose changes `node` has not been notified of. A new resource takes over what was owed for
+    /// the resources that it watches to ids that have left the source.
+    pub fn debts(&self, round: &Round, node: &Node) -> Result<Vec<String>> {
+        let mut owed = self.ledger.owed_to(&node.key);
+        if self.ledger.state().owed.is_empty() || self.ledger.record(&node.key).is_some() {
+            return Ok(owed);
+        }
+        let watched =
+            node.resource.edges.iter().filter(|edge| edge.condition == Condition::Changed);
+        let watched = Vec::from_iter(watched.map(|edge| round.unit.key_of(&edge.on)));
+        {
+            let (roster, state) = (self.roster.lock(), self.ledger.state());
+            let unclaimed = state.owed.iter().filter(|(to, _)| !roster.live.contains_key(to));
+            owed.extend(
+                unclaimed.map(|(_, from)| from.clone()).filter(|from| covered(&watched, from)),
+            );
+        }
+        let edits = owed
+            .iter()
+            .filter(|_| self.applies)
+            .map(|from| Edit::Owe(node.key.clone(), from.clone()));
+        self.ledger.write(edits.collect()).map(|()| owed)
+    }
 }

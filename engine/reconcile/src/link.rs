@@ -8,7 +8,7 @@ use saltern_model::graph::Graph;
 use saltern_model::ports::{Described, Fault};
 
 use crate::describe::Subject;
-use crate::expand::{Body, Node, Round};
+use crate::round::{Body, Node, Round};
 use crate::selection::Chosen;
 use crate::{Problems, World, selection};
 
@@ -26,8 +26,7 @@ pub struct Links {
 /// `--target` has chosen all that is in this round.
 pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Result<(), Problems> {
     let rounds = round.with_nested();
-    let is_early =
-        |node: &Node| matches!(node.body, Body::Module(_)) && node.resource.unknown.is_empty();
+    let is_early = |node: &Node| matches!(node.body, Body::Module(_)) && !node.is_late();
     let places: Vec<(&Arc<Round>, usize)> = rounds
         .iter()
         .flat_map(|round| {

@@ -8,7 +8,7 @@ use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::{Action, Item};
 use saltern_model::{Identity, Record};
 
-use crate::expand::Node;
+use crate::round::Node;
 
 #[derive(Clone, Default)]
 pub struct Outcome {
@@ -71,9 +71,15 @@ impl Outcome {
     }
 
     pub fn as_dependency(&self) -> Dependency {
-        let Resource { spec, unknown, sensitive, .. } = self.resource.as_ref().clone();
-        let spec = Marked { value: spec, unknown, sensitive };
-        Dependency { spec, outputs: self.outputs.clone(), incomplete: self.incomplete }
+        let Resource { spec, unknown, sensitive, .. } = &*self.resource;
+        let (spec, unknown, sensitive) = (spec.clone(), unknown.clone(), sensitive.clone());
+        let spec = Marked { value: spec, unknown, sensitive, ..Marked::default() };
+        Dependency {
+            spec,
+            outputs: self.outputs.clone(),
+            incomplete: self.incomplete,
+            action: self.item.action,
+        }
     }
 
     /// It and all that is inside it, in their declared order.

@@ -6,16 +6,16 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Policies, StateModule};
-use saltern_model::protocol::pointer::covered;
+use saltern_model::protocol::Resource;
 use saltern_model::protocol::policy::{Severity, Violation};
-use saltern_model::protocol::{Condition, Resource, STACK_KIND};
 use saltern_model::report::Item;
-use saltern_model::{Claim, Edit, Identity, Problem, Record, Result, to_path};
+use saltern_model::{Claim, Edit, Identity, Problem, Record, Result};
 
-use crate::expand::{Body, Node, Round};
+use crate::expand::MAX_PROBLEMS;
 use crate::guard::{self, Approved};
 use crate::ledger::Ledger;
 use crate::roster::Roster;
+use crate::round::{Body, Node, Round};
 use crate::{Problems, World, selection};
 
 /// What a pass has found apart from any one resource's outcome.
@@ -23,6 +23,7 @@ use crate::{Problems, World, selection};
 pub struct Findings {
     pub violations: Vec<Violation>,
     pub errors: Problems,
+    pub warnings: Problems,
     pub incomplete: bool,
     pub places: BTreeSet<String>,
 }
@@ -37,7 +38,7 @@ pub struct Pass {
     pub findings: Mutex<Findings>,
     halted: AtomicBool,
     /// The records of acts that have left the source, found when first needed.
-    former_acts: OnceLock<Vec<Arc<Record>>>,
+    pub former_acts: OnceLock<Vec<Arc<Record>>>,
 }
 
 pub fn claim_of(node: &Node, module: &dyn StateModule) -> Claim {
@@ -69,63 +70,14 @@ impl Pass {
         }
     }
 
-    /// An act has no identity, so a new id with the very spec of one that has left is a rename. This
-    /// is its record under the new id.
-    pub fn former_self(&self, node: &Node) -> Result<Option<Arc<Record>>> {
-        if self.ledger.record(&node.key).is_some() {
-            return Ok(None);
-        }
-        let former = self.former_acts.get_or_init(|| {
-            let (roster, state) = (self.roster.lock(), self.ledger.state());
-            let is_act =
-                |it: &&Arc<Record>| it.traceless && it.identity.is_none() && it.kind != STACK_KIND;
-            state
-                .records
-                .values()
-                .filter(is_act)
-                .filter(|it| roster.is_orphan(&state, it))
-                .cloned()
-                .collect()
-        });
-        let Resource { kind, spec, .. } = &*node.resource;
-        let found = former
-            .iter()
-            .find(|it| it.kind == *kind && it.spec == *spec && to_path(&it.folder) == *node.folder);
-        let renamed = found.map(|it| Arc::new(Record { id: node.key.clone(), ..(**it).clone() }));
-        self.ledger
-            .write(Vec::from_iter(renamed.clone().filter(|_| self.applies).map(Edit::Put)))?;
-        Ok(renamed)
-    }
-
-    /// Whose changes `node` has not been notified of. A new resource takes over what was owed for
-    /// the resources that it watches to ids that have left the source.
-    pub fn debts(&self, round: &Round, node: &Node) -> Result<Vec<String>> {
-        let mut owed = self.ledger.owed_to(&node.key);
-        if self.ledger.state().owed.is_empty() || self.ledger.record(&node.key).is_some() {
-            return Ok(owed);
-        }
-        let watched =
-            node.resource.edges.iter().filter(|edge| edge.condition == Condition::Changed);
-        let watched = Vec::from_iter(watched.map(|edge| round.unit.key_of(&edge.on)));
-        {
-            let (roster, state) = (self.roster.lock(), self.ledger.state());
-            let unclaimed = state.owed.iter().filter(|(to, _)| !roster.live.contains_key(to));
-            owed.extend(
-                unclaimed.map(|(_, from)| from.clone()).filter(|from| covered(&watched, from)),
-            );
-        }
-        let edits = owed
-            .iter()
-            .filter(|_| self.applies)
-            .map(|from| Edit::Owe(node.key.clone(), from.clone()));
-        self.ledger.write(edits.collect()).map(|()| owed)
-    }
-
     /// Whether all of the stack that holds `record` goes in this pass.
     pub fn dismantles(&self, record: &Record) -> bool {
         let (options, roster) = (&self.world.options, self.roster.lock());
         match &record.parent {
-            Some(stack) => !roster.live.contains_key(stack) && selection::lets_go(options, stack),
+            Some(stack) => {
+                let goes = |it: Arc<Record>| selection::lets_go(options, &it);
+                !roster.live.contains_key(stack) && self.ledger.record(stack).is_none_or(goes)
+            }
             None => {
                 roster.live.is_empty() && options.targets.is_empty() && options.excludes.is_empty()
             }
@@ -147,6 +99,15 @@ impl Pass {
             errors.push(problem);
         }
         self.halted.fetch_or(self.applies, Ordering::Relaxed);
+    }
+
+    pub fn warn(&self, warnings: impl Iterator<Item = Problem>) {
+        let known = &mut self.findings.lock().warnings;
+        for warning in warnings {
+            if known.len() < MAX_PROBLEMS && !known.contains(&warning) {
+                known.push(warning);
+            }
+        }
     }
 
     /// Notes violations, and says whether the pass may go on with what they are about.
@@ -193,7 +154,7 @@ impl Pass {
                     problems.push(round.blame(&self.world, node, problem));
                 }
             }
-            roster.cautious.extend(round.prunes_after_success.then(|| round.unit.key.clone()));
+            roster.heed(round);
             match self.check_not_emptied(round) {
                 Err(problem) => problems.push(problem),
                 Ok(()) if !round.waits_for.is_empty() => {}
@@ -202,6 +163,9 @@ impl Pass {
             }
         }
         for round in &rounds {
+            self.warn(round.terms.warnings.iter().cloned());
+            problems.extend(self.inherit(round, true).err().unwrap_or_default());
+            self.follow_former_ids(round);
             for node in &round.nodes {
                 let clash =
                     early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
@@ -214,6 +178,7 @@ impl Pass {
     /// Tells the other stacks what a round is about to manage, and keeps the seed that it may have
     /// been made from.
     pub fn publish_claims(&self, round: &Arc<Round>) -> Result<()> {
+        self.ledger.write_staged()?;
         let seeded =
             self.world.standing.get().filter(|_| self.world.is_seeded.load(Ordering::Relaxed));
         self.ledger.write(Vec::from_iter(seeded.map(|it| Edit::Seed(it.seed.clone()))))?;
@@ -261,7 +226,7 @@ impl Pass {
         let options = &self.world.options;
         if !round.nodes.is_empty()
             || !round.waits_for.is_empty()
-            || round.may_be_empty
+            || round.terms.may_be_empty
             || options.allow_empty
             || options.additive
         {

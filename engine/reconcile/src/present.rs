@@ -67,7 +67,10 @@ pub fn output(redactor: &Redactor, marked: &Marked, recorded: Option<&Marked>) -
         sensitive: shown != marked.value,
         value: shown,
         unknown: !marked.unknown.is_empty(),
-        changed: recorded != Some(marked),
+        changed: recorded.is_none_or(|it| {
+            (&it.value, &it.exact, &it.sensitive, &it.unknown)
+                != (&marked.value, &marked.exact, &marked.sensitive, &marked.unknown)
+        }),
     }
 }
 

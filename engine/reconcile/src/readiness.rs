@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use saltern_model::protocol::state::{Observation, Readiness};
 use saltern_model::report::{Action, Item};
-use saltern_model::{Limits, Problem, Record, Result, Watch};
+use saltern_model::{Limits, Problem, Record, Result, Seconds, Watch};
 
 use crate::change::{Driver, nap};
 use crate::outcome::Outcome;
@@ -21,6 +21,7 @@ pub async fn await_all(
     pass: &Arc<Pass>,
     outcomes: Vec<Arc<Outcome>>,
     announces: bool,
+    patience: Seconds,
 ) -> Vec<Arc<Outcome>> {
     let mut all = Vec::new();
     outcomes.iter().for_each(|outcome| outcome.flatten(&mut all));
@@ -37,7 +38,7 @@ pub async fn await_all(
         let (pass, record) = (pass.clone(), records[at].clone());
         async move {
             announces.then(|| pass.world.observer.started(&record.id));
-            await_one(&pass, &record, began, &watch).await
+            await_one(&pass, &record, (began, patience), &watch).await
         }
     };
     let finish = |at: usize, result: Result<()>| {
@@ -56,8 +57,12 @@ pub async fn await_all(
     outcomes.iter().map(|outcome| marked(outcome, &results)).collect()
 }
 
-async fn await_one(pass: &Pass, record: &Record, began: Instant, watch: &Arc<Watch>) -> Result<()> {
-    let patience = pass.world.options.limits.ready_time;
+async fn await_one(
+    pass: &Pass,
+    record: &Record,
+    (began, patience): (Instant, Seconds),
+    watch: &Arc<Watch>,
+) -> Result<()> {
     let driver = Driver::of_record(pass, record, watch)?;
     let mut pause = FIRST_PAUSE;
     loop {

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use saltern_model::graph::{Graph, reachable};
 use saltern_model::protocol::access::Scope;
 use saltern_model::protocol::state::Applied;
-use saltern_model::protocol::{Resource, STACK_KIND, pointer};
+use saltern_model::protocol::{Act, JOIN_KIND, Resource, STACK_KIND};
 use saltern_model::report::{Action, Item};
-use saltern_model::{Edit, Identity, Problem, Record, Result, Watch};
+use saltern_model::{Edit, Identity, IntentKind, Problem, Record, Result, Watch};
 
 use crate::change::{Driver, STILL_PENDING};
 use crate::pass::Pass;
-use crate::{present, selection};
+use crate::{epilogue, present, selection};
+
+pub const LEFT_SOURCE: &str = "no longer in the source";
 
 pub fn protected(id: &str, verb: &str) -> Problem {
     Problem::new(format!("the plan would {verb} `{id}`, which `prevent-destroy` protects"))
@@ -31,6 +33,7 @@ pub async fn delete(
         let inside = Vec::from_iter(pass.ledger.state().scaffolding.range(inside).cloned());
         clear_scaffolding(pass, inside, watch)?;
     }
+    let told = prologue(pass, record, watch)?;
     let mut applied = driver.delete(record).await.map_err(|problem| driver.masked(problem))?;
     let redactor = &driver.redactor;
     if let Some(Applied { notes, kept, .. }) = &mut applied {
@@ -38,8 +41,20 @@ pub async fn delete(
             present::notes(redactor, notes),
             kept.as_ref().map(|why| present::text(redactor, why)),
         );
+        notes.splice(..0, told);
     }
     Ok(applied)
+}
+
+/// What is to be done before a deletion. One that was begun has had that.
+fn due_acts<'r>(pass: &Pass, record: &'r Record) -> &'r [Act] {
+    let is_begun = record.intent.as_ref().is_some_and(|it| it.kind == IntentKind::Delete);
+    let is_due = !record.tainted && !is_begun && !pass.roster.lock().has_lapsed(record);
+    if is_due { &record.before_delete } else { &[] }
+}
+
+fn prologue(pass: &Pass, record: &Record, watch: &Arc<Watch>) -> Result<Vec<String>> {
+    epilogue::perform(pass, record, due_acts(pass, record), watch)
 }
 
 /// Removes those of `folders`, which are sorted, that are empty and that nobody claims.
@@ -69,7 +84,7 @@ fn finish_scaffolding(pass: &Pass, watch: &Watch) -> Result<()> {
 
 /// For each record, the others that must go before it. After the records comes one more node for
 /// each, which the resources in it wait for if it is a stack.
-fn order(records: &[Arc<Record>]) -> Vec<Vec<usize>> {
+pub fn order(records: &[Arc<Record>]) -> Vec<Vec<usize>> {
     let count = records.len();
     let (mut by_address, mut by_path) = (HashMap::<&str, Vec<usize>>::new(), HashMap::new());
     for (at, record) in records.iter().enumerate() {
@@ -106,18 +121,19 @@ fn choose(pass: &Pass, destroys: bool) -> Vec<Arc<Record>> {
     let (options, roster, state) = (&pass.world.options, pass.roster.lock(), pass.ledger.state());
     let is_cleared_by_a_replacement =
         |it: &Record| !pass.applies && roster.replaced.contains(&it.id);
-    let orphans = state
-        .records
-        .values()
-        .filter(|it| roster.is_orphan(&state, it) && !is_cleared_by_a_replacement(it));
+    let orphans = state.records.values().filter(|it| {
+        roster.is_orphan(&state, it)
+            && !is_cleared_by_a_replacement(it)
+            && !roster.condemned.contains(&it.id)
+    });
     let orphans = Vec::from_iter(orphans.cloned());
     let is_chosen =
-        |it: &Record| selection::lets_go(options, it.address()) || roster.replaced.contains(&it.id);
+        |it: &Record| selection::lets_go(options, it) || roster.replaced.contains(&it.id);
     let mut chosen = Vec::from_iter(orphans.iter().map(|it| is_chosen(it)));
     if destroys && !options.targets.is_empty() && !options.additive {
         chosen = reachable(&order(&orphans), (0..orphans.len()).filter(|at| chosen[*at]));
     }
-    let is_excluded = |it: &Record| pointer::covered(&options.excludes, it.address());
+    let is_excluded = |it: &Record| it.is_named_by(&options.excludes);
     orphans
         .into_iter()
         .zip(chosen)
@@ -143,15 +159,50 @@ fn holders(pass: &Pass, leaving: &[Arc<Record>]) -> HashMap<String, String> {
     holders
 }
 
-/// Gives each record that goes its turn. `reason` is why they go.
-pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> Vec<Item> {
+/// Removes what has left the source. Returns the items, and the records that go with their things.
+pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> (Vec<Item>, Vec<Arc<Record>>) {
     let records = choose(pass, destroys);
     let reason = match (destroys, pass.world.options.additive) {
         (true, true) => "`-f` names it",
         (true, false) => "the stack is destroyed",
-        (false, _) => "no longer in the source",
+        (false, _) => LEFT_SOURCE,
     };
     let holders = if records.is_empty() { HashMap::new() } else { holders(pass, &records) };
+    let ended = remove_all(pass, &records, &holders, reason).await;
+    if pass.applies && pass.stopped().is_none() && !pass.ledger.state().scaffolding.is_empty() {
+        let tidy = |_, _, watch: Arc<Watch>| {
+            let pass = pass.clone();
+            async move { finish_scaffolding(&pass, &watch) }
+        };
+        pass.world
+            .pool
+            .walk(&[Vec::new()], &[], tidy, |_, result| result.unwrap_or_else(|it| pass.refuse(it)))
+            .await;
+    }
+    let roster = pass.roster.lock();
+    let (mut items, mut deleted) = (Vec::new(), Vec::new());
+    for (record, item) in records.into_iter().zip(ended) {
+        let is_traceless = item.action == Action::Release && record.traceless && !record.as_one;
+        deleted.extend((item.action == Action::Delete || is_traceless).then(|| record.clone()));
+        let is_told_elsewhere = item.action.is_success() && roster.replaced.contains(&record.id);
+        items.extend((is_listed(&record) && !is_told_elsewhere).then_some(item));
+    }
+    (items, deleted)
+}
+
+/// Whether a report tells of its removal.
+pub fn is_listed(record: &Record) -> bool {
+    let is_structure = [STACK_KIND, JOIN_KIND].contains(&&*record.kind) && !record.as_one;
+    !is_structure && !record.lifecycle.observe_only
+}
+
+/// Gives each record its turn, and returns an item for each. `reason` is why they go.
+pub async fn remove_all(
+    pass: &Arc<Pass>,
+    records: &[Arc<Record>],
+    holders: &HashMap<String, String>,
+    reason: &'static str,
+) -> Vec<Item> {
     let observer = &pass.world.observer;
     observer.expect(records.len());
     // A node's result is its item, and the id of what keeps those after it from going.
@@ -187,32 +238,14 @@ pub async fn prune(pass: &Arc<Pass>, destroys: bool) -> Vec<Item> {
     // The nodes that only join edges come before every rank, so that they hide no record from it.
     let ranks = records.iter().map(|it| it.rank.map(|rank| 256 - u16::from(rank)));
     let ranks = Vec::from_iter(ranks.chain(records.iter().map(|_| Some(0))));
-    let ended = pass.world.pool.walk(&order(&records), &ranks, start, finish).await;
-    if pass.applies && pass.stopped().is_none() && !pass.ledger.state().scaffolding.is_empty() {
-        let tidy = |_, _, watch: Arc<Watch>| {
-            let pass = pass.clone();
-            async move { finish_scaffolding(&pass, &watch) }
-        };
-        pass.world
-            .pool
-            .walk(&[Vec::new()], &[], tidy, |_, result| result.unwrap_or_else(|it| pass.refuse(it)))
-            .await;
-    }
-    let roster = pass.roster.lock();
-    let is_told_elsewhere = |record: &Record, item: &Item| {
-        record.kind == STACK_KIND
-            || item.action.is_success() && roster.replaced.contains(&record.id)
-    };
-    let items = records
-        .iter()
-        .zip(ended)
-        .filter_map(|(record, ended)| Some((record, Arc::unwrap_or_clone(ended.0?))));
-    items.filter(|(record, item)| !is_told_elsewhere(record, item)).map(|(_, item)| item).collect()
+    let ended = pass.world.pool.walk(&order(records), &ranks, start, finish).await;
+    ended.into_iter().filter_map(|it| it.0.map(Arc::unwrap_or_clone)).collect()
 }
 
 fn item(record: &Record, action: Action, reason: &str) -> Item {
     let (id, kind) = (record.address().into(), record.kind.clone());
-    Item { id, kind, action, reason: Some(reason.into()), ..Item::default() }
+    let (reason, incidental) = (Some(reason.into()), record.incidental);
+    Item { id, kind, action, reason, incidental, ..Item::default() }
 }
 
 /// What becomes of a record, by what is known without asking its module.
@@ -224,7 +257,12 @@ fn fate(pass: &Pass, record: &Record, reason: &str) -> Result<Item> {
         .map(|it| pass.ledger.store.rivals(it))
         .transpose()?
         .unwrap_or_default();
+    let acts = due_acts(pass, record).iter().filter(|_| !pass.applies);
+    let acts = Vec::from_iter(acts.map(|act| epilogue::in_words(pass, "first", act)));
     let (roster, state) = (pass.roster.lock(), pass.ledger.state());
+    if roster.condemned.contains(&record.id) && roster.live.contains_key(&record.id) {
+        return Ok(item(record, Action::Delete, "it is replaced"));
+    }
     let owners = record.identity.as_ref().map_or(&[][..], |identity| roster.owners(identity));
     let successor = Some(record.address()).filter(|address| roster.live.contains_key(*address));
     let heirs = owners.iter().map(|owner| owner.id.as_str()).chain(successor);
@@ -262,7 +300,10 @@ fn fate(pass: &Pass, record: &Record, reason: &str) -> Result<Item> {
                 record.address()
             )));
     }
-    if roster.leaving_stacks(&state, record).chain([record]).any(|it| it.lifecycle.prevent_destroy)
+    if roster
+        .leaving_stacks(&state, record)
+        .chain([record])
+        .any(|it| it.lifecycle.prevent_destroy && !roster.has_lapsed(it))
         && !roster.replaced.contains(&record.id)
     {
         pass.refuse(protected(record.address(), "delete"));
@@ -273,7 +314,7 @@ fn fate(pass: &Pass, record: &Record, reason: &str) -> Result<Item> {
     let notes = place.into_iter().chain(record.removal_note.clone());
     Ok(Item {
         spec: Some(present::spec(&redactor, &record.spec, &record.sensitive)),
-        notes: Vec::from_iter(notes.map(|it| present::text(&redactor, &it))),
+        notes: Vec::from_iter(notes.map(|it| present::text(&redactor, &it)).chain(acts)),
         ..item(record, Action::Delete, reason)
     })
 }
@@ -304,20 +345,28 @@ async fn remove(
         (_, Some(holder)) => return skipped(&format!("`{holder}` still needs it")),
         _ => fate(pass, record, reason)?,
     };
-    if fate.action == Action::Delete {
+    let has_module = !record.as_one;
+    if fate.action == Action::Delete && has_module {
         // So that a plan, too, tells of a plugin that is gone, or a cluster that is another.
         Driver::of_record(pass, record, watch)?;
     }
     if !pass.applies || fate.action == Action::Skipped {
         return Ok(fate);
     }
-    let is_approved = record.kind == STACK_KIND || pass.roster.lock().replaced.contains(&record.id);
+    let is_approved = {
+        let roster = pass.roster.lock();
+        !is_listed(record)
+            || roster.replaced.contains(&record.id)
+            || roster.condemned.contains(&record.id)
+    };
     if !(is_approved || pass.admit_change(&fate)) || pass.stopped().is_some() {
         return skipped(pass.stopped().unwrap_or_default());
     }
     pass.world.observer.started(record.address());
     let mut edits = vec![Edit::Forget(record.id.clone())];
-    if fate.action == Action::Delete {
+    if fate.action == Action::Delete && !has_module {
+        fate.notes.extend(prologue(pass, record, watch)?);
+    } else if fate.action == Action::Delete {
         let Some(applied) = delete(pass, record, watch).await? else {
             return skipped(STILL_PENDING);
         };

@@ -7,6 +7,8 @@ use saltern_model::ports::{Connection, Supplied};
 use saltern_model::protocol::OnRemoval;
 use saltern_model::{Claim, Identity, Problem, Record, Result, State, Watch};
 
+use crate::round::Round;
+
 /// What is known so far. Nested stacks and late specs add to it as the pass goes.
 #[derive(Default)]
 pub struct Roster {
@@ -32,10 +34,34 @@ pub struct Roster {
     pub wanted: HashMap<String, String>,
     /// A connection to each cluster that a turn has reached, by realm.
     pub clusters: HashMap<String, Arc<Connection>>,
+    /// The stacks whose removals go first.
+    pub eager: HashSet<Option<String>>,
+    /// The keys and aliases of the records that the source lets go without deleting.
+    pub released: HashSet<String>,
+    /// The aliases whose declarations stand. `None` in a destroy that has not read the source.
+    pub declared: Option<HashSet<String>>,
+    /// The stacks whose resources must all be replaced, with the reason.
+    pub forced: HashMap<String, String>,
+    /// The records that the approved plan deletes before any turn.
+    pub condemned: HashSet<String>,
+    /// Of those, the ones whose resources make another, with what came of the deletion.
+    pub demolished: HashMap<String, Result<Vec<String>>>,
+    /// The records whose replacement is made before they go.
+    pub lingering: HashSet<String>,
     owners: HashMap<Identity, Vec<Claim>>,
 }
 
 impl Roster {
+    /// Takes in what a round says of its stack as a whole.
+    pub fn heed(&mut self, Round { unit, terms, .. }: &Round) {
+        self.cautious.extend(terms.prunes_after_success.then(|| unit.key.clone()));
+        self.eager.extend(terms.removes_first.then(|| unit.key.clone()));
+        self.released.extend(terms.releases.iter().map(|it| unit.key_of(it)));
+        self.declared
+            .get_or_insert_default()
+            .extend(terms.declared.iter().map(|it| unit.key_of(it)));
+    }
+
     pub fn owners(&self, identity: &Identity) -> &[Claim] {
         self.owners.get(identity).map_or(&[], Vec::as_slice)
     }
@@ -83,14 +109,33 @@ impl Roster {
         stacks_above(state, record).filter(|stack| self.live.get(&stack.id) != Some(&true))
     }
 
+    /// Whether the nearest stack above `record` that stays has its removals go first.
+    pub fn is_eager(&self, state: &State, record: &Record) -> bool {
+        let stays = stacks_above(state, record).find(|it| self.live.get(&it.id) == Some(&true));
+        self.eager.contains(&stays.map(|it| it.id.clone()))
+    }
+
+    /// Whether `record` has lost its protection, and what was to be done before its deletion.
+    pub fn has_lapsed(&self, record: &Record) -> bool {
+        let is_gone =
+            |declared: &HashSet<String>| record.aliases.iter().all(|it| !declared.contains(it));
+        record.lifecycle.protection_lapses
+            && !self.live.contains_key(record.address())
+            && self.declared.as_ref().is_some_and(is_gone)
+    }
+
     /// Why the real thing stays when `record` goes, if its lifecycle says that it does.
     pub fn reason_to_keep(&self, state: &State, record: &Record) -> Option<&'static str> {
         let keeps = |it: &Record| it.lifecycle.on_removal == OnRemoval::Keep;
-        if record.traceless {
+        let is_released =
+            |it: &Record| it.aliases.iter().chain([&it.id]).any(|it| self.released.contains(it));
+        if record.traceless && !record.as_one {
             Some("there is nothing to undo")
+        } else if is_released(record) || self.leaving_stacks(state, record).any(is_released) {
+            Some("the source lets it go")
         } else if keeps(record) || self.leaving_stacks(state, record).any(keeps) {
             Some("it is kept, as its lifecycle says")
-        } else if !record.deletes_on_removal() {
+        } else if !record.as_one && !record.is_deleted_under(record.lifecycle.on_removal) {
             Some("it was there before Saltern")
         } else {
             None

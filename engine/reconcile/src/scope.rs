@@ -1,23 +1,24 @@
-//! Walks one stack, round by round, and the stacks nested in it at their turns.
+//! Walks one stack, round by round.
 
 use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use saltern_model::protocol::generator::{ExpandRequest, Marked, Output, ResolveRequest, Subject};
+use saltern_model::protocol::generator::{ExpandRequest, Marked, Output, Resolved, Subject};
 use saltern_model::protocol::state::Verdict;
-use saltern_model::protocol::{Resource, STACK_KIND, pointer};
+use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::Action;
-use saltern_model::{Edit, Problem, Record, Result, Watch, from_path};
-use serde_json::Value;
+use saltern_model::{Edit, Problem, Record, Result, Seconds, Watch};
 
-use crate::expand::{Body, Node, Round};
 use crate::gate::{Gate, Inputs};
 use crate::outcome::Outcome;
 use crate::pass::Pass;
+use crate::respec::Course;
+use crate::round::{Body, Node, Round};
 use crate::survey::Hint;
 use crate::turn::Turn;
-use crate::{Problems, entry, link, present, readiness, survey};
+use crate::{Problems, entry, epilogue, first_of, link, nest, present, readiness, survey};
 
 /// A generator that is never done must not hold the run for ever.
 const MAX_ROUNDS: u32 = 1000;
@@ -36,7 +37,7 @@ pub struct Walked {
 pub type Boxed<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// Gets a round that was expanded during the pass ready for its walk.
-async fn admit_round(pass: &Pass, round: &Arc<Round>, whole: bool) -> Result<(), Problems> {
+pub async fn admit_round(pass: &Pass, round: &Arc<Round>, whole: bool) -> Result<(), Problems> {
     link::prepare(&pass.world, round, whole).await?;
     pass.enrol(round)?;
     let rounds = round.with_nested();
@@ -48,7 +49,10 @@ async fn admit_round(pass: &Pass, round: &Arc<Round>, whole: bool) -> Result<(),
 
 /// The selected resources of some rounds, with their keys.
 pub fn resources_in(rounds: &[Arc<Round>]) -> Vec<(&str, &Resource)> {
-    let selected = rounds.iter().flat_map(|round| round.selected());
+    let selected = rounds
+        .iter()
+        .flat_map(|round| round.selected())
+        .filter(|it| !matches!(it.body, Body::Join));
     selected.map(|node| (node.key.as_str(), &*node.resource)).collect()
 }
 
@@ -58,6 +62,7 @@ pub fn walk(pass: &Arc<Pass>, first: Arc<Round>, touched: bool) -> Boxed<'_, Wal
         let (unit, mut round) = (first.unit.clone(), first);
         let (mut walked, mut outputs) = (Walked::default(), Vec::new());
         let mut earlier: HashMap<String, Arc<Outcome>> = HashMap::new();
+        let mut unmet = pass.world.options.targets.clone();
         for number in 1.. {
             let outcomes = walk_round(pass, &round, &earlier, touched).await;
             outputs.extend(round.outputs.iter().cloned());
@@ -66,7 +71,15 @@ pub fn walk(pass: &Arc<Pass>, first: Arc<Round>, touched: bool) -> Boxed<'_, Wal
             }
             walked.outcomes.extend(outcomes);
             let awaited = || round.waits_for.iter().filter_map(|id| earlier.get(id));
+            let named = |target: &String| {
+                round.nodes.iter().any(|it| it.is_named_by(std::slice::from_ref(target)))
+            };
+            // A target that is found in one round is not looked for in the next.
+            unmet.retain(|target| !named(target));
+            let is_reached =
+                unit.key.is_none() && unmet.is_empty() && !pass.world.options.targets.is_empty();
             if round.waits_for.is_empty()
+                || is_reached && awaited().any(|it| it.outputs.value.is_null() && !it.incomplete)
                 || pass.stopped().is_some()
                 || awaited().any(|it| !it.item.action.is_success())
             {
@@ -86,7 +99,9 @@ pub fn walk(pass: &Arc<Pass>, first: Arc<Round>, touched: bool) -> Boxed<'_, Wal
             let dependencies =
                 Inputs { outcomes: awaited().cloned().collect(), stack_touched: false }
                     .for_generator();
-            let request = ExpandRequest { round: number, dependencies, ..unit.request.clone() };
+            let applying = pass.applies;
+            let request =
+                ExpandRequest { round: number, applying, dependencies, ..unit.request.clone() };
             let next = unit.expand(&pass.world, &request, &|id| earlier.contains_key(id));
             let admitted = match next {
                 Ok(next) => admit_round(pass, &next, pass.world.options.targets.is_empty())
@@ -127,10 +142,13 @@ fn resolve_output(
         return;
     }
     let dependencies = Inputs { outcomes, stack_touched: false }.for_generator();
-    let request = ResolveRequest { subject: Subject::Output(name.clone()), dependencies };
     let redactor = &pass.world.options.redactor;
-    match round.unit.generator.lock().resolve(&request) {
-        Ok(mut marked) => {
+    let resolved = round.unit.resolve(pass, Subject::Output(name.clone()), dependencies);
+    match resolved.and_then(|mut it| it.problem.take().map_or(Ok(it), Err)) {
+        Ok(Resolved { skip: Some(_), .. }) => drop(walked.declared.pop()),
+        // What it is made from was not selected.
+        Ok(Resolved { result, .. }) if pass.applies && !result.unknown.is_empty() => {}
+        Ok(Resolved { result: mut marked, .. }) => {
             if marked.sensitive.is_empty() && redactor.finds_in(&marked.value) {
                 marked.sensitive.push(String::new());
             }
@@ -138,7 +156,8 @@ fn resolve_output(
         }
         Err(problem) => {
             let problem = saltern_model::because(&format!("the output `{name}`"), problem);
-            walked.problems.push(present::problem(redactor, problem).at(round.unit.placed(origin)));
+            let origin = problem.origin.clone().map_or_else(|| round.unit.placed(origin), |it| *it);
+            walked.problems.push(present::problem(redactor, problem).at(origin));
         }
     }
 }
@@ -163,12 +182,15 @@ async fn walk_round(
     };
     let finish = |at: usize, result: Result<Outcome>| {
         let node = &round.nodes[at];
-        let outcome = result.unwrap_or_else(|problem| {
+        let mut outcome = result.unwrap_or_else(|problem| {
             let mut failed =
                 Outcome { touched: pass.applies, ..Outcome::new(node, Action::Failed) };
             failed.item.error = Some(round.blame(world, node, problem));
             failed
         });
+        outcome.item.incidental = round.is_incidental(node);
+        outcome.is_silent |=
+            matches!(node.body, Body::Join) && outcome.item.action != Action::Failed;
         let mut roster = pass.roster.lock();
         if outcome.item.action.is_success() && links.selected[at] {
             roster.settled.insert(node.key.clone());
@@ -213,16 +235,13 @@ async fn take_turn(
                     owed.into_iter().map(|from| Edit::Settle(node.key.clone(), from)).collect(),
                 )?;
             }
-            if pass.applies && node.is_awaited {
-                let awaited = readiness::await_all(pass, vec![Arc::new(outcome)], false).await;
-                outcome = awaited.into_iter().next().map(Arc::unwrap_or_clone).unwrap_or_default();
-            }
             outcome
         }
-        Gate::Idle(why) => {
-            Outcome { is_silent: !is_selected, ..stand_by(pass, node, &inputs, is_selected)? }
-                .because(why)
+        Gate::Idle(why) => Outcome {
+            is_silent: !is_selected,
+            ..stand_by(pass, round, node, &inputs, is_selected)?
         }
+        .because(why),
         Gate::Blocked(why) => {
             pass.roster.lock().complete.remove(&Some(node.key.clone()));
             Outcome::new(node, Action::Skipped).because(why)
@@ -233,7 +252,13 @@ async fn take_turn(
 }
 
 /// A resource that does not run keeps its record, with the lifecycle that it has now.
-fn stand_by(pass: &Pass, node: &Node, inputs: &Inputs, is_selected: bool) -> Result<Outcome> {
+fn stand_by(
+    pass: &Pass,
+    round: &Round,
+    node: &Node,
+    inputs: &Inputs,
+    is_selected: bool,
+) -> Result<Outcome> {
     let outcome = Outcome::new(node, Action::Unchanged);
     // A stack that does not run prunes nothing, unless a target names what has left it.
     if is_selected || pass.world.options.targets.is_empty() {
@@ -251,6 +276,8 @@ fn stand_by(pass: &Pass, node: &Node, inputs: &Inputs, is_selected: bool) -> Res
         pass.ledger.write(vec![Edit::Put(Arc::new(Record {
             lifecycle,
             depends_on,
+            aliases: node.aliases.clone(),
+            incidental: round.is_incidental(node),
             ..(*record).clone()
         }))])?;
     }
@@ -266,28 +293,64 @@ async fn run_node(
     hint: Option<Hint>,
     watch: &Arc<Watch>,
 ) -> Result<Outcome> {
-    let mut resource = node.resource.clone();
-    if !resource.unknown.is_empty() {
-        resource = Arc::new(resolve(pass, round, node, inputs)?);
-        if !pass.admit_resources(&[(&node.key, &resource)]) {
-            return Ok(Outcome::new(node, Action::Skipped).because("a policy denied it"));
+    let demolished = pass.roster.lock().demolished.get(&node.key).cloned().transpose()?;
+    let (mut resource, mut replace) = (node.resource.clone(), None);
+    let handling = &node.resource.handling;
+    if !resource.unknown.is_empty() || handling.rechecks || handling.connects_late {
+        let subject = Subject::Resource(resource.id.clone());
+        let mut resolved = round.unit.resolve(pass, subject, inputs.for_generator())?;
+        resolved.problem.take().map_or(Ok(()), Err)?;
+        if let Some(why) = resolved.skip {
+            let why = present::text(&pass.world.options.redactor, &why);
+            return Ok(stand_by(pass, round, node, inputs, true)?.because(why));
+        }
+        replace = resolved.replace.take();
+        if node.is_late() {
+            resource = Arc::new(finished(pass, round, node, resolved)?);
+            if !pass.admit_resources(&[(&node.key, &resource)]) {
+                return Ok(Outcome::new(node, Action::Skipped).because("a policy denied it"));
+            }
         }
     }
-    let outcome = match &node.body {
+    let course = &Course::of(pass, round, node, resource, replace);
+    let resource = &course.resource;
+    // Only here are the late spec's own secrets known.
+    let blame = |problem| round.unit.blame(&pass.world, resource, problem);
+    let mut outcome = match &node.body {
         Body::Module(module) => {
             let hint = hint.filter(|it| it.is_lasting || !inputs.touched()).map(|it| it.value);
-            Turn { pass, round, node, module, resource: &resource, inputs, hint, watch }.run().await
+            Turn { pass, round, node, module, course, resource, inputs, hint, watch }.run().await
         }
-        Body::Stack(early) => run_stack(pass, round, node, &resource, early.clone(), inputs).await,
-    };
-    // Only here are the late spec's own secrets known.
-    outcome.map_err(|problem| round.unit.blame(&pass.world, &resource, problem))
+        Body::Stack(early) => {
+            nest::run_stack(pass, round, node, course, early.clone(), inputs).await
+        }
+        Body::Join => nest::run_join(pass, round, node, inputs),
+    }
+    .map_err(blame)?;
+    if let Some(notes) = demolished.filter(|_| outcome.item.action.is_success()) {
+        outcome.item.action = Action::Replace;
+        outcome.item.notes.splice(..0, notes);
+    }
+    if let Some(old) = pass.ledger.moved.lock().get(&node.key) {
+        outcome.item.notes.push(format!("its id was `{old}`"));
+        outcome.item.lifecycle_changes = true;
+    }
+    let asked = handling.ready_within.filter(|_| outcome.item.action.is_change());
+    let asked = asked.map(|seconds| Seconds(Duration::from_secs(seconds)));
+    let patience = asked.or(node.is_awaited.then_some(pass.world.options.limits.ready_time));
+    if let Some(patience) = patience.filter(|_| pass.applies) {
+        let awaited = readiness::await_all(pass, vec![Arc::new(outcome)], false, patience).await;
+        outcome = awaited.into_iter().next().map(Arc::unwrap_or_clone).unwrap_or_default();
+    }
+    if handling.has_epilogue && outcome.item.action.is_success() {
+        epilogue::follow(pass, round, node, inputs, &mut outcome, watch).map_err(blame)?;
+    }
+    Ok(outcome)
 }
 
-fn resolve(pass: &Pass, round: &Round, node: &Node, inputs: &Inputs) -> Result<Resource> {
-    let subject = Subject::Resource(node.resource.id.clone());
-    let request = ResolveRequest { subject, dependencies: inputs.for_generator() };
-    let Marked { value, unknown, mut sensitive } = round.unit.generator.lock().resolve(&request)?;
+/// A late resource with what its generator has made of it.
+fn finished(pass: &Pass, round: &Round, node: &Node, resolved: Resolved) -> Result<Resource> {
+    let Marked { value, unknown, mut sensitive, .. } = resolved.result;
     if let Some(field) = unknown.first().filter(|_| pass.applies) {
         let problem =
             Problem::new(format!("`{}` is still unknown at its turn", pointer::dotted(field)));
@@ -295,107 +358,12 @@ fn resolve(pass: &Pass, round: &Round, node: &Node, inputs: &Inputs) -> Result<R
     }
     sensitive.extend(node.resource.sensitive.iter().cloned());
     let mut resource = Resource { spec: value, unknown, sensitive, ..(*node.resource).clone() };
+    if resource.handling.connects_late {
+        if resolved.connection.is_none() && pass.applies {
+            return Err(Problem::new("its cluster is still unknown at its turn"));
+        }
+        resource.handling.connection = resolved.connection;
+    }
     round.unit.check_spec(&pass.world, &node.body, &mut resource).map_err(first_of)?;
     Ok(resource)
-}
-
-fn first_of(problems: Problems) -> Problem {
-    problems.into_iter().next().unwrap_or_default()
-}
-
-async fn run_stack(
-    pass: &Arc<Pass>,
-    round: &Round,
-    node: &Node,
-    resource: &Arc<Resource>,
-    early: Option<Arc<Round>>,
-    inputs: &Inputs,
-) -> Result<Outcome> {
-    let previous = pass.ledger.record(&node.key);
-    let mut outcome =
-        Outcome { resource: resource.clone(), ..Outcome::new(node, Action::Unchanged) };
-    let inner = match early {
-        Some(inner) => inner,
-        None => {
-            let Some(inner) = round.unit.nested(&pass.world, node, resource).map_err(first_of)?
-            else {
-                pass.findings.lock().incomplete = true;
-                outcome.item.action =
-                    if previous.is_some() { Action::Update } else { Action::Create };
-                return Ok(Outcome { incomplete: true, is_foreseen: true, ..outcome }
-                    .because("what is in it is known after apply"));
-            };
-            let targets = &pass.world.options.targets;
-            let is_partly_chosen = targets
-                .iter()
-                .any(|it| pointer::below(it, &node.key).is_some_and(|rest| !rest.is_empty()));
-            if let Err(problems) = admit_round(pass, &inner, !is_partly_chosen).await {
-                pass.roster.lock().complete.remove(&Some(node.key.clone()));
-                return Err(first_of(problems));
-            }
-            inner
-        }
-    };
-    let mut record = Record {
-        id: node.key.clone(),
-        kind: STACK_KIND.into(),
-        spec: resource.spec.clone(),
-        sensitive: resource.sensitive.clone(),
-        folder: from_path(&node.folder),
-        parent: round.unit.key.clone(),
-        traceless: true,
-        lifecycle: resource.lifecycle,
-        depends_on: inputs.anchors(),
-        ..Record::default()
-    };
-    let displaced = previous.as_ref().filter(|it| it.kind != STACK_KIND);
-    if let Some(old) = displaced.filter(|it| !it.traceless) {
-        return Err(Problem::new(format!(
-            "`{}` was a `{}`, and cannot become a stack",
-            old.id, old.kind
-        ))
-        .hint("give the stack another id"));
-    }
-    if let Some(previous) = previous.as_ref().filter(|_| displaced.is_none()) {
-        (record.outputs, record.sensitive_outputs) =
-            (previous.outputs.clone(), previous.sensitive_outputs);
-    }
-    let save = |record: &Record| {
-        pass.ledger.write(Vec::from_iter(pass.applies.then(|| Edit::Put(Arc::new(record.clone())))))
-    };
-    save(&record)?;
-    let walked = walk(pass, inner, inputs.touched()).await;
-    let actions = || walked.outcomes.iter().map(|it| it.item.action);
-    let has_problems = !walked.problems.is_empty();
-    outcome.item.action = match actions().find(|action| !action.is_success()) {
-        _ if has_problems || actions().any(|action| action == Action::Failed) => Action::Failed,
-        Some(skipped) => skipped,
-        None if actions().any(Action::is_change) => Action::Update,
-        None => Action::Unchanged,
-    };
-    outcome.item.error = walked.problems.into_iter().next();
-    (outcome.is_silent, outcome.anchors) = (!has_problems, vec![node.key.clone()]);
-    outcome.touched = walked.outcomes.iter().any(|it| it.touched);
-    outcome.incomplete = !pass.applies && walked.outputs.len() < walked.declared.len();
-    outcome.is_foreseen = walked.outcomes.iter().any(|it| it.is_foreseen);
-    outcome.outputs = joined(walked.outputs);
-    outcome.inner = walked.outcomes;
-    if outcome.item.action.is_success() {
-        record.outputs = outcome.outputs.value.as_object().cloned().unwrap_or_default();
-        record.sensitive_outputs = !outcome.outputs.sensitive.is_empty();
-        save(&record)?;
-    }
-    Ok(outcome)
-}
-
-/// Named values as one object.
-fn joined(values: BTreeMap<String, Marked>) -> Marked {
-    let mut all = Marked::from(Value::Object(Default::default()));
-    for (name, Marked { value, unknown, sensitive }) in values {
-        let here = pointer::child("", &name);
-        all.unknown.extend(unknown.iter().map(|mark| format!("{here}{mark}")));
-        all.sensitive.extend(sensitive.iter().map(|mark| format!("{here}{mark}")));
-        all.value[name] = value;
-    }
-    all
 }

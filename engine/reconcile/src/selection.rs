@@ -1,10 +1,11 @@
 //! What `--target` and `--exclude` leave in a run. Naming a nested stack names all that is in it.
 
+use saltern_model::Record;
 use saltern_model::graph::{reachable, reversed};
 use saltern_model::protocol::pointer::covered;
 
 use crate::Options;
-use crate::expand::{Body, Round};
+use crate::round::{Body, Round};
 
 /// How much of a node is in the run. Only a stack can be in it partly.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,15 +26,17 @@ pub fn of_round(
     let whole = stack == Chosen::Wholly;
     let all = 0..round.nodes.len();
     let key = |at: usize| &round.nodes[at].key;
-    let is_named = |at: &usize| whole || covered(&options.targets, key(*at));
+    let is_named = |at: &usize| whole || round.nodes[*at].is_named_by(&options.targets);
     let holds_target = |at: &usize| {
         matches!(round.nodes[*at].body, Body::Stack(_))
             && options.targets.iter().any(|target| covered(std::slice::from_ref(key(*at)), target))
     };
     let needed = all.clone().filter(holds_target).flat_map(|at| before[at].iter().copied());
     let wholly = reachable(before, all.clone().filter(is_named).chain(needed));
-    let excluded =
-        reachable(&reversed(before), all.clone().filter(|at| covered(&options.excludes, key(*at))));
+    let excluded = reachable(
+        &reversed(before),
+        all.clone().filter(|at| round.nodes[*at].is_named_by(&options.excludes)),
+    );
     let chosen = |at: usize| match (wholly[at], holds_target(&at)) {
         _ if excluded[at] || stack == Chosen::Not => Chosen::Not,
         (true, _) => Chosen::Wholly,
@@ -43,8 +46,8 @@ pub fn of_round(
     all.map(chosen).collect()
 }
 
-/// Whether the options let a record with this address go, apart from its edges.
-pub fn lets_go(options: &Options, address: &str) -> bool {
-    (options.targets.is_empty() || covered(&options.targets, address))
-        && !covered(&options.excludes, address)
+/// Whether the options let a record go, apart from its edges.
+pub fn lets_go(options: &Options, record: &Record) -> bool {
+    (options.targets.is_empty() || record.is_named_by(&options.targets))
+        && !record.is_named_by(&options.excludes)
 }

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::connect::Surroundings;
 use crate::describe;
-use crate::expand::{Body, Node, Round};
 use crate::pass::Pass;
+use crate::round::{Body, Node, Round};
 
 /// What a survey said of one resource.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use saltern_model::ports::{Call, Described, StateModule};
-use saltern_model::protocol::state::{Change, Dependency, Plan, Request, Verdict};
-use saltern_model::protocol::{Lifecycle, Resource, pointer};
+use saltern_model::protocol::state::{Dependency, Plan, Request, Verdict};
+use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::Action;
 use saltern_model::{Edit, Identity, IntentKind, Problem, Record, Redactor, Result, Watch};
 use serde_json::Value;
@@ -14,11 +14,12 @@ use serde_json::Value;
 use crate::change::{self, Driver, STILL_PENDING};
 use crate::connect::Surroundings;
 use crate::describe::{self, Subject};
-use crate::expand::{Node, Round};
 use crate::gate::Inputs;
 use crate::lineage::Lineage;
 use crate::outcome::Outcome;
 use crate::pass::{Pass, claim_of};
+use crate::respec::Course;
+use crate::round::{Node, Round};
 use crate::scope::Boxed;
 use crate::{entry, present, removal};
 
@@ -29,7 +30,8 @@ pub struct Turn<'a> {
     pub round: &'a Round,
     pub node: &'a Node,
     pub module: &'a Arc<dyn StateModule>,
-    /// With its spec resolved.
+    pub course: &'a Course,
+    /// That of its course, with more marks if it turns out to hold a copy of a secret.
     pub resource: &'a Arc<Resource>,
     pub inputs: &'a Inputs,
     pub hint: Option<Value>,
@@ -66,9 +68,18 @@ impl Turn<'_> {
         let awaits_connection =
             self.node.described.get().is_some_and(|it| it.as_deref().is_ok_and(chooses_late))
                 && self.inputs.outcomes.iter().any(|it| it.is_foreseen);
-        let result = match self.resource.unknown.is_empty() && !awaits_connection {
-            true => self.run_known(redactor.clone()).await,
-            false => Ok(self.foresee(recorded.as_deref(), &redactor)),
+        let Resource { unknown, handling, lifecycle, .. } = &**self.resource;
+        let must_wait = !unknown.is_empty()
+            || awaits_connection
+            || handling.connects_late && handling.connection.is_none()
+            || lifecycle.observe_only && !pass.applies && self.inputs.touched();
+        let result = match must_wait {
+            false => self.run_known(redactor.clone()).await,
+            true => {
+                let outcome = self.foresee(recorded.as_deref(), &redactor);
+                self.check_protection(&outcome, &Lineage::default());
+                Ok(outcome)
+            }
         };
         result.map_err(|problem| present::problem(&redactor, problem))
     }
@@ -81,7 +92,7 @@ impl Turn<'_> {
     }
 
     async fn run_known(&self, redactor: Arc<Redactor>) -> Result<Outcome> {
-        let (pass, key) = (self.pass, &self.node.key);
+        let pass = self.pass;
         let described = self.describe(self.inputs.touched())?;
         let sources = self.inputs.sources(&described).into_iter();
         let sources = sources.filter(|it| !it.0.resource.sensitive.is_empty()).map(|it| it.1);
@@ -94,25 +105,8 @@ impl Turn<'_> {
             let turn = Turn { resource: &Arc::new(resource), hint: None, ..*self };
             return turn.run_boxed().await;
         }
-        let _exclusive = self.wait_for_sharers(&described).await;
-        let dependencies = self.inputs.for_module(!pass.applies);
-        described.connection.iter().for_each(|connection| pass.share(connection));
-        let near = self.round.unit.key.as_deref();
-        let around = Surroundings::new(described.connection.clone(), &described.needs, near, pass);
-        let is_unmet = |key: &&String| around.suppliers.iter().all(|it| !it.keys.contains(key));
-        let held = described.needs.iter().filter(|_| described.holds_suppliers).filter(is_unmet);
-        held.for_each(|wanted| drop(pass.roster.lock().wanted.insert(wanted.clone(), key.clone())));
-        let mut known =
-            Known { described, lineage: Lineage::default(), dependencies, around, redactor };
-        known.lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &known.described)?;
-        if known.lineage.previous.is_none() && self.module.traits().traceless {
-            known.lineage.previous = pass.former_self(self.node)?;
-        }
-        if let Some(inherited) =
-            known.lineage.previous.as_ref().filter(|it| it.id != *key && it.has_secrets())
-        {
-            Arc::make_mut(&mut known.redactor).add_marked(&inherited.spec, &inherited.sensitive);
-        }
+        let exclusive = self.wait_for_sharers(&described).await;
+        let mut known = self.learn(described, redactor)?;
         let open = known.lineage.previous.as_ref().and_then(|record| record.intent.as_ref());
         let resumed =
             open.filter(|intent| intent.token.is_some()).map(|intent| match intent.kind {
@@ -123,6 +117,13 @@ impl Turn<'_> {
             return Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
         }
         let plan = self.first_plan(&known, resumed.is_some())?;
+        let is_made = matches!(plan.action, Verdict::Create | Verdict::Replace);
+        if let Some(declared) = self.course.declared.as_ref().filter(|_| is_made) {
+            // A new thing is made as it is declared.
+            drop(exclusive);
+            let course = &Course::as_declared(declared.clone(), None);
+            return Turn { course, resource: declared, hint: None, ..*self }.run_boxed().await;
+        }
         let mut outcome = self.present(&known, &plan);
         if let Some(action) = resumed.filter(|_| !outcome.item.action.destroys()) {
             outcome.item.action = action;
@@ -134,22 +135,10 @@ impl Turn<'_> {
             .as_ref()
             .filter(|_| outcome.item.action.is_change() && !plan.detached);
         pass.findings.lock().places.extend(place.map(|it| it.binding.in_full()));
+        self.check_protection(&outcome, &known.lineage);
         if outcome.item.action.destroys() {
-            let is_protected =
-                |record: &Arc<Record>| record.lifecycle.prevent_destroy && record.id != *key;
-            if self.resource.lifecycle.prevent_destroy
-                || known.lineage.casualties().any(is_protected)
-            {
-                pass.refuse(self.round.blame(
-                    &pass.world,
-                    self.node,
-                    removal::protected(key, "replace"),
-                ));
-            }
-            pass.roster
-                .lock()
-                .replaced
-                .extend(known.lineage.obstacles.iter().map(|it| it.id.clone()));
+            let obstacles = known.lineage.obstacles.iter();
+            pass.roster.lock().replaced.extend(obstacles.map(|it| it.id.clone()));
         }
         if !pass.applies {
             let record = self.record(&known, &plan);
@@ -163,6 +152,50 @@ impl Turn<'_> {
             return Ok(self.outcome(Action::Skipped).because(pass.stopped().unwrap_or_default()));
         }
         self.apply(known, plan, outcome).await
+    }
+
+    /// Finds who supplies the thing, and which records it goes on from.
+    fn learn(&self, described: Arc<Described>, mut redactor: Arc<Redactor>) -> Result<Known> {
+        let (pass, key, traits) = (self.pass, &self.node.key, self.module.traits());
+        described.connection.iter().for_each(|connection| pass.share(connection));
+        let near = self.round.unit.key.as_deref();
+        let around = Surroundings::new(described.connection.clone(), &described.needs, near, pass);
+        let is_unmet = |key: &&String| around.suppliers.iter().all(|it| !it.keys.contains(key));
+        let held = described.needs.iter().filter(|_| described.holds_suppliers).filter(is_unmet);
+        held.for_each(|wanted| drop(pass.roster.lock().wanted.insert(wanted.clone(), key.clone())));
+        let mut lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &described)?;
+        if lineage.previous.is_none() && traits.traceless {
+            lineage.previous = pass.former_self(self.node)?;
+        }
+        let is_unrecorded = || {
+            pass.ledger.record(key).is_none() && !pass.roster.lock().demolished.contains_key(key)
+        };
+        if let Some(outputs) = self.resource.handling.adopts.clone().filter(|_| is_unrecorded()) {
+            let record = entry::described(self.round, self.node, self.resource, traits, &described);
+            lineage.previous.get_or_insert_with(|| Arc::new(Record { outputs, ..record }));
+            lineage.is_adopted = true;
+        }
+        if let Some(inherited) =
+            lineage.previous.as_ref().filter(|it| it.id != *key && it.has_secrets())
+        {
+            Arc::make_mut(&mut redactor).add_marked(&inherited.spec, &inherited.sensitive);
+        }
+        let dependencies = self.inputs.for_module(!pass.applies);
+        Ok(Known { described, lineage, dependencies, around, redactor })
+    }
+
+    fn check_protection(&self, outcome: &Outcome, lineage: &Lineage) {
+        let (pass, key) = (self.pass, &self.node.key);
+        let is_protected = |it: &Arc<Record>| it.lifecycle.prevent_destroy && it.id != *key;
+        if outcome.item.action.destroys()
+            && (self.resource.lifecycle.prevent_destroy || lineage.casualties().any(is_protected))
+        {
+            pass.refuse(self.round.blame(
+                &pass.world,
+                self.node,
+                removal::protected(key, "replace"),
+            ));
+        }
     }
 
     /// Ends what an earlier run left open on the thing. Returns whether that is done.
@@ -190,6 +223,7 @@ impl Turn<'_> {
             pass: self.pass,
             module: self.module.clone(),
             dependencies: &known.dependencies,
+            ignored: &self.resource.handling.ignore_changes,
             around: Cow::Borrowed(&known.around),
             hint: None,
             redactor: known.redactor.clone(),
@@ -206,8 +240,9 @@ impl Turn<'_> {
             Some(connection) => afresh && pass.applies && connection.channel.is_none(),
             None => it.is_provisional() || afresh && pass.applies,
         };
-        if let Some(early) =
-            early.filter(|it| !it.as_deref().map_or(afresh && pass.applies, is_stale))
+        if let Some(early) = early
+            .filter(|_| self.course.declared.is_none())
+            .filter(|it| !it.as_deref().map_or(afresh && pass.applies, is_stale))
         {
             return early.clone();
         }
@@ -259,21 +294,45 @@ impl Turn<'_> {
         // What was approved as unchanged or failed stays so, unless this run has given cause.
         let approved = self.pass.approved.as_ref().and_then(|it| it.outcomes.get(&self.node.key));
         match approved
-            .filter(|_| !self.inputs.touched() && !has_resumed)
+            .filter(|it| {
+                !self.inputs.touched() && !has_resumed && it.resource.spec == self.resource.spec
+            })
             .map(|it| (&it.answer, &it.item.error))
         {
             Some((Some(plan), _)) if plan.action == Verdict::Unchanged => return Ok(plan.clone()),
             Some((_, Some(problem))) => return Err(problem.clone()),
             _ => {}
         }
-        let mut plan = self.plan(known, self.hint.as_ref().filter(|_| !has_resumed))?;
-        let is_forced = pointer::covered(&self.pass.world.options.replaces, &self.node.key);
-        if is_forced
+        let hint = self.hint.as_ref().filter(|_| !has_resumed && self.course.declared.is_none());
+        let mut plan = self.plan(known, hint)?;
+        let Resource { handling, lifecycle, .. } = &**self.resource;
+        match plan.action {
+            Verdict::Create if lifecycle.observe_only || known.lineage.is_adopted => {
+                return Err(Problem::new(
+                    "there is no such thing, though the source says that it exists",
+                ));
+            }
+            _ if lifecycle.observe_only => {
+                return Ok(Plan { outputs: plan.outputs, notes: plan.notes, ..Plan::default() });
+            }
+            Verdict::Update | Verdict::Replace
+                if !plan.changes.is_empty() && !self.course.replaces() =>
+            {
+                plan.changes.retain(|it| !pointer::covered(&handling.ignore_changes, &it.field));
+                plan.action =
+                    if plan.changes.is_empty() { Verdict::Unchanged } else { plan.action };
+            }
+            _ => {}
+        }
+        // What it takes over from another id is not the thing that had to go.
+        let is_successor = known.lineage.displaced.is_some()
+            || self.pass.roster.lock().demolished.contains_key(&self.node.key);
+        if self.course.replaces()
+            && !is_successor
             && matches!(plan.action, Verdict::Unchanged | Verdict::Update)
             && !self.module.traits().traceless
         {
             plan.action = Verdict::Replace;
-            plan.notes.push("`--replace` names it".into());
         }
         Ok(plan)
     }
@@ -291,6 +350,7 @@ impl Turn<'_> {
         };
         let mut request = known.around.complete(&self.pass.world, &self.node.key, request);
         request.run.applying = self.pass.applies;
+        request.run.replace |= self.course.replaces();
         let plan = self.module.plan(&Call {
             request,
             folder: &self.node.folder,
@@ -305,131 +365,5 @@ impl Turn<'_> {
             ));
         }
         Ok(plan)
-    }
-
-    /// The plan of a spec that is still partly unknown, from its record alone.
-    fn foresee(&self, recorded: Option<&Record>, redactor: &Redactor) -> Outcome {
-        let Resource { spec, kind, .. } = &**self.resource;
-        let fixed = self.module.traits().notes.fields(spec, |note| note.replace);
-        let mut changes = Vec::new();
-        for (name, after) in spec.as_object().into_iter().flatten() {
-            let field = pointer::child("", name);
-            let before = recorded.and_then(|record| record.spec.get(name));
-            if before != Some(after) || pointer::touched(&self.resource.unknown, &field) {
-                let replaces =
-                    recorded.is_some_and(|it| !it.traceless) && pointer::touched(&fixed, &field);
-                changes.push(Change {
-                    replaces,
-                    ..Change::new(&field, before.cloned(), after.clone())
-                });
-            }
-        }
-        let mut outcome = self.outcome(match recorded {
-            None => Action::Create,
-            Some(record) if record.kind != *kind || changes.iter().any(|it| it.replaces) => {
-                Action::Replace
-            }
-            Some(_) => Action::Update,
-        });
-        self.show(&mut outcome, redactor, recorded, &changes);
-        let identity = recorded.and_then(|record| record.identity.clone());
-        recorded.into_iter().for_each(|record| self.pass.supply(record, Verdict::Deferred));
-        Outcome {
-            incomplete: true,
-            is_foreseen: true,
-            identity,
-            anchors: vec![self.node.key.clone()],
-            ..outcome
-        }
-    }
-
-    fn show(
-        &self,
-        outcome: &mut Outcome,
-        redactor: &Redactor,
-        previous: Option<&Record>,
-        changes: &[Change],
-    ) {
-        let item = &mut outcome.item;
-        item.changes = changes
-            .iter()
-            .map(|it| present::change(redactor, self.resource, previous, it))
-            .collect();
-        let hidden = item.changes.iter().filter(|it| it.sensitive).map(|it| it.field.clone());
-        let hidden = Vec::from_iter(hidden.chain(self.resource.sensitive.iter().cloned()));
-        item.spec = Some(present::spec(redactor, &self.resource.spec, &hidden));
-    }
-
-    fn present(&self, known: &Known, plan: &Plan) -> Outcome {
-        let Known { lineage, redactor, .. } = known;
-        let previous = lineage.previous.as_deref();
-        let mut outcome = self.outcome(match plan.action {
-            _ if lineage.casualties().next().is_some() => Action::Replace,
-            Verdict::Unchanged => Action::Unchanged,
-            Verdict::Create => Action::Create,
-            Verdict::Replace => Action::Replace,
-            Verdict::Run | Verdict::Deferred if previous.is_none() => Action::Create,
-            Verdict::Run | Verdict::Deferred | Verdict::Update => Action::Update,
-        });
-        let mut notes = plan.notes.clone();
-        let thing = |old: &Record| {
-            old.identity.as_ref().map_or(format!("the old `{}`", old.kind), |it| format!("`{it}`"))
-        };
-        notes.extend(
-            lineage
-                .obstacles
-                .iter()
-                .map(|old| format!("first deletes {}, a `{}`", thing(old), old.kind)),
-        );
-        if let Some(old) = lineage.displaced.as_ref().filter(|old| !old.traceless) {
-            let fate = if lineage.deletes_displaced { "deletes" } else { "no longer manages" };
-            notes.push(format!("{fate} {}", thing(old)));
-        }
-        let was_there =
-            |it: &Record| it.intent.is_none() && it.identity == known.described.identity;
-        let is_reborn = known.around.suppliers.iter().any(|it| it.is_unborn());
-        if plan.action == Verdict::Create && previous.is_some_and(was_there) && !is_reborn {
-            notes.push("it was deleted outside Saltern".into());
-        }
-        let on_removal = entry::lifecycle(self.resource, Some(&known.described)).on_removal;
-        let deletes = |it: &Record| {
-            Record { lifecycle: Lifecycle { on_removal, ..it.lifecycle }, ..it.clone() }
-                .deletes_on_removal()
-        };
-        let rethought = previous.filter(|it| {
-            it.lifecycle.on_removal != on_removal && it.deletes_on_removal() != deletes(it)
-        });
-        if let Some(record) = rethought {
-            let fate = if record.deletes_on_removal() {
-                "kept, and not deleted"
-            } else {
-                "deleted, and not kept"
-            };
-            notes.push(format!("from now on it is {fate}, when it leaves the stack"));
-            outcome.item.lifecycle_changes = true;
-        }
-        if plan.action == Verdict::Deferred {
-            notes.push("its change is known after apply".into());
-        }
-        if let Some(identity) =
-            known.described.identity.as_ref().filter(|_| outcome.item.action.is_change())
-        {
-            notes.extend(
-                known
-                    .described
-                    .links
-                    .last()
-                    .map(|link| format!("is `{identity}`, through the symlink `{link}`")),
-            );
-        }
-        if outcome.item.action.is_change() {
-            let shown_against = previous.filter(|_| {
-                plan.action != Verdict::Create || previous.is_some_and(Record::has_secrets)
-            });
-            self.show(&mut outcome, redactor, shown_against, &plan.changes);
-        }
-        (outcome.item.runs, outcome.item.notes) =
-            (plan.action == Verdict::Run, present::notes(redactor, &notes));
-        outcome
     }
 }

@@ -52,6 +52,10 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
     if wants.downloads {
         asks.insert("have Saltern download files and git repositories from any server".into());
     }
+    if wants.reads_machine {
+        asks.insert("read any of this machine's files, for a stack that is on it".into());
+    }
+    asks.extend(wants.environment.iter().map(|it| format!("read the environment variable `{it}`")));
     if wants.declares_commands {
         asks.insert("declare resources that run programs outside the sandbox".into());
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use saltern_model::protocol::generator::{ExpandRequest, Expansion};
+use saltern_model::protocol::generator::{ExpandRequest, Expansion, Resolved};
 use saltern_model::protocol::text::decode_text;
 use saltern_model::{Origin, Problem, Redactor};
 
@@ -77,6 +77,18 @@ impl Exposure {
         }
     }
 
+    pub fn resolved(&mut self, resolved: &mut Resolved) {
+        if !self.is_any() {
+            return;
+        }
+        resolved.result.sensitive.push(String::new());
+        let acts = resolved.after_create.iter_mut().chain(&mut resolved.before_delete);
+        acts.for_each(|act| act.sensitive.push(String::new()));
+        resolved.problem.iter_mut().chain(&mut resolved.warnings).for_each(|it| self.problem(it));
+        let reasons = resolved.replace.iter_mut().chain(&mut resolved.skip);
+        reasons.for_each(|reason| *reason = self.message(reason));
+    }
+
     pub fn expansion(&mut self, expansion: &mut Expansion) {
         // A caller could not pass the claim on, as its origins are no longer the names that were read.
         let is_traceable = std::mem::take(&mut expansion.separate_files) && !self.is_untraceable;
@@ -93,7 +105,8 @@ impl Exposure {
             }
         }
         expansion.outputs.iter_mut().for_each(|output| hide_line(&mut output.origin));
-        for problem in &mut expansion.problems {
+        expansion.heirlooms.iter_mut().for_each(|it| it.resource.sensitive.push(String::new()));
+        for problem in expansion.problems.iter_mut().chain(&mut expansion.warnings) {
             if !problem.origin.as_ref().is_some_and(|origin| is_clear(&self.files, origin)) {
                 self.problem(problem);
             }

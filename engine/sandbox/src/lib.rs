@@ -60,6 +60,8 @@ pub struct Settings {
     pub redactor: Arc<Redactor>,
     /// URLs in place of those that manifests give, by `PLUGIN/ENDPOINT`.
     pub endpoints: BTreeMap<String, String>,
+    /// The environment variables, of which a generator sees those that its manifest lists.
+    pub environment: Vec<(String, String)>,
     /// What the operator says of clusters and clouds.
     pub operator: Operator,
     /// A folder with none of the files that a generator detects is still a stack.

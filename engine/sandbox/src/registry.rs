@@ -208,7 +208,7 @@ fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {
 }
 
 /// The most exact claim on a kind.
-fn claimant<'a>(
+pub fn claimant<'a>(
     plugins: impl IntoIterator<Item = &'a Arc<Plugin>>,
     kind: &str,
 ) -> Option<(&'a Arc<Plugin>, &'a Kind)> {

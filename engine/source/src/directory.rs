@@ -9,9 +9,10 @@ use saltern_model::{Context, Problem, Result, Size, because, from_path, to_path}
 
 use crate::tree::too_large;
 
+/// A folder of this machine, as a tree that nothing leads out of.
 pub struct Directory {
     root: Dir,
-    pub root_path: PathBuf,
+    pub(crate) root_path: PathBuf,
     hidden: Vec<PathBuf>,
     largest_file: Size,
 }
@@ -86,7 +87,7 @@ impl Directory {
     }
 
     /// `path` from the root, with its links resolved.
-    pub fn inside(&self, path: &Path) -> io::Result<PathBuf> {
+    pub(crate) fn inside(&self, path: &Path) -> io::Result<PathBuf> {
         let relative =
             path.strip_prefix(&self.root_path).map_err(|_| ErrorKind::PermissionDenied)?;
         let inside = self.root.canonicalize(Path::new(".").join(relative))?;

@@ -26,6 +26,7 @@ mod web;
 
 pub use access::{Access, Login};
 pub use checkout::remote_of;
+pub use directory::Directory;
 pub use fetcher::Fetcher;
 pub use location::Location;
 pub use logins::User;

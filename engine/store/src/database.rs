@@ -148,6 +148,7 @@ fn entry_name(edit: &Edit) -> String {
         Edit::Owe(to, from) | Edit::Settle(to, from) => ("owed", sha256(format!("{to}\0{from}"))),
         Edit::Scaffold(folder) | Edit::Unscaffold(folder) => ("scaffolding", sha256(folder)),
         Edit::Seed(_) => ("seed", String::new()),
+        Edit::Heirs(_) => ("heirs", String::new()),
         Edit::Outputs(_) => ("outputs", String::new()),
     };
     format!("{table}/{name}")

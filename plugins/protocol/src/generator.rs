@@ -216,6 +216,8 @@ pub struct Expansion {
     pub removes_first: bool,
     /// Ids and aliases of resources that have left the source, and whose real things stay.
     pub releases: Vec<String>,
+    /// Aliases whose declarations stand, though some of their resources may have left the source.
+    pub declared: Vec<String>,
     /// If the setting says `is_new`: what another tool has on record, to go on from.
     pub heirlooms: Vec<Heirloom>,
     /// With those, that tool's outputs.

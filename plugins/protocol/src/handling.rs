@@ -49,7 +49,7 @@ pub struct Handling {
     /// `resolve` is called after its turn, for its epilogue.
     #[serde(skip_serializing_if = "is_default")]
     pub has_epilogue: bool,
-    /// It only serves others: it is listed only if it fails.
+    /// It only serves others: it is neither counted nor listed in the state.
     #[serde(skip_serializing_if = "is_default")]
     pub silent: bool,
     /// For a nested stack: it is listed and counted in place of its resources.

@@ -68,3 +68,25 @@ pub fn without(value: &Value, marks: &[String]) -> Value {
     }
     copy
 }
+
+/// Makes the part of `value` at `pointer` what it is in `model`, or absent if it is there. Does
+/// nothing if what should hold that part is missing, and is no object in `model`.
+pub fn copy_part(value: &mut Value, model: &Value, pointer: &str) {
+    let wanted = model.pointer(pointer);
+    let Some((above, _)) = pointer.rsplit_once('/') else { return value.clone_from(model) };
+    let key = keys(pointer).last().unwrap_or_default();
+    if wanted.is_some() && value.pointer(above).is_none() {
+        let mut shell = model.clone();
+        shell.pointer_mut(above).and_then(Value::as_object_mut).into_iter().for_each(|it| it.clear());
+        copy_part(value, &shell, above);
+    }
+    match (value.pointer_mut(above), wanted) {
+        (Some(Value::Object(members)), Some(wanted)) => drop(members.insert(key, wanted.clone())),
+        (Some(Value::Object(members)), None) => members.retain(|name, _| *name != key),
+        (Some(Value::Array(items)), Some(wanted)) => {
+            let item = key.parse().ok().and_then(|index: usize| items.get_mut(index));
+            item.into_iter().for_each(|item| item.clone_from(wanted));
+        }
+        _ => {}
+    }
+}

@@ -80,7 +80,8 @@ pub struct Lifecycle {
     /// Refuses any plan that deletes or replaces it.
     #[serde(skip_serializing_if = "is_default")]
     pub prevent_destroy: bool,
-    /// `prevent_destroy` ends when the resource leaves the source.
+    /// `prevent_destroy`, and what is to be done before a delete, end when the resource leaves the
+    /// source, unless the expansion lists one of its aliases as `declared`.
     #[serde(skip_serializing_if = "is_default")]
     pub protection_lapses: bool,
     /// Where removals go first, the thing that this one replaces still goes last.

@@ -301,8 +301,8 @@ pub fn change(app: &App, ChangeArgs { run: args, format }: ChangeArgs, destroys:
     let prepared = prepare(app, &args, Purpose { destroys, writes: true })?;
     let plan = (!yes || prepared.run.needs_plan()).then(|| prepared.plan()).transpose()?;
     let mut view = View::Applied;
-    if let Some(Plan { report, .. }) = &plan {
-        if report.is_denied() || !report.errors.is_empty() {
+    if let Some(Plan { report, is_void, .. }) = &plan {
+        if *is_void {
             let exit = print(report, View::Plan, format)?;
             ui::note("nothing was changed");
             return Ok(exit);

@@ -11,7 +11,7 @@ use saltern_model::ports::{
 };
 use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
-    ExpandRequest, Expansion, Marked, ResolveRequest, Subject,
+    ExpandRequest, Expansion, Marked, ResolveRequest, Resolved, Subject,
 };
 use saltern_model::protocol::policy::{CheckRequest, Interest, Violation};
 use saltern_model::protocol::state::{
@@ -208,14 +208,14 @@ impl Generator for World {
     }
 
     /// A late value is that of the first dependency.
-    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
         let Subject::Resource(id) = &request.subject else { panic!("no output was declared") };
         let mut resource = self.0.lock().source.iter().find(|it| it.id == *id).unwrap().clone();
         if let Some(value) = request.dependencies[&resource.edges[0].on].outputs.value.get("value")
         {
             (resource.spec["value"], resource.unknown) = (value.clone(), Vec::new());
         }
-        Ok(Marked { unknown: resource.unknown, ..resource.spec.into() })
+        Ok(Marked { unknown: resource.unknown, ..resource.spec.into() }.into())
     }
 
     fn locate(&mut self, _: &str, _: &str) -> Option<Origin> {

@@ -99,6 +99,11 @@ impl wit::calls::Host for Host {
         answer(self.download(&errand, &download))
     }
 
+    fn schema(&mut self, kind: String) -> wasmtime::Result<Option<String>> {
+        let errand = self.errand(true, "ask for a kind's schema")?;
+        Ok(crate::registry::claimant(&*errand.plugins, &kind).map(|(_, it)| it.schema.to_string()))
+    }
+
     fn connection(&mut self) -> Answer<Option<String>> {
         let errand = self.errand(true, "ask for the stack's cluster")?;
         answer(self.connect(&errand))

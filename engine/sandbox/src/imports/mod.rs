@@ -9,6 +9,7 @@ pub mod fetched;
 mod fs;
 mod http;
 mod log;
+mod machine;
 mod secrets;
 mod source;
 pub mod wasi;

@@ -16,7 +16,7 @@ impl Host {
         tree.cloned().ok_or_else(|| self.stop(refusal()))
     }
 
-    fn filtered(&self, path: &str, stored: Vec<u8>) -> Result<Vec<u8>> {
+    pub(super) fn filtered(&self, path: &str, stored: Vec<u8>) -> Result<Vec<u8>> {
         let Some(errand) = &self.grant.errand else { return Ok(stored) };
         let filtered = errand.filters.apply(&self.grant.folder.join(to_path(path)), path, stored);
         let mut exposure = errand.exposure.lock();

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Fault, Generator};
+use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
-    ExpandRequest, Expansion, Marked, ResolveRequest, Setting,
+    ExpandRequest, Expansion, ResolveRequest, Resolved, Setting,
 };
-use saltern_model::{Origin, Problem, Result};
+use saltern_model::{Origin, Problem, Result, is_fetched};
 use saltern_source::Tree;
 use serde_json::Value;
 
@@ -75,6 +76,27 @@ impl Session {
         })
     }
 
+    /// A kubeconfig's file holds this machine's credentials, and may name a program.
+    fn check_connection(&self, selector: Option<&Selector>) -> Result<()> {
+        let Some(selector) = selector.filter(|it| it.trusted || !it.files.is_empty()) else {
+            return Ok(());
+        };
+        let manifest = self.plugin.manifest();
+        let wants = &manifest.capabilities;
+        if is_fetched(&self.grant.folder) {
+            let problem = "a source that was fetched cannot name a kubeconfig's file or program";
+            return Err(Problem::new(problem).hint("leave that out, and pass `--kubeconfig`"));
+        }
+        if selector.trusted && wants.reads_machine && wants.declares_commands {
+            return Ok(());
+        }
+        Err(Problem::new(format!(
+            "plugin `{}` named a kubeconfig's file or program",
+            manifest.name
+        ))
+        .hint("that needs `trusted`, and `reads-machine` and `declares-commands` in its manifest"))
+    }
+
     fn as_it_may_see<'r>(&self, request: &'r ExpandRequest) -> Cow<'r, ExpandRequest> {
         let mut request = Cow::Borrowed(request);
         let is_seeded = self.plugin.manifest().generator.as_ref().is_some_and(|role| role.seeded);
@@ -96,9 +118,13 @@ impl Generator for Session {
 
     fn needs_standing(&self) -> bool {
         let manifest = self.plugin.manifest();
-        manifest.generator.as_ref().is_some_and(|role| role.seeded)
+        manifest.generator.as_ref().is_some_and(|role| role.seeded || role.inherits)
             || manifest.capabilities.provider().is_some()
             || !manifest.capabilities.generators.is_empty()
+    }
+
+    fn inherits(&self) -> bool {
+        self.plugin.manifest().generator.as_ref().is_some_and(|role| role.inherits)
     }
 
     fn may_declare_commands(&self) -> Result<()> {
@@ -131,15 +157,20 @@ impl Generator for Session {
         if let problems @ [_, ..] = self.exposure.lock().refusals() {
             return Ok(Expansion { problems: problems.into(), ..Expansion::default() });
         }
-        let mut expansion = self.screened(expansion)?;
+        let mut expansion: Expansion = self.screened(expansion)?;
+        let inherited = expansion.heirlooms.iter().map(|it| &it.resource);
+        for resource in expansion.resources.iter().chain(inherited) {
+            self.check_connection(resource.handling.connection.as_ref())?;
+        }
         self.exposure.lock().expansion(&mut expansion);
         Ok(expansion)
     }
 
-    fn resolve(&mut self, request: &ResolveRequest) -> Result<Marked> {
+    fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
         let resolved = self.instance.call("resolve", request, &mut self.grant);
-        let mut resolved: Marked = self.screened(resolved)?;
-        resolved.sensitive.extend(self.exposure.lock().is_any().then(String::new));
+        let mut resolved: Resolved = self.screened(resolved)?;
+        self.check_connection(resolved.connection.as_ref())?;
+        self.exposure.lock().resolved(&mut resolved);
         Ok(resolved)
     }
 

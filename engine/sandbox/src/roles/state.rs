@@ -57,6 +57,7 @@ impl Module {
             ownership: kind.ownership,
             surveys: kind.survey,
             traceless: kind.traceless,
+            has_secret_outputs: kind.secret_outputs,
             observes: kind.observe,
             concludes: kind.conclude,
             category: kind.category.clone(),
@@ -209,6 +210,10 @@ impl StateModule for Module {
         self.check_may_connect(
             connection.is_some() || provides.iter().any(|it| it.starts_with("connection:")),
         )?;
+        if connection.as_ref().is_some_and(|it| it.trusted || !it.files.is_empty()) {
+            let problem = "a module's `connection` can have no `files` and cannot be `trusted`";
+            return Err(Fault::Broken(Problem::new(problem)));
+        }
         let survey_key = grant.endpoints.values().map(|address| format!("{address} ")).collect();
         let mut described = Described {
             provides,
