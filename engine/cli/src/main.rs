@@ -19,6 +19,9 @@ use clap::Parser;
 use crate::args::Cli;
 use crate::failure::Exit;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let cli = match Cli::try_parse_from(args::with_native_spellings(std::env::args_os())) {
         Ok(cli) => cli,
