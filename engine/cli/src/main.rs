@@ -13,6 +13,7 @@ mod session;
 mod signals;
 mod stacks;
 mod ui;
+mod workspaces;
 
 use clap::Parser;
 

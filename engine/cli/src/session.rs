@@ -15,12 +15,12 @@ use saltern_source::{Fetcher, Tree};
 use saltern_store::{Home, Waiting};
 use serde_json::Value;
 
-use crate::args::{ClusterArgs, Global, RunArgs};
+use crate::args::{ClusterArgs, Global, Purview, RunArgs};
 use crate::config::Config;
 use crate::consent::Consent;
 use crate::failure::{Failure, Outcome};
 use crate::ui::Progress;
-use crate::{built_in, inputs, places, signals, stacks, ui};
+use crate::{built_in, inputs, places, signals, stacks, ui, workspaces};
 
 const DEFAULT_PARALLELISM: u16 = 16;
 /// What one call may hold of each, with room to spare.
@@ -37,6 +37,8 @@ pub struct App {
     pub config: Config,
     pub config_file: Option<PathBuf>,
     pub fetcher: OnceLock<Arc<Fetcher>>,
+    /// Whether a variable with no value may be asked for.
+    pub takes_input: bool,
     lock_timeout: Option<Duration>,
 }
 
@@ -50,6 +52,7 @@ impl App {
             config,
             config_file,
             fetcher: OnceLock::new(),
+            takes_input: !global.no_input && ui::can_ask(),
             lock_timeout: global.lock_timeout.map(|it| it.0),
         })
     }
@@ -83,10 +86,10 @@ impl App {
         let recursive = args.source.recursive || self.config.recursive == Some(true);
         let files = inputs::manifest_files(&args.source.files, recursive)?;
         let tool = &args.source.tool;
-        let vars =
-            args.source.vars.iter().map(|(name, value)| (name.as_str(), value.as_str().into()));
+        let vars = args.source.vars.texts().map(|(name, value)| (name, value.into()));
         let named = files.into_iter().map(|path| (path, true));
-        let named = named.chain(tool.value_files.iter().map(|path| (path.into(), false)));
+        let attached = tool.value_files.iter().chain(args.source.vars.files());
+        let named = named.chain(attached.map(|path| (path.into(), false)));
         let read = |(path, is_document): (PathBuf, bool)| {
             let bytes = inputs::read_up_to(&path, self.limits().file_size)?;
             Ok(NamedFile { path, bytes, is_document })
@@ -97,6 +100,11 @@ impl App {
                 vars.chain(tool.params().map(|(name, value)| (name as &str, value))),
             )
             .into(),
+            assignments: args.source.vars.0.clone(),
+            setting: Setting {
+                workspace: workspaces::chosen(&args.source, &folder)?,
+                ..Setting::default()
+            },
             ..ExpandRequest::default()
         };
         Ok(Root { folder, generator: None, request, named_files })
@@ -132,6 +140,15 @@ impl Session {
         let by_path = || Some(app.config.name_of(&root.as_ref()?.folder)?.to_owned());
         let default = (!args.source.files.is_empty()).then(|| stacks::DEFAULT.to_owned());
         let name = args.source.stack.clone().or(default).or_else(by_path);
+        let workspace = root.as_ref().and_then(|it| it.request.setting.workspace.as_ref());
+        if let Some((name, workspace)) =
+            name.as_ref().zip(workspace).filter(|_| args.source.stack.is_none())
+        {
+            let problem = format!("the stack `{name}` cannot be the workspace `{workspace}` too");
+            return Err(Problem::new(problem)
+                .hint("name the workspace's own with `--stack`")
+                .into());
+        }
         let first = Self::with_section(app, args, root.clone(), name)?;
         if let Some((location, commit)) = args.source.location()?.zip(first.commit.as_ref()) {
             ui::note(&format!("reading `{location}` at commit {commit}"));
@@ -150,10 +167,7 @@ impl Session {
     /// The stack's name, by its files or else by its folder.
     pub fn declared_name(&self) -> Result<String> {
         let root = self.root.as_ref().ok_or_else(|| Problem::new("this run has no source"))?;
-        Ok(self
-            .reconciler
-            .stack_name(root)?
-            .unwrap_or_else(|| stacks::name_from_folder(&root.folder)))
+        Ok(stacks::name_for(root, self.reconciler.stack_name(root)?))
     }
 
     pub fn with_section(
@@ -180,8 +194,8 @@ impl Session {
             excludes: args.excludes.clone(),
             replaces: args.replaces.clone(),
             allow_empty: config.allow_empty == Some(true),
-            additive: !args.source.files.is_empty() || args.looks_at_added,
-            follows_contexts: args.only_looks,
+            additive: !args.source.files.is_empty() || args.purview == Purview::AddedRecords,
+            follows_contexts: args.purview != Purview::Source,
             take_over: args.take_over,
             waits: args.wait,
             seed: Seed { secret: saltern_store::fresh_secret()?, epoch: start_of_today() },
@@ -213,6 +227,7 @@ impl Session {
                 namespace: config.namespace.clone(),
                 kube_version: args.source.tool.kube_version.clone(),
                 allows_lookup: config.allow_lookup == Some(true),
+                names_cluster: config.context.is_some() || config.kubeconfig.is_some(),
                 ..root.request.setting.clone()
             };
             let inside = location.as_ref().map(|it| Path::new(it.path()));

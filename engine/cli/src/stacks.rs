@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
+use saltern_model::ports::Root;
+use saltern_model::protocol::Resource;
 use saltern_model::{Problem, Result, State, from_path, is_fetched, sha256, to_path};
 use saltern_store::{Home, Source, Stack};
 
 use crate::args::{PluginArgs, RunArgs, SourceArgs, ToolArgs, Which};
 use crate::fetching::{folder_of, source_at};
 use crate::session::{App, Session};
-use crate::{places, ui};
+use crate::workspaces::JOINT;
+use crate::{places, ui, workspaces};
 
 /// The stack that `-f` adds to.
 pub const DEFAULT: &str = "default";
@@ -22,6 +25,13 @@ pub fn name_from_folder(folder: &Path) -> String {
     let plain: String =
         if words.is_empty() { "stack".into() } else { words.join("-").chars().take(40).collect() };
     format!("{plain}-{}", &sha256(from_path(folder))[..8])
+}
+
+/// The name of a root stack that the operator has not named, given the one in its files.
+pub fn name_for(root: &Root, declared: Option<String>) -> String {
+    let name = declared.unwrap_or_else(|| name_from_folder(&root.folder));
+    let workspace = root.request.setting.workspace.iter().map(|it| format!("{JOINT}{it}"));
+    workspace.fold(name, |name, ending| name + &ending)
 }
 
 /// Where the stack that the flags name comes from.
@@ -51,6 +61,15 @@ pub fn applied_from(home: &Home, path: &Path) -> Result<Vec<String>> {
     stacks_where(home, |source| source.folder == folder)
 }
 
+/// Those of the stacks from a folder that are not another workspace's.
+fn applied_in_workspace(home: &Home, args: &SourceArgs, path: &Path) -> Result<Vec<String>> {
+    let (folder, mut names) = (folder_of(path), applied_from(home, path)?);
+    let (prefix, chosen) =
+        (format!("{}{JOINT}", name_from_folder(&folder)), workspaces::chosen(args, &folder)?);
+    names.retain(|name| name.strip_prefix(&prefix) == chosen.as_deref());
+    Ok(names)
+}
+
 /// The name that an apply of this folder would use. If its files cannot say, because they are
 /// broken, gone, or need a plugin, it is the one stack that was applied from there.
 pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
@@ -59,11 +78,20 @@ pub fn name_at(app: &App, path: Option<&Path>) -> Result<String> {
 
 /// Like [`name_at`]. The one stack that was applied from a URL is found with no request.
 pub fn name_of(app: &App, source: &SourceArgs) -> Result<String> {
-    let SourceArgs { path, revision, sub_path, loading, tool, cluster, .. } = source.clone();
+    let SourceArgs { path, revision, sub_path, loading, tool, cluster, workspace, .. } =
+        source.clone();
     let loading = PluginArgs { secrets: loading.secrets, ..PluginArgs::default() };
     let tool = ToolArgs { env: tool.env, name: tool.name, ..ToolArgs::default() };
-    let source =
-        SourceArgs { path, revision, sub_path, loading, tool, cluster, ..SourceArgs::default() };
+    let source = SourceArgs {
+        path,
+        revision,
+        sub_path,
+        loading,
+        tool,
+        cluster,
+        workspace,
+        ..SourceArgs::default()
+    };
     let path = &to_path(&source_of(&source, None)?.folder.unwrap_or_default());
     let args = RunArgs { source, ..RunArgs::default() };
     if let Some(name) = app.config.name_of(path) {
@@ -72,7 +100,7 @@ pub fn name_of(app: &App, source: &SourceArgs) -> Result<String> {
     // The one stack that was applied may be another environment's or release's.
     let applied = match args.source.tool.env.as_ref().or(args.source.tool.name.as_ref()) {
         Some(_) => Vec::new(),
-        None => applied_from(&app.home, path)?,
+        None => applied_in_workspace(&app.home, &args.source, path)?,
     };
     if let ([only], true) = (applied.as_slice(), is_fetched(path)) {
         return Ok(only.clone());
@@ -95,10 +123,12 @@ pub fn name_of(app: &App, source: &SourceArgs) -> Result<String> {
 pub fn existing(app: &App, which: &Which) -> Result<String> {
     let path = which.path.as_deref().unwrap_or(Path::new("."));
     let names = app.home.names()?;
-    let name = match (&which.stack, applied_from(&app.home, path)?.as_slice()) {
+    let applied = applied_in_workspace(&app.home, &SourceArgs::default(), path)?;
+    let name = match (&which.stack, applied.as_slice()) {
         (Some(name), _) | (None, [name]) => name.clone(),
         _ => match name_at(app, which.path.as_deref()) {
             Ok(name) if names.contains(&name) => name,
+            other if workspaces::is_module(path) => other?,
             // Whoever has only used `-f` has no other stack to mean.
             _ if which.path.is_none() && names.iter().any(|it| it == DEFAULT) => DEFAULT.into(),
             Err(_) if which.path.is_none() && names.len() == 1 => names[0].clone(),
@@ -114,9 +144,35 @@ pub fn existing(app: &App, which: &Which) -> Result<String> {
         .suggest(&name, names.iter().map(String::as_str)))
 }
 
+/// Fails if a new stack has resources under the very ids of one whose folder is gone.
+pub fn refuse_twin(
+    home: &Home,
+    name: &str,
+    folder: &Path,
+    resources: &dyn Fn() -> Vec<Resource>,
+) -> Result<()> {
+    for other in stacks_where(home, is_gone)? {
+        let records = home.peek(&other).map(|state| state.records).unwrap_or_default();
+        if let Some(Resource { id, .. }) =
+            resources().iter().find(|it| records.contains_key(&it.id))
+        {
+            let folder = folder.display();
+            return Err(Problem::new(format!(
+                "this may be the stack `{other}`, whose folder is gone and which has `{id}` too"
+            ))
+            .hint(format!(
+                "if it is, run `saltern state rename {other} {name} --folder {folder}`; if not, pass `--stack {name}` this once"
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Tells of stacks that this new one may really be.
 pub fn mention_relatives(home: &Home, name: &str, folder: &Path) -> Result<()> {
-    for other in applied_from(home, folder)? {
+    let own = name_from_folder(folder);
+    let is_sibling = |other: &String| name.starts_with(&own) && other.starts_with(&own);
+    for other in applied_from(home, folder)?.into_iter().filter(|it| !is_sibling(it)) {
         if home.info(&other)?.is_some_and(|info| info.resources > 0) {
             ui::note(&format!(
                 "the stack `{other}` came from this folder too; if `{name}` is its new name, run `saltern state rename {other} {name}`"

@@ -26,9 +26,9 @@ impl Reconciler {
         Unit::root(&self.0, root)?.generator.lock().stack_name(&root.request)
     }
 
-    /// Whether a source has a say in its stack's destruction, as it may know of more things than
-    /// the records do.
-    pub fn informs_destroy(&self, root: &Root) -> bool {
+    /// Whether a source's generator takes over another tool's records. It then has a say in a
+    /// destroy, as it may know of more things than the store does.
+    pub fn inherits(&self, root: &Root) -> bool {
         Unit::root(&self.0, root).is_ok_and(|unit| unit.generator.lock().inherits())
     }
 
@@ -112,6 +112,16 @@ impl Stack {
             }
         }
         resources
+    }
+
+    /// Whether its generator takes over another tool's records.
+    pub fn inherits(&self) -> bool {
+        self.root.unit.generator.lock().inherits()
+    }
+
+    /// What its generators have to say, though it stops nothing.
+    pub fn warnings(&self) -> Problems {
+        self.root.with_nested().iter().flat_map(|round| round.terms.warnings.clone()).collect()
     }
 
     /// How many resources it has; after [`check`](Self::check), how many are selected.

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::STACK_KIND;
-use saltern_model::protocol::generator::{Document, ExpandRequest};
+use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
@@ -283,6 +283,13 @@ impl Plugins for Sandbox {
                 plugin
             }
         };
+        let manifest = plugin.manifest();
+        if request.assignments.iter().any(|it| matches!(it, Assignment::File(_)))
+            && !manifest.generator.as_ref().is_some_and(|role| role.variable_files)
+        {
+            let name = &manifest.name;
+            return Err(Problem::new(format!("the generator `{name}` takes no `--var-file`")));
+        }
         let (tree, plugins, setting) =
             (tree.clone(), self.plugins.clone(), request.setting.clone());
         let (filters, exposure) = (self.filters.clone(), Arc::default());

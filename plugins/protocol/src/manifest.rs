@@ -95,6 +95,9 @@ pub struct Generator {
     pub fallback: Vec<String>,
     /// Whether it reads the files given with `-f`.
     pub documents: bool,
+    /// Whether it reads the files given with `--var-file`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub variable_files: bool,
     /// Whether it can expand while some parameters are unknown, and carries their marks along.
     pub unknown_params: bool,
     /// Whether it needs the stack's seed.

@@ -10,7 +10,7 @@ use saltern_model::{Problem, Record, Result};
 use saltern_reconcile::Sighting;
 use serde::Serialize;
 
-use crate::args::{GetArgs, RunArgs, SourceArgs, Which};
+use crate::args::{GetArgs, Purview, RunArgs, SourceArgs, Which};
 use crate::failure::{Exit, Outcome};
 use crate::session::{App, Session};
 use crate::{signals, stacks, ui};
@@ -136,10 +136,10 @@ impl Looker<'_> {
             }
             if !sessions.contains_key(&name) {
                 let source = SourceArgs { cluster: args.cluster.clone(), ..SourceArgs::default() };
-                let looks_at_added =
+                let is_added =
                     app.home.info(&name)?.is_some_and(|it| it.source == Default::default());
-                let run =
-                    RunArgs { source, only_looks: true, looks_at_added, ..RunArgs::default() };
+                let purview = if is_added { Purview::AddedRecords } else { Purview::Records };
+                let run = RunArgs { source, purview, ..RunArgs::default() };
                 sessions.insert(
                     name.clone(),
                     Session::with_section(app, &run, None, Some(name.clone()))?,

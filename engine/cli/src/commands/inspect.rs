@@ -9,7 +9,7 @@ use saltern_model::report::Report;
 use saltern_reconcile::Stack;
 use serde_json::{Value, json};
 
-use super::reconcile::{Purpose, prepare_source};
+use super::prepare::{Purpose, prepare_source};
 use crate::args::{Format, RunArgs, SourceArgs};
 use crate::failure::{Exit, Outcome};
 use crate::session::{App, Session};
@@ -63,19 +63,22 @@ pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome
                 .report;
         (report.resources.len(), report)
     } else {
-        let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
+        let mut root = session.root.clone().unwrap_or_default();
+        root.request.setting.checks_only = true;
+        let stack = session.reconciler.expand(&root)?;
         stack.check()?;
         let violations = stack.judge(policies)?;
-        (stack.count(), Report { violations, ..Report::default() })
+        (stack.count(), Report { violations, warnings: stack.warnings(), ..Report::default() })
     };
     if judges_plans && offline {
         ui::note("the policies that judge a whole plan were skipped");
     }
     let errors = report.problems();
+    ui::warnings(&report.warnings);
     ui::errors(&errors);
     if format.is_json() {
         ui::print_json(
-            &json!({ "checked": count, "violations": report.violations, "errors": errors }),
+            &json!({ "checked": count, "violations": report.violations, "errors": errors, "warnings": report.warnings }),
         )?;
         return Ok(Exit::of(&report));
     }
@@ -83,7 +86,7 @@ pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome
     let findings = [
         (errors.len(), "error"),
         (denials, "denial"),
-        (report.violations.len() - denials, "warning"),
+        (report.violations.len() - denials + report.warnings.len(), "warning"),
     ];
     let findings = Vec::from_iter(
         findings.iter().filter(|it| it.0 > 0).map(|(count, noun)| counted(*count, noun)),

@@ -3,12 +3,15 @@
 mod get;
 mod init;
 mod inspect;
+mod outputs;
 mod plugin;
+mod prepare;
 mod reconcile;
 mod records;
 mod saved_plan;
 mod state;
 mod status;
+mod workspace;
 
 use clap::CommandFactory;
 use saltern_model::Context;
@@ -32,13 +35,13 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
             };
             always_an_object(format, planned)
         }
-        Command::Apply(args) => {
+        Command::Apply { change: args, destroy: false } => {
             always_an_object(args.format, || match args.run.source.path.clone() {
                 Some(path) if saved_plan::is_one(&path) => saved_plan::apply(&global, &path, args),
                 _ => reconcile::change(&app()?, args, false),
             })
         }
-        Command::Destroy(args) => {
+        Command::Destroy(args) | Command::Apply { change: args, destroy: true } => {
             always_an_object(args.format, || reconcile::change(&app()?, args, true))
         }
         Command::Check { run, offline, format } => {
@@ -55,8 +58,9 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
             _ => records::show(&app()?, &which, None, show_secrets, format),
         },
         Command::Get(args) => get::get(&app()?, &args),
-        Command::Output(args) => records::output(&app()?, args),
-        Command::Init { path } => init::init(&path),
+        Command::Output(args) => outputs::output(&app()?, args),
+        Command::Init { path } => init::init(&path, app),
+        Command::Workspace(command) => workspace::run(&app()?, command),
         Command::State(command) => state::run(&app()?, command),
         Command::Plugin(command) => plugin::run(&global, command),
         Command::Completions { shell } => {

@@ -1,241 +1,22 @@
 //! `plan`, `apply` and `destroy`.
 
-use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
-use std::time::Instant;
 
-use saltern_model::protocol::Resource;
+use saltern_model::Problem;
 use saltern_model::report::Report;
-use saltern_model::{Problem, Result, State, to_path};
-use saltern_reconcile::{Plan, Run};
-use saltern_store::{Home, RunHeader, Source, Stack};
+use saltern_reconcile::Plan;
 
+use super::prepare::{Purpose, prepare};
 use super::saved_plan;
 use crate::args::{ChangeArgs, Format, RunArgs};
 use crate::failure::{Exit, Failure, Outcome};
-use crate::session::{App, Session};
+use crate::session::App;
 use crate::ui::report::View;
-use crate::{inputs, places, signals, stacks, ui};
-
-/// What a run is for.
-#[derive(Clone, Copy)]
-pub struct Purpose {
-    pub destroys: bool,
-    pub writes: bool,
-}
-
-/// A stack that is locked, checked, and ready to be planned or applied.
-pub struct Prepared {
-    pub session: Session,
-    pub name: String,
-    pub run: Run,
-    store: Arc<Stack>,
-    purpose: Purpose,
-    /// Its records have followed its folder, which the store does not know yet.
-    has_moved: bool,
-}
-
-impl Purpose {
-    fn command(self) -> &'static str {
-        match self {
-            Self { writes: false, .. } => "plan",
-            Self { destroys: true, .. } => "destroy",
-            Self { destroys: false, .. } => "apply",
-        }
-    }
-}
-
-/// A stack's store, locked, with what it remembers.
-struct Opened {
-    store: Arc<Stack>,
-    state: State,
-    has_moved: bool,
-}
-
-/// Fails unless the stack's records came from `source`, if one is given.
-fn open(
-    app: &App,
-    session: &Session,
-    name: &str,
-    source: Option<Source>,
-    purpose: Purpose,
-) -> Result<Opened> {
-    let open = if purpose.writes { Home::open } else { Home::open_to_read };
-    let store = Arc::new(open(&app.home, name, &app.waiting(purpose.command()))?);
-    let mut state = store.load()?;
-    let has_moved = source
-        .map_or(Ok(false), |source| stacks::follow_source(&store, name, &mut state, &source))?;
-    session.reconciler.stand_on(name, &state, app.home.first_seed(name)?);
-    let kept = Arc::downgrade(&store);
-    session.sandbox.use_kept_components(Box::new(move |digest| {
-        kept.upgrade().map_or(Ok(None), |it| it.plugin(digest))
-    }));
-    Ok(Opened { store, state, has_moved })
-}
-
-pub fn prepare(app: &App, args: &RunArgs, purpose: Purpose) -> Outcome<Prepared> {
-    signals::listen()?;
-    if !purpose.destroys {
-        return prepare_source(
-            app,
-            Session::start(app, args, Some(app.root(args)?))?,
-            args,
-            purpose,
-        );
-    }
-    let (args, name, source) = what_to_destroy(app, args, purpose)?;
-    let session = Session::with_section(app, &args, None, Some(name.clone()))?;
-    let policies = session.policies()?;
-    let Opened { store, state, has_moved } = open(app, &session, &name, source, purpose)?;
-    let run = session.reconciler.destroy(state, store.clone(), policies)?;
-    Ok(Prepared { session, name, run, store, purpose, has_moved })
-}
-
-pub fn prepare_source(
-    app: &App,
-    session: Session,
-    args: &RunArgs,
-    purpose: Purpose,
-) -> Outcome<Prepared> {
-    let root = session.root.clone().unwrap_or_default();
-    let source = if args.source.files.is_empty() {
-        Source {
-            recursive: root.request.recursive,
-            ..stacks::source_of(&args.source, session.commit.clone())?
-        }
-    } else {
-        Source::default()
-    };
-    let stand = |declared: Option<&str>| {
-        let name = session.name.as_deref().or(declared).map(str::to_owned);
-        let name = name.unwrap_or_else(|| stacks::name_from_folder(&root.folder));
-        let was_recursive = app
-            .home
-            .info(&name)
-            .ok()
-            .flatten()
-            .is_some_and(|it| it.source.recursive && it.resources > 0);
-        if was_recursive
-            && !source.recursive
-            && !args.source.no_recursive
-            && source.folder.is_some()
-        {
-            return Err(Problem::new(format!("the stack `{name}` was applied with `--recursive`"))
-                .hint(
-                    "pass that again; `--no-recursive` prunes what came from the folders inside",
-                ));
-        }
-        Ok((open(app, &session, &name, Some(source), purpose)?, name))
-    };
-    let (policies, stack) =
-        session.policies_beside(|| session.reconciler.expand_standing(&root, stand));
-    let (policies, (stack, (Opened { store, state, has_moved }, name))) = (policies?, stack?);
-    if store.info().is_none() && args.source.files.is_empty() && args.source.stack.is_none() {
-        stacks::mention_relatives(&app.home, &name, &root.folder)?;
-    }
-    stack.check()?;
-    let run = stack.run(state, store.clone(), policies)?;
-    Ok(Prepared { session, name, run, store, purpose, has_moved })
-}
-
-/// The flags, the stack, and the source that it must have come from. With `-f`, the files' resources
-/// become targets; with `--stack` alone, the stack's folder need not exist.
-fn what_to_destroy(
-    app: &App,
-    args: &RunArgs,
-    purpose: Purpose,
-) -> Outcome<(RunArgs, String, Option<Source>)> {
-    let (source, mut args) = (&args.source, args.clone());
-    if source.files.is_empty() {
-        let path = source.path.as_deref();
-        let name = source.stack.clone().map_or_else(|| stacks::name_of(app, source), Ok)?;
-        let from = stacks::source_of(source, None)?;
-        let folder = to_path(from.folder.as_deref().unwrap_or_default());
-        if app.home.info(&name)?.is_none() {
-            stacks::mention_relatives(&app.home, &name, &folder)?;
-        }
-        let is_checked = path.is_some() || source.stack.is_none();
-        return Ok((args, name, is_checked.then_some(from)));
-    }
-    let session = Session::start(app, &args, Some(app.root(&args)?))?;
-    let name = session.name.clone().unwrap_or_default();
-    let stack = session.reconciler.expand(&session.root.clone().unwrap_or_default())?;
-    let state = open(app, &session, &name, Some(Source::default()), purpose)?.state;
-    stack.check()?;
-    let is_chosen =
-        |(id, _): &(String, String)| args.targets.is_empty() || args.targets.contains(id);
-    let found = stack.records_in(&state);
-    let recorded: HashSet<&String> = found.iter().map(|(id, _)| id).collect();
-    for Resource { id, .. } in stack.resources(false).iter().filter(|it| !recorded.contains(&it.id))
-    {
-        let place =
-            if state.records.contains_key(id) { " in this cluster and namespace" } else { "" };
-        ui::note(&format!("`{id}` is not on record{place}, so it is left as it is"));
-    }
-    args.targets = found.into_iter().filter(is_chosen).map(|it| it.1).collect();
-    if args.targets.is_empty() {
-        // No target would mean all of them.
-        args.excludes.extend(state.records.values().map(|record| record.address().to_owned()));
-    }
-    Ok((args, name, Some(Source::default())))
-}
-
-impl Prepared {
-    pub fn plan(&self) -> Outcome<Plan> {
-        let mut plan = self.session.progress.during("Planning", || self.run.plan(&self.name))?;
-        plan.report.commit.clone_from(&self.session.commit);
-        Ok(plan)
-    }
-
-    /// Applies, and records the run. The stack is unlocked when this returns.
-    pub fn apply(self, app: &App, plan: Option<Plan>) -> Outcome<Report> {
-        let Self { session, name, run, store, purpose, has_moved } = self;
-        let (started, clock, is_new) =
-            (jiff::Timestamp::now(), Instant::now(), store.info().is_none());
-        signals::begin_applying();
-        if app.home.is_on_network() {
-            ui::warn("SALTERN_HOME is on a network file system, whose locks may not hold");
-        }
-        if has_moved {
-            run.with_state(|state| store.replace(state))?;
-        }
-        let third_parties = session
-            .sandbox
-            .plugins()
-            .filter(|it| !it.is_built_in() && !it.manifest().kinds.is_empty());
-        third_parties
-            .filter(|_| !purpose.destroys)
-            .try_for_each(|plugin| store.keep_plugin(plugin.component()))?;
-        let mut report = session.progress.during("Applying", || run.apply(&name, plan))?;
-        report.commit.clone_from(&session.commit);
-        let finished = run.with_state(|state| store.finish(state));
-        report.errors.extend(finished.err());
-        let header = RunHeader {
-            number: 0,
-            started: format!("{started:.0}"),
-            duration_ms: u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX),
-            command: purpose.command().into(),
-            user: places::user(),
-            succeeded: Exit::of(&report) == Exit::Done,
-            summary: report.summary,
-        };
-        if let Err(problem) = store.record_run(header, &report, &app.limits()) {
-            ui::warn(&format!("the run is not in the history: {problem}"));
-        }
-        let made = (is_new && store.info().is_some()).then(|| store.folder().to_owned());
-        store.unlock();
-        // Freeing a large graph piece by piece would only delay the exit.
-        std::mem::forget((run, session));
-        made.inspect(|folder| {
-            ui::note(&format!("made the store of the stack `{name}` in `{}`", folder.display()))
-        });
-        Ok(report)
-    }
-}
+use crate::{inputs, ui};
 
 pub fn print(report: &Report, view: View, format: Format) -> Outcome {
     let problems = report.problems();
+    ui::warnings(&report.warnings);
     ui::errors(&problems);
     if format.is_json() {
         ui::print_json(report)?;
@@ -255,7 +36,7 @@ fn name_places(report: &Report, is_wanted: bool) {
 
 pub fn plan(
     app: &App,
-    args: RunArgs,
+    mut args: RunArgs,
     destroys: bool,
     out: Option<&Path>,
     detailed: bool,
@@ -268,7 +49,7 @@ pub fn plan(
         // Makes the key, from which a new stack's seed comes, before the plan and not after it.
         app.home.seal("plan", &())?;
     }
-    let prepared = prepare(app, &args, Purpose { destroys, writes: false })?;
+    let prepared = prepare(app, &mut args, Purpose { destroys, writes: false })?;
     let plan = prepared.plan()?;
     match out {
         Some(path) if Exit::of(&plan.report) == Exit::Done => {
@@ -289,7 +70,11 @@ pub fn plan(
     })
 }
 
-pub fn change(app: &App, ChangeArgs { run: args, format }: ChangeArgs, destroys: bool) -> Outcome {
+pub fn change(
+    app: &App,
+    ChangeArgs { run: mut args, format }: ChangeArgs,
+    destroys: bool,
+) -> Outcome {
     let (verb, yes) = (if destroys { "destroy" } else { "apply" }, args.yes);
     if !yes && !ui::can_ask() {
         return Err(Problem::new(format!(
@@ -298,7 +83,7 @@ pub fn change(app: &App, ChangeArgs { run: args, format }: ChangeArgs, destroys:
         .hint("pass `--yes` to go ahead without asking")
         .into());
     }
-    let prepared = prepare(app, &args, Purpose { destroys, writes: true })?;
+    let prepared = prepare(app, &mut args, Purpose { destroys, writes: true })?;
     let plan = (!yes || prepared.run.needs_plan()).then(|| prepared.plan()).transpose()?;
     let mut view = View::Applied;
     if let Some(Plan { report, is_void, .. }) = &plan {

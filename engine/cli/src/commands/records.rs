@@ -1,20 +1,14 @@
-//! `show`, `state show`, `state list` and `output`: what a stack has on record, masked.
+//! `show`, `state show` and `state list`: what a stack has on record, masked.
 
-use std::path::{Path, PathBuf};
-
-use saltern_model::protocol::generator::Marked;
-use saltern_model::protocol::{Object, pointer};
+use saltern_model::protocol::{JOIN_KIND, Object};
 use saltern_model::{MASK, Problem, Record, Redactor, State, masked_spec};
 use serde_json::{Value, json};
 
-use crate::args::{Format, OutputArgs, Which};
-use crate::failure::{Exit, Failure, Outcome};
+use super::outputs::outputs_of;
+use crate::args::{Format, Which};
+use crate::failure::{Exit, Outcome};
 use crate::session::App;
 use crate::{stacks, ui};
-
-fn shown(value: &Value, sensitive: &[String], show_secrets: bool) -> Value {
-    pointer::replaced(value, if show_secrets { &[] } else { sensitive }, &MASK.into())
-}
 
 fn view(record: &Record, show_secrets: bool) -> Value {
     let mut redactor = Redactor::default();
@@ -38,26 +32,13 @@ fn view(record: &Record, show_secrets: bool) -> Value {
         ("place", record.binding.as_ref().map(|it| json!(it.in_words().replace('`', "")))),
         ("plugin", record.plugin.as_ref().map(|plugin| json!(plugin))),
         ("unfinished", record.intent.as_ref().map(|intent| json!(intent.kind))),
+        ("tainted", record.tainted.then_some(json!(true))),
         ("superseded", record.is_superseded().then_some(json!(true))),
     ];
     for (name, value) in extras {
         value.into_iter().for_each(|value| view[name] = value);
     }
     view
-}
-
-fn outputs_of(state: &State, show_secrets: bool) -> Object {
-    let entry = |(name, Marked { value, sensitive, .. }): (&String, &Marked)| {
-        (
-            name.clone(),
-            json!({ "value": shown(value, sensitive, show_secrets), "sensitive": !sensitive.is_empty() }),
-        )
-    };
-    let exports =
-        state.records.values().filter(|it| !it.is_superseded()).flat_map(|it| &it.exports);
-    let hidden = |value: &Value| Marked { sensitive: vec![String::new()], ..value.clone().into() };
-    let exports = exports.map(|(name, value)| entry((name, &hidden(value))));
-    exports.chain(state.outputs.iter().map(entry)).collect()
 }
 
 pub fn missing(state: &State, id: &str) -> Problem {
@@ -80,8 +61,13 @@ pub fn show(
             view(record.ok_or_else(|| missing(&state, id))?, show_secrets)
         }
         None => {
-            let resources =
-                Vec::from_iter(state.records.values().map(|record| view(record, show_secrets)));
+            let resources = Vec::from_iter(
+                state
+                    .records
+                    .values()
+                    .filter(|it| it.kind != JOIN_KIND)
+                    .map(|record| view(record, show_secrets)),
+            );
             json!({ "stack": name, "resources": resources, "outputs": outputs_of(&state, show_secrets) })
         }
     };
@@ -89,65 +75,28 @@ pub fn show(
     Ok(Exit::Done)
 }
 
-pub fn list(app: &App, which: &Which, format: Format) -> Outcome {
-    let state = app.home.peek(&stacks::existing(app, which)?)?;
-    let records = state.records.values();
+pub fn list(app: &App, mut which: Which, all: bool, format: Format) -> Outcome {
+    let is_address = |path: &mut std::path::PathBuf| {
+        let is_stack = || stacks::applied_from(&app.home, path).is_ok_and(|it| !it.is_empty());
+        !path.exists() && !is_stack()
+    };
+    let address = which.path.take_if(is_address).map(|it| [it.to_string_lossy().into_owned()]);
+    let state = app.home.peek(&stacks::existing(app, &which)?)?;
+    let is_listed = |it: &&std::sync::Arc<Record>| {
+        it.kind != JOIN_KIND
+            && (all || !it.incidental)
+            && address.iter().all(|names| it.is_named_by(names))
+    };
+    let mut records = state.records.values().filter(is_listed).peekable();
+    if let (Some([address]), None) = (&address, records.peek()) {
+        return Err(missing(&state, address).into());
+    }
     if format.is_json() {
         ui::print_json(&Vec::from_iter(
             records.map(|it| json!({ "id": it.address(), "kind": it.kind })),
         ))?;
     } else {
         ui::print(&String::from_iter(records.map(|record| ui::inline(record.address()) + "\n")));
-    }
-    Ok(Exit::Done)
-}
-
-pub fn output(
-    app: &App,
-    OutputArgs { words, stack, raw, show_secrets, format }: OutputArgs,
-) -> Outcome {
-    let is_path = |word: &str| {
-        word.contains('/')
-            || matches!(word, "." | "..")
-            || stacks::applied_from(&app.home, Path::new(word)).is_ok_and(|it| !it.is_empty())
-    };
-    let (path, name) = match words.as_slice() {
-        [path, name] => (Some(path), Some(name)),
-        [path] if stack.is_none() && is_path(path) => (Some(path), None),
-        words => (None, words.first()),
-    };
-    let state =
-        app.home.peek(&stacks::existing(app, &Which { path: path.map(PathBuf::from), stack })?)?;
-    let outputs = outputs_of(&state, show_secrets || raw);
-    // `NAME.MEMBER` is one member of an output, which is as hidden as the whole.
-    let find = |name: &str| match outputs.get(name) {
-        Some(whole) => Some(&whole["value"]),
-        None => {
-            let (name, member) = name.rsplit_once('.')?;
-            let whole = &outputs.get(name)?["value"];
-            if whole == MASK { Some(whole) } else { whole.get(member) }
-        }
-    };
-    let unknown = |name: &str| {
-        Problem::new(format!("the stack has no output `{name}`"))
-            .suggest(name, outputs.keys().map(String::as_str))
-    };
-    match name.map(|name| find(name).ok_or_else(|| unknown(name))).transpose()? {
-        None if raw => {
-            return Err(Failure::usage(Problem::new("`--raw` needs the name of one output")));
-        }
-        None if format.is_json() => ui::print_json(&outputs)?,
-        None => {
-            let line = |(name, it): (&String, &Value)| {
-                format!("{} = {}\n", ui::inline(name), ui::report::show_value(&it["value"]))
-            };
-            ui::print(&String::from_iter(outputs.iter().map(line)));
-        }
-        Some(value) if raw => {
-            ui::print_raw(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-        }
-        Some(value) if format.is_json() => ui::print_json(value)?,
-        Some(value) => ui::print(&(ui::report::show_value(value) + "\n")),
     }
     Ok(Exit::Done)
 }

@@ -10,7 +10,8 @@ use saltern_model::{Context, Problem, Result, Size, sha256};
 use saltern_reconcile::Plan;
 use serde::{Deserialize, Serialize};
 
-use super::reconcile::{Prepared, Purpose, prepare, print};
+use super::prepare::{Prepared, Purpose, prepare};
+use super::reconcile::print;
 use crate::args::{ChangeArgs, Format, Global, RunArgs};
 use crate::failure::{Failure, Outcome};
 use crate::inputs;
@@ -128,9 +129,9 @@ pub fn apply(
     std::env::set_current_dir(&working_folder).context(|| {
         format!("cannot enter `{}`, where the plan was made", working_folder.display())
     })?;
-    let prepared = prepare(&app, &args, Purpose { destroys, writes: true })?;
+    let prepared = prepare(&app, &mut args, Purpose { destroys, writes: true })?;
     let plan = prepared.plan()?;
-    if plan.report.is_denied() {
+    if plan.is_void {
         return print(&plan.report, View::Plan, format);
     }
     let now = Seen::of(&prepared, &plan)?;

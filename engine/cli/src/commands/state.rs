@@ -1,9 +1,10 @@
 //! `state`: edits and moves a stack's records. No target is touched.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use saltern_model::protocol::pointer::covered;
-use saltern_model::{Context, Problem, Result, Size, counted};
+use saltern_model::protocol::pointer::below;
+use saltern_model::{Context, Problem, Record, Result, Size, counted};
 
 use super::records;
 use crate::args::{SourceArgs, StateCommand, Which};
@@ -16,11 +17,12 @@ const LARGEST_EXPORT: Size = Size(4 << 30);
 pub fn run(app: &App, command: StateCommand) -> Outcome {
     let named = |stack: Option<String>| stacks::existing(app, &Which { path: None, stack });
     let done = match command {
-        StateCommand::List { which, format } => return records::list(app, &which, format),
+        StateCommand::List { which, all, format } => return records::list(app, which, all, format),
         StateCommand::Show { id, which, show_secrets, format } => {
             return records::show(app, &which, Some(&id), show_secrets, format);
         }
         StateCommand::Rm { ids, stack } => forget(app, &named(stack)?, &ids)?,
+        StateCommand::Mv { old, new, stack } => move_records(app, &named(stack)?, &old, &new)?,
         StateCommand::Rename { old, new, folder } => {
             rename(app, &named(Some(old))?, new, folder.as_deref())?
         }
@@ -54,21 +56,40 @@ pub fn run(app: &App, command: StateCommand) -> Outcome {
 fn forget(app: &App, name: &str, ids: &[String]) -> Result<String> {
     let store = app.home.open(name, &app.waiting("state rm"))?;
     let mut state = store.load()?;
-    if let Some(id) = ids.iter().find(|id| state.records.values().all(|it| it.address() != *id)) {
+    let is_named = |record: &Record, id: &String| {
+        record.address() == id
+            || record.aliases.contains(id)
+            || record.parent.as_ref().is_some_and(|stack| below(stack, id).is_some())
+    };
+    if let Some(id) = ids.iter().find(|id| state.records.values().all(|it| !is_named(it, id))) {
         return Err(records::missing(&state, id));
     }
     let before = state.records.len();
-    let is_inside = |record: &saltern_model::Record| {
-        record.parent.as_ref().is_some_and(|stack| covered(ids, stack))
-    };
-    state
-        .records
-        .retain(|_, record| !ids.iter().any(|id| id == record.address()) && !is_inside(record));
+    state.records.retain(|_, record| !ids.iter().any(|id| is_named(record, id)));
     store.replace(&state)?;
     Ok(format!(
         "Forgot {}; no target was touched",
         counted(before - state.records.len(), "resource")
     ))
+}
+
+fn move_records(app: &App, name: &str, old: &str, new: &str) -> Result<String> {
+    let store = app.home.open(name, &app.waiting("state mv"))?;
+    let mut state = store.load()?;
+    let named =
+        state.records.values().filter(|it| it.id == old || it.aliases.iter().any(|it| it == old));
+    let moved = |it: &Record| Some((it.id.clone(), format!("{new}{}", it.id.strip_prefix(old)?)));
+    let moves = BTreeMap::from_iter(named.filter_map(|it| moved(it)));
+    if moves.is_empty() {
+        return Err(records::missing(&state, old));
+    } else if new.is_empty() || new.contains(char::is_control) {
+        return Err(Problem::new("an id is not empty, and has no control characters"));
+    } else if let Some(taken) = moves.values().find(|it| state.records.contains_key(*it)) {
+        return Err(Problem::new(format!("`{taken}` is on record already")));
+    }
+    state.renaming(&moves).into_iter().for_each(|edit| state.apply(edit));
+    store.replace(&state)?;
+    Ok(format!("Moved {}; no target was touched", counted(moves.len(), "record")))
 }
 
 fn rename(app: &App, old: &str, new: Option<String>, folder: Option<&Path>) -> Result<String> {

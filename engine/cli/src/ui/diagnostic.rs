@@ -116,6 +116,10 @@ fn tell_all(rendered: impl Iterator<Item = String>) {
     }
 }
 
+pub fn warnings(problems: &[Problem]) {
+    tell_all(problems.iter().take(MOST_SHOWN).map(|problem| render(Level::WARNING, problem)));
+}
+
 pub fn errors(problems: &[Problem]) {
     let shown = problems.iter().take(MOST_SHOWN).map(|problem| render(Level::ERROR, problem));
     let rest = problems.len().checked_sub(MOST_SHOWN).filter(|rest| *rest > 0);

@@ -12,11 +12,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use anstyle::{AnsiColor, Style};
+use saltern_model::protocol::generator::Question;
 use saltern_model::protocol::names::printable;
 use saltern_model::{Problem, because};
 use serde::Serialize;
 
-pub use diagnostic::{errors, hide, remember_file, show_lines_from};
+pub use diagnostic::{errors, hide, remember_file, show_lines_from, warnings};
 pub use progress::Progress;
 
 use crate::failure::Exit;
@@ -154,4 +155,21 @@ pub fn confirm(question: &str) -> bool {
             && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
     };
     can_ask() && progress::with_display_hidden(ask)
+}
+
+/// One line, or `None` at the end of the input.
+pub fn ask(Question { name, description, sensitive }: &Question) -> Option<String> {
+    use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
+    let usual = tcgetattr(io::stdin()).ok().filter(|_| *sensitive);
+    if let Some(mut silent) = usual.clone() {
+        silent.local_flags.remove(LocalFlags::ECHO);
+        silent.local_flags.insert(LocalFlags::ECHONL);
+        tcsetattr(io::stdin(), SetArg::TCSANOW, &silent).ok()?;
+    }
+    let about = String::from_iter(description.lines().map(|it| format!("  {}\n", printable(it))));
+    tell(&format!("{}\n{about}  Enter a value: ", paint(BOLD, format!("var.{}", inline(name)))));
+    let mut answer = String::new();
+    let length = io::stdin().read_line(&mut answer).unwrap_or_default();
+    usual.iter().for_each(|usual| _ = tcsetattr(io::stdin(), SetArg::TCSANOW, usual));
+    (length > 0).then(|| answer.trim_end_matches(['\r', '\n']).into())
 }

@@ -1,0 +1,82 @@
+//! Terraform's spellings of flags.
+
+use std::ffi::OsString;
+
+/// With one more dash, each is a flag of ours, or is refused under its whole name.
+const LONG_FLAGS: [&str; 34] = [
+    "-auto-approve",
+    "-backend",
+    "-backend-config",
+    "-backup",
+    "-chdir",
+    "-compact-warnings",
+    "-destroy",
+    "-detailed-exitcode",
+    "-exclude",
+    "-force",
+    "-from-module",
+    "-generate-config-out",
+    "-get",
+    "-help",
+    "-input",
+    "-lock",
+    "-lock-timeout",
+    "-migrate-state",
+    "-no-color",
+    "-or-create",
+    "-out",
+    "-parallelism",
+    "-plugin-dir",
+    "-raw",
+    "-refresh",
+    "-refresh-only",
+    "-replace",
+    "-show-sensitive",
+    "-state",
+    "-state-out",
+    "-target",
+    "-var",
+    "-var-file",
+    "-version",
+];
+
+/// Each asks for what Saltern does anyway, or for less care than it takes.
+const NEEDLESS: [&str; 11] = [
+    "-backend=false",
+    "-backend=true",
+    "-compact-warnings",
+    "-get=true",
+    "-input=true",
+    "-lock=false",
+    "-lock=true",
+    "-reconfigure",
+    "-refresh=true",
+    "-upgrade",
+    "-upgrade=true",
+];
+
+/// The arguments, with Terraform's spellings turned into Saltern's.
+pub fn with_native_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let (mut are_operands, mut is_output) = (false, false);
+    let respell = |argument: OsString| {
+        are_operands |= argument == "--";
+        is_output |= argument == "output";
+        let text = argument.to_str().filter(|_| !are_operands).unwrap_or_default();
+        let words: &[&str] = match (text, text.split('=').next().unwrap_or_default()) {
+            _ if NEEDLESS.contains(&text) => &[],
+            ("-input=false", _) => &["--no-input"],
+            // Scripts read Terraform's secrets this way.
+            ("-json", _) if is_output => &["--output=json", "--show-secrets"],
+            ("-json", _) => &["--output=json"],
+            ("-show-sensitive", _) => &["--show-secrets"],
+            (_, flag) if LONG_FLAGS.contains(&flag) => {
+                let is_switch = ["-auto-approve", "-destroy", "-or-create"].contains(&flag);
+                let text = text.strip_suffix("=true").filter(|_| is_switch).unwrap_or(text);
+                return vec![format!("-{text}").into()];
+            }
+            _ => return vec![argument],
+        };
+        words.iter().map(OsString::from).collect()
+    };
+    arguments.flat_map(respell).collect()
+}
