@@ -192,3 +192,48 @@ fn state_rm_forgets_and_touches_nothing() {
     site.run("destroy --yes").succeeds();
     assert_eq!(site.tree("."), ["a", "saltern.yaml"]);
 }
+
+#[test]
+fn an_ignored_field_counts_only_when_the_thing_is_made() {
+    let stack = |contents: &str, mode: &str| {
+        format!(
+            "resources:\n  note:\n    kind: file.managed\n    lifecycle: {{ ignore-changes: [contents] }}\n    \
+             spec: {{ name: note, contents: {contents}, mode: '{mode}' }}\n"
+        )
+    };
+    let site = Site::new(&stack("first", "0644"));
+    site.run("apply --yes").succeeds();
+    site.write("saltern.yaml", stack("second", "0644"));
+    site.run("plan --detailed-exitcode").succeeds();
+    site.write("note", "by hand\n");
+    site.run("plan --detailed-exitcode").succeeds();
+    site.write("saltern.yaml", stack("second", "0600"));
+    site.run("apply --yes").succeeds().says("1 updated");
+    assert_eq!(site.read("note"), "by hand\n");
+    site.sh("rm note").succeeds();
+    site.run("apply --yes").succeeds().says("1 created");
+    assert_eq!(site.read("note"), "second\n");
+}
+
+#[test]
+fn a_former_id_and_state_mv_each_carry_a_record_over() {
+    let stack = |id: &str, former: &str| {
+        format!(
+            "resources:\n  {id}: {{ kind: value.held, spec: {{}}, lifecycle: {{ former-ids: [{former}] }} }}\n"
+        )
+    };
+    let site = Site::new(&stack("old", ""));
+    site.run("apply --yes").succeeds();
+    let outputs = |id: &str| {
+        site.run(&format!("state show {id} -o json")).succeeds().json()["outputs"].clone()
+    };
+    let first = outputs("old");
+    site.write("saltern.yaml", stack("new", "old"));
+    site.run("plan --detailed-exitcode").exits(2).says("its id was `old`");
+    site.run("state list").succeeds().says("old");
+    site.run("apply --yes").succeeds().says("1 unchanged");
+    site.run("state mv new newer").succeeds();
+    site.write("saltern.yaml", stack("newer", ""));
+    site.run("plan --detailed-exitcode").succeeds();
+    assert_eq!(outputs("newer"), first);
+}

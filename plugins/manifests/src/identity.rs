@@ -44,7 +44,8 @@ pub(crate) fn lower(object: Value, is_for_printing: bool) -> Result<Resource, Ve
     id.extend(["/", name]);
     id.extend(context.or(cluster).into_iter().flat_map(|choice| ["@", choice]));
     let kind = [group.unwrap_or("core"), "/", kind].concat();
-    let lifecycle = Lifecycle { on_removal: OnRemoval::Delete, prevent_destroy, ..Lifecycle::default() };
+    let lifecycle =
+        Lifecycle { on_removal: OnRemoval::Delete, prevent_destroy, ..Lifecycle::default() };
     Ok(Resource { lifecycle, ..Resource::new(id, kind, object) })
 }
 

@@ -77,7 +77,11 @@ pub fn copy_part(value: &mut Value, model: &Value, pointer: &str) {
     let key = keys(pointer).last().unwrap_or_default();
     if wanted.is_some() && value.pointer(above).is_none() {
         let mut shell = model.clone();
-        shell.pointer_mut(above).and_then(Value::as_object_mut).into_iter().for_each(|it| it.clear());
+        shell
+            .pointer_mut(above)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .for_each(|it| it.clear());
         copy_part(value, &shell, above);
     }
     match (value.pointer_mut(above), wanted) {

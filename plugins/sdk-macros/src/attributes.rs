@@ -25,7 +25,9 @@ impl KindOptions {
                 "kind" => return text(meta).map(|name| options.name = Some(name)),
                 "ownership" => one_of(meta, &OWNERSHIPS)?,
                 "category" => text(meta)?.into(),
-                "survey" | "observe" | "conclude" | "secret_outputs" | "traceless" => Value::Bool(true),
+                "survey" | "observe" | "conclude" | "secret_outputs" | "traceless" => {
+                    Value::Bool(true)
+                }
                 _ => {
                     return Err(meta.error(
                         "expected `kind`, `ownership`, `category`, `survey`, `observe`, \

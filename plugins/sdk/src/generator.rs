@@ -6,7 +6,8 @@ use saltern_protocol::Origin;
 use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{
-    Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved, Setting,
+    Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved,
+    Setting,
 };
 use saltern_protocol::text::decode_text;
 

@@ -80,7 +80,8 @@ impl<T: State> Module for T {
         // A field that the spec leaves out is not managed, so it is not compared.
         for (name, wanted) in crate::field::members(self.to_json())? {
             let there = found.as_ref().and_then(|found| found.get(&name));
-            let is_ignored = found.is_some() && pointer::covered(host.ignored(), &pointer::child("", &name));
+            let is_ignored =
+                found.is_some() && pointer::covered(host.ignored(), &pointer::child("", &name));
             if there != Some(&wanted) && !is_ignored {
                 let replaces = found.is_some() && T::REPLACING.contains(&name.as_str());
                 let change = Change::new(&pointer::child("", &name), there.cloned(), wanted);

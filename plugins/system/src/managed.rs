@@ -1,5 +1,6 @@
 //! `file.managed`.
 
+use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::{Change, Description, Plan};
 use saltern_sdk::{
     Attributes, Metadata, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer,
@@ -129,8 +130,10 @@ impl Managed {
         found: Option<&Metadata>,
     ) -> Result<(Option<Contents<'_>>, Option<Contents<'_>>)> {
         let old = found.map(|found| Contents::of_file(host, &self.name, found)).transpose()?;
+        let is_ignored = |field: &&str| pointer::covered(host.ignored(), field);
+        let stays = self.replace == Some(false) || ["/contents", "/source"].iter().any(is_ignored);
         let new = match (self.text(), &self.source) {
-            _ if old.is_some() && self.replace == Some(false) => None,
+            _ if old.is_some() && stays => None,
             (Some(text), _) => Some(Contents::of_text(text)),
             (None, Some(source)) => Some(Contents::of_source(host, source)?),
             (None, None) => old.is_none().then(|| Contents::of_text(String::new())),

@@ -216,5 +216,10 @@ fn descend(whole: &Marked, keys: &[&str], label: &str) -> Result<Marked> {
         })?;
         label = format!("{label}.{key}");
     }
-    Ok(Marked { value: value.clone(), unknown: pointer::within(&whole.unknown, &at), sensitive, ..Marked::default() })
+    Ok(Marked {
+        value: value.clone(),
+        unknown: pointer::within(&whole.unknown, &at),
+        sensitive,
+        ..Marked::default()
+    })
 }

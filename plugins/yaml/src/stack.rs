@@ -6,11 +6,12 @@ use std::rc::Rc;
 use saltern_manifests::tree::{self, Content, Member, Node, Position, Rules};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::{Document, Marked, Output, ResolveRequest, Subject};
-use saltern_sdk::protocol::{Edge, Lifecycle, OnRemoval, pointer};
+use saltern_sdk::protocol::{Edge, OnRemoval, pointer};
 
 use crate::evaluate::{Names, Stage, evaluate};
 
 pub const TOP_KEYS: [&str; 4] = ["name", "vars", "resources", "outputs"];
+const LIFECYCLE_KEYS: [&str; 4] = ["on-removal", "prevent-destroy", "ignore-changes", "former-ids"];
 const RESOURCE_KEYS: [&str; 8] =
     ["kind", "spec", "after", "require", "onchanges", "onfail", "lifecycle", "sensitive"];
 /// Looking for near names costs time for each, and nobody reads more than this.
@@ -255,14 +256,13 @@ impl Reading<'_> {
                 "require" => self.edges(member, Condition::Ready, &mut resource),
                 "onchanges" => self.edges(member, Condition::Changed, &mut resource),
                 "onfail" => self.edges(member, Condition::Failed, &mut resource),
-                "lifecycle" => resource.lifecycle = self.lifecycle(&member.value),
+                "lifecycle" => self.lifecycle(&member.value, &mut resource),
                 "sensitive" => hidden = self.names(member),
                 _ => {}
             }
         }
         for (name, at) in hidden {
-            let field =
-                name.split('.').fold(String::new(), |above, key| pointer::child(&above, key));
+            let field = field_named(name);
             if resource.spec.pointer(&field).is_none() {
                 self.fail(at, Problem::new(format!("the spec has no field `{name}` to hide")));
             }
@@ -291,9 +291,17 @@ impl Reading<'_> {
         }
     }
 
-    fn lifecycle(&mut self, node: &Node) -> Lifecycle {
-        let mut lifecycle = Lifecycle::default();
-        for member in self.known_members(node, "`lifecycle`", &["on-removal", "prevent-destroy"]) {
+    fn lifecycle(&mut self, node: &Node, Resource { lifecycle, handling, .. }: &mut Resource) {
+        for member in self.known_members(node, "`lifecycle`", &LIFECYCLE_KEYS) {
+            if member.key == "ignore-changes" {
+                handling
+                    .ignore_changes
+                    .extend(self.names(member).iter().map(|it| field_named(it.0)));
+                continue;
+            } else if member.key == "former-ids" {
+                handling.former_ids.extend(self.names(member).iter().map(|it| it.0.to_owned()));
+                continue;
+            }
             let (value, _) = self.value(&member.value);
             let wanted = match (member.key.as_str(), value.value) {
                 ("prevent-destroy", Value::Bool(prevent)) => {
@@ -314,7 +322,6 @@ impl Reading<'_> {
             };
             self.fail(member.value.at, Problem::new(format!("`{}` must be {wanted}", member.key)));
         }
-        lifecycle
     }
 
     fn output(&mut self, Member { key: name, at, value: node }: &Member) {
@@ -341,4 +348,9 @@ impl Reading<'_> {
             });
         }
     }
+}
+
+/// The pointer to a field whose name may hold dots.
+fn field_named(name: &str) -> String {
+    name.split('.').fold(String::new(), |above, key| pointer::child(&above, key))
 }

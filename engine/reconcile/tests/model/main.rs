@@ -28,6 +28,7 @@ struct Step {
     source: Vec<Resource>,
     cues: Vec<Cue>,
     plans_first: bool,
+    removes_first: bool,
     destroys: bool,
     parallelism: usize,
     /// A thing whose value someone else changes first.
@@ -46,6 +47,7 @@ fn sources() -> impl Strategy<Value = Vec<Resource>> {
         let resource = |(at, (value, edges, is_late)): (usize, Parts)| {
             let spec = json!({ "name": if moves { names[at] } else { ids[at] }, "value": value });
             let mut resource = Resource::new(ids[at], "thing", spec);
+            resource.lifecycle.create_before_destroy = edges.len() == 2;
             for (earlier, condition) in edges.into_iter().filter(|_| at > 0) {
                 resource = resource.when(ids[earlier.index(at)], condition);
             }
@@ -66,11 +68,13 @@ fn steps() -> impl Strategy<Value = Step> {
     let trouble = select(vec![Refuse, RefuseAfter, Break, BreakAfter, Pend, Crash, CrashAfter]);
     let cues = vec(prop_oneof![2 => Just(Succeed), 1 => trouble], 0..8);
     let drift = prop::option::of(select(NAMES.to_vec()));
-    (sources(), cues, any::<bool>(), prop::bool::weighted(0.1), 1..4_usize, drift).prop_map(
-        |(source, cues, plans_first, destroys, parallelism, drift)| Step {
+    let switches = (any::<bool>(), prop::bool::weighted(0.4), prop::bool::weighted(0.1));
+    (sources(), cues, switches, 1..4_usize, drift).prop_map(
+        |(source, cues, (plans_first, removes_first, destroys), parallelism, drift)| Step {
             source,
             cues,
             plans_first,
+            removes_first,
             destroys,
             parallelism,
             drift,
@@ -83,6 +87,7 @@ fn run(world: &World, step: &Step) -> Report {
     let state = {
         let reality = &mut *world.0.lock();
         (reality.source, reality.cues) = (step.source.clone(), step.cues.clone());
+        reality.removes_first = step.removes_first;
         (reality.has_crashed, reality.unsynced, reality.finished, reality.changes) =
             Default::default();
         step.drift
@@ -101,7 +106,7 @@ fn run(world: &World, step: &Step) -> Report {
         false => stack.run(state.clone(), shared.clone(), shared),
     };
     let run = run.unwrap();
-    let plan = step.plans_first.then(|| run.plan("test").unwrap());
+    let plan = (step.plans_first || run.needs_plan()).then(|| run.plan("test").unwrap());
     {
         let reality = &mut *world.0.lock();
         assert!(
@@ -134,7 +139,14 @@ fn check_order(world: &World, step: &Step, before: &State, report: &Report) {
             before.records.values().all(|it| it.intent.is_none() && !it.is_superseded())
                 && !has_cycle(before);
         if *deletes && is_acyclic && declared(id).is_none() {
-            for dependent in before.records.values().filter(|it| it.depends_on.contains(id)) {
+            // Where removals go first, only a dependent that is deleted too goes before it.
+            let is_deleted =
+                |other: &String| reality.changes.iter().any(|it| it.0 == *other && it.1);
+            let goes_before = |other: &String| {
+                !step.removes_first || declared(other).is_none() && is_deleted(other)
+            };
+            let dependents = before.records.values().filter(|it| it.depends_on.contains(id));
+            for dependent in dependents.filter(|it| goes_before(&it.id)) {
                 assert!(had_ended(&dependent.id), "`{id}` was deleted before `{}`", dependent.id);
             }
         }

@@ -49,6 +49,7 @@ pub struct Reality {
     pub cues: Vec<Cue>,
     pub has_crashed: bool,
     pub source: Vec<Resource>,
+    pub removes_first: bool,
     /// Ids in the order that their turns ended.
     pub finished: Vec<String>,
     /// Each change that was tried: the id, whether it is a delete, and how many turns had ended.
@@ -200,8 +201,10 @@ impl Generator for World {
     }
 
     fn expand(&mut self, _: &ExpandRequest) -> Result<Expansion> {
+        let reality = self.0.lock();
         Ok(Expansion {
-            resources: self.0.lock().source.clone(),
+            resources: reality.source.clone(),
+            removes_first: reality.removes_first,
             empty_on_purpose: true,
             ..Expansion::default()
         })
