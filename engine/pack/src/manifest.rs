@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use saltern_protocol::access::{Notes, Scope};
 use saltern_protocol::connection::Provider;
-use saltern_protocol::manifest::{Endpoint, Kind, Manifest};
+use saltern_protocol::manifest::{Endpoint, Manifest};
 use saltern_protocol::text::decode_text;
-use saltern_protocol::{Origin, Problem, STACK_KIND, pointer};
+use saltern_protocol::{CALL_KIND, JOIN_KIND, Origin, Problem, STACK_KIND, pointer};
 
 use crate::Result;
 
@@ -39,13 +39,17 @@ pub fn read_yaml<T: serde::de::DeserializeOwned>(file: &str, bytes: Vec<u8>) -> 
     })
 }
 
-pub fn add_kinds(manifest: &mut Manifest, section: &[u8]) -> Result<()> {
-    for kinds in serde_json::Deserializer::from_slice(section).into_iter::<BTreeMap<String, Kind>>()
-    {
-        for (name, kind) in kinds? {
-            if manifest.kinds.insert(name.clone(), kind).is_some() {
-                return Err(Problem::new(format!("the kind `{name}` is declared twice"))
-                    .hint("the SDK derives `kinds`, so `plugin.yaml` need not list them"));
+/// Adds the kinds or the functions that the SDK left in a section.
+pub fn add<T: serde::de::DeserializeOwned>(
+    what: &str,
+    known: &mut BTreeMap<String, T>,
+    section: &[u8],
+) -> Result<()> {
+    for entries in serde_json::Deserializer::from_slice(section).into_iter::<BTreeMap<String, T>>() {
+        for (name, entry) in entries? {
+            if known.insert(name.clone(), entry).is_some() {
+                return Err(Problem::new(format!("the {what} `{name}` is declared twice"))
+                    .hint(format!("the SDK derives `{what}s`, so `plugin.yaml` need not list them")));
             }
         }
     }
@@ -67,11 +71,17 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
     }
     for (name, kind) in &manifest.kinds {
         let field = pointer::child("/kinds", name);
-        if name.is_empty() || name == STACK_KIND {
+        if ["", STACK_KIND, JOIN_KIND, CALL_KIND].contains(&name.as_str()) {
             return Err(Problem::new(format!("`{name}` cannot name a kind")).field(field));
         }
         Notes::of(&kind.schema)
             .map_err(|cause| Problem::new(format!("kind `{name}`: {cause}")).field(field))?;
+    }
+    for (name, function) in &manifest.functions {
+        Notes::of(&function.schema).map_err(|cause| {
+            Problem::new(format!("function `{name}`: {cause}"))
+                .field(pointer::child("/functions", name))
+        })?;
     }
     if manifest.filter.as_ref().is_some_and(|it| it.magic.is_empty() && it.attributes.is_empty()) {
         return Err(Problem::new("a filter needs `magic` or `attributes`, to claim its files")
@@ -152,6 +162,7 @@ fn check_endpoint(endpoint: &Endpoint) -> Result<()> {
 pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     let roles = [
         ("state", "kinds", !manifest.kinds.is_empty()),
+        ("functions", "functions", !manifest.functions.is_empty()),
         ("generator", "generator", manifest.generator.is_some()),
         ("filter", "filter", manifest.filter.is_some()),
         ("policy", "policy", manifest.policy.is_some()),
@@ -171,7 +182,7 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     }
     if roles.iter().all(|(_, _, declared)| !declared) {
         return Err(Problem::new(
-            "the component exports no role: state, generator, filter or policy",
+            "the component exports no role: state, functions, generator, filter or policy",
         ));
     }
     Ok(())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::connection::Selector;
+use crate::invocation::{Invocation, Reply};
 use crate::{Act, Heirloom, Object, Origin, Problem, Resource, is_default};
 
 /// A JSON value with its unknown and sensitive parts marked by pointers.
@@ -98,6 +99,9 @@ pub struct ExpandRequest {
     pub applying: bool,
     /// The resources that the last answer waited for, by id.
     pub dependencies: BTreeMap<String, Dependency>,
+    /// The command line, for a generator that is asked to answer one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub invocation: Option<Invocation>,
 }
 
 /// What a stack is generated for.
@@ -214,6 +218,14 @@ pub struct Expansion {
     /// In the first round: an apply is planned whole, and changes nothing if that plan fails. Then
     /// what is removed or replaced is deleted, before anything is made.
     pub removes_first: bool,
+    /// The resources are a script. They take their turns one at a time, in this order, and edges
+    /// lead only to earlier ones. Each may manage what any other does, and one whose kind or spec is
+    /// wrong fails only at its turn.
+    pub in_order: bool,
+    /// For an invocation: the answer, if that needs no run.
+    pub reply: Option<Reply>,
+    /// For an invocation: the run is a plan.
+    pub plans_only: bool,
     /// Ids and aliases of resources that have left the source, and whose real things stay.
     pub releases: Vec<String>,
     /// Aliases whose declarations stand, though some of their resources may have left the source.
@@ -252,6 +264,10 @@ pub enum Subject {
     Output(String),
     /// What follows the turn of the resource with this id, which is among the dependencies.
     Epilogue(String),
+    /// The turn of the resource with this id, which is among the dependencies.
+    Review(String),
+    /// The resource of the kind `call` with this id: carry it out, and give its outputs.
+    Call(String),
 }
 
 /// The request of `resolve`, whose answer is a [`Resolved`].
@@ -264,6 +280,10 @@ pub struct ResolveRequest {
     /// This is an apply, so nothing may stay unknown.
     #[serde(default, skip_serializing_if = "is_default")]
     pub applying: bool,
+    /// The ids behind its `notifies` edges that have changed, in this run or in an earlier one
+    /// that did not get to this resource.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub notifiers: Vec<String>,
 }
 
 /// The answer of `resolve`.
@@ -288,6 +308,12 @@ pub struct Resolved {
     /// In an epilogue: what to do before the thing is deleted, unless it is tainted.
     #[serde(skip_serializing_if = "is_default")]
     pub before_delete: Vec<Act>,
+    /// In a review: the resource has another turn, after this many milliseconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub again_after_ms: Option<u64>,
+    /// In a review: the resource counts as a success, though it failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub forgiven: bool,
     /// What the operator should know, though it stops nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub warnings: Vec<Problem>,

@@ -10,6 +10,10 @@ use crate::{Object, Origin, is_default};
 /// it, and its generator is asked to `resolve` it. It is in no report.
 pub const JOIN_KIND: &str = "join";
 
+/// The kind of an act that its own generator carries out, when an apply asks it to `resolve` the
+/// subject `call`. Its spec is free, and is there for plans and policies to see.
+pub const CALL_KIND: &str = "call";
+
 /// How a resource is managed, apart from what it should be like.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -49,6 +53,16 @@ pub struct Handling {
     /// `resolve` is called after its turn, for its epilogue.
     #[serde(skip_serializing_if = "is_default")]
     pub has_epilogue: bool,
+    /// `resolve` is called after its module or its call has had its turn, whatever came of that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_review: bool,
+    /// If it fails or is skipped in an apply, no more turns begin.
+    #[serde(skip_serializing_if = "is_default")]
+    pub halts: bool,
+    /// It is only planned, in an apply too, so that others can depend on whether it would change.
+    /// It is in no report.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rehearsal: bool,
     /// It only serves others: it is neither counted nor listed in the state.
     #[serde(skip_serializing_if = "is_default")]
     pub silent: bool,

@@ -10,8 +10,10 @@ pub mod access;
 pub mod calls;
 pub mod connection;
 pub mod filter;
+pub mod functions;
 pub mod generator;
 mod handling;
+pub mod invocation;
 pub mod manifest;
 pub mod names;
 pub mod pointer;
@@ -21,7 +23,7 @@ mod resource;
 pub mod state;
 pub mod text;
 
-pub use handling::{Act, Handling, Heirloom, JOIN_KIND};
+pub use handling::{Act, CALL_KIND, Handling, Heirloom, JOIN_KIND};
 pub use problem::{Origin, Problem, did_you_mean};
 pub use resource::{Condition, Edge, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest};
 

@@ -14,6 +14,9 @@ pub const MANIFEST_SECTION: &str = "saltern:manifest";
 /// The custom section in which the SDK leaves the kinds that it derived, for the packer.
 pub const KINDS_SECTION: &str = "saltern:kinds";
 
+/// The same for the functions.
+pub const FUNCTIONS_SECTION: &str = "saltern:functions";
+
 /// What a plugin is, and what it asks to touch. It is the author's claim; the operator grants.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,6 +31,9 @@ pub struct Manifest {
     /// The kinds that it manages. A name may hold `*`; the most exact claim wins.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub kinds: BTreeMap<String, Kind>,
+    /// The functions that it answers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub functions: BTreeMap<String, Function>,
     /// Present if it is a generator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generator: Option<Generator>,
@@ -69,6 +75,29 @@ pub struct Kind {
     /// A word under which `saltern get` lists it with other kinds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub category: Option<String>,
+}
+
+/// One function.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Function {
+    /// The JSON Schema of its arguments, whose `x-saltern` notes say what each grants.
+    pub schema: Value,
+    /// Other names that take the same arguments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aliases: Vec<String>,
+    /// It changes something, so no plan may call it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub writes: bool,
+}
+
+impl Manifest {
+    /// Each function under each of its names.
+    pub fn named_functions(&self) -> impl Iterator<Item = (&String, &Function)> {
+        self.functions.iter().flat_map(|(name, function)| {
+            std::iter::once(name).chain(&function.aliases).map(move |name| (name, function))
+        })
+    }
 }
 
 /// Who else may manage the same real thing.
@@ -160,6 +189,9 @@ pub struct Capabilities {
     /// For a generator: the others that `calls.expand` may start.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub generators: Vec<String>,
+    /// For a generator: the functions that `calls.call` may call. A name may hold `*`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<String>,
     /// For a generator: it may use `calls.fetch`.
     #[serde(skip_serializing_if = "is_default")]
     pub downloads: bool,

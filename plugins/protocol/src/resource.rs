@@ -69,6 +69,8 @@ pub enum Condition {
     Changed,
     /// At least one of the resources named by such edges failed.
     Failed,
+    /// Its turn is over, whatever came of it. If it changed, the other is notified.
+    Notifies,
 }
 
 /// How a resource ends.

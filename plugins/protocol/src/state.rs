@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::connection::{Connected, Offer, Selector};
-use crate::{Object, OnRemoval, is_default};
+use crate::{Object, OnRemoval, Problem, is_default};
 
 /// The request of `describe`, `plan`, `apply`, `delete` and `observe`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,6 +43,9 @@ pub struct Request<'a> {
     /// The thing is another's. `plan` should only give its outputs, or `create` if there is none.
     #[serde(skip_serializing_if = "is_default")]
     pub observe_only: bool,
+    /// A resource behind one of its `notifies` edges has changed, or in a plan would.
+    #[serde(skip_serializing_if = "is_default")]
+    pub notified: bool,
     /// For `plan`, what `survey` said of it. For `apply`, what `plan` said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<Cow<'a, Value>>,
@@ -340,6 +343,12 @@ pub struct Applied {
     /// For `delete`: why the thing was left in place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept: Option<String>,
+    /// For `apply`: it has failed, and has these outputs all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Problem>,
+    /// For `apply`: it turned out to change nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unchanged: bool,
 }
 
 /// An operation that the target has accepted and not finished.

@@ -13,6 +13,8 @@ const OWNERSHIPS: [&str; 3] = ["sole", "same-kind", "part"];
 #[derive(Default)]
 pub struct KindOptions {
     pub name: Option<String>,
+    /// For a function's arguments: its names.
+    pub functions: Vec<String>,
     /// Members of the kind's entry in the manifest.
     pub traits: Map<String, Value>,
 }
@@ -23,15 +25,16 @@ impl KindOptions {
         each_option(attributes, |key, meta| {
             let value = match key {
                 "kind" => return text(meta).map(|name| options.name = Some(name)),
+                "function" => return text(meta).map(|name| options.functions.push(name)),
                 "ownership" => one_of(meta, &OWNERSHIPS)?,
                 "category" => text(meta)?.into(),
-                "survey" | "observe" | "conclude" | "secret_outputs" | "traceless" => {
+                "survey" | "observe" | "conclude" | "secret_outputs" | "traceless" | "writes" => {
                     Value::Bool(true)
                 }
                 _ => {
                     return Err(meta.error(
                         "expected `kind`, `ownership`, `category`, `survey`, `observe`, \
-                         `conclude`, `secret_outputs` or `traceless`",
+                         `conclude`, `secret_outputs`, `traceless`, `function` or `writes`",
                     ));
                 }
             };

@@ -6,13 +6,13 @@ mod attributes;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Error, Fields, FieldsNamed, Ident, Result};
 
 use attributes::{FieldOptions, KindOptions, documentation};
 
-/// Derives a type's JSON form, its schema and, with `kind`, its entry in the manifest.
+/// Derives a type's JSON form, its schema and, with `kind` or `function`, its entry in the manifest.
 #[proc_macro_derive(Spec, attributes(spec))]
 pub fn derive_spec(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let input = syn::parse_macro_input!(input as DeriveInput);
@@ -66,7 +66,7 @@ fn derive_struct(input: &DeriveInput, fields: &FieldsNamed) -> Result<TokenStrea
     let kind = derive_kind(input, &replacing)?;
     Ok(quote! {
         const _: () = {
-            use ::saltern_sdk::derive_support::{Field, Kind, Object, Rope, Value, members, put, take};
+            use ::saltern_sdk::derive_support::{Field, Kind, Object, Rope, Signature, Value, members, put, take};
             impl Field for #ident {
                 const SCHEMA: Rope = Rope::List(&[Rope::Text(#head), #(#schema,)* Rope::Text("}")]);
                 fn from_json(value: Value) -> ::saltern_sdk::Result<Self> {
@@ -85,21 +85,37 @@ fn derive_struct(input: &DeriveInput, fields: &FieldsNamed) -> Result<TokenStrea
 }
 
 fn derive_kind(input: &DeriveInput, replacing: &[String]) -> Result<TokenStream> {
-    let KindOptions { name: Some(name), traits } = KindOptions::parse(&input.attrs)? else {
-        return Ok(TokenStream::new());
-    };
-    let traits: String = traits.iter().map(|(key, value)| format!("\"{key}\":{value},")).collect();
-    let schema = left_open(&json!({ "description": documentation(&input.attrs) }));
-    let head = format!(r#"{{{}:{{{traits}"schema":{schema}"#, json!(name));
+    let KindOptions { name, functions, mut traits } = KindOptions::parse(&input.attrs)?;
     let ident = &input.ident;
-    Ok(quote! {
-        impl Kind for #ident {
-            const NAME: &'static str = #name;
-            const REPLACING: &'static [&'static str] = &[#(#replacing),*];
-            const MANIFEST: Rope =
-                Rope::List(&[Rope::Text(#head), <Self as Field>::SCHEMA, Rope::Text("}}}")]);
+    let entry = |name: &str, traits: &Map<String, Value>| {
+        let traits = String::from_iter(traits.iter().map(|(key, it)| format!("\"{key}\":{it},")));
+        let schema = left_open(&json!({ "description": documentation(&input.attrs) }));
+        let head = format!(r#"{{{}:{{{traits}"schema":{schema}"#, json!(name));
+        quote!(Rope::List(&[Rope::Text(#head), <Self as Field>::SCHEMA, Rope::Text("}}}")]))
+    };
+    let writes = traits.remove("writes").is_some();
+    let kind = name.map(|name| {
+        let manifest = entry(&name, &traits);
+        quote! {
+            impl Kind for #ident {
+                const NAME: &'static str = #name;
+                const REPLACING: &'static [&'static str] = &[#(#replacing),*];
+                const MANIFEST: Rope = #manifest;
+            }
         }
-    })
+    });
+    let signature = functions.split_first().map(|(name, aliases)| {
+        let traits = [("aliases".into(), json!(aliases)), ("writes".into(), json!(writes))];
+        let manifest = entry(name, &Map::from_iter(traits));
+        quote! {
+            impl Signature for #ident {
+                const NAMES: &'static [&'static str] = &[#(#functions),*];
+                const WRITES: bool = #writes;
+                const MANIFEST: Rope = #manifest;
+            }
+        }
+    });
+    Ok(quote!(#kind #signature))
 }
 
 fn derive_enum(ident: &Ident, data: &DataEnum) -> Result<TokenStream> {

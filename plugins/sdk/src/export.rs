@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::Once;
 
+use saltern_protocol::functions::Returned;
 use saltern_protocol::generator::{Expansion, Resolved};
 use saltern_protocol::manifest::matches;
 use saltern_protocol::policy::LoadRequest;
@@ -14,12 +15,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::filter::exports::saltern::plugin::filter::Guest as FilterGuest;
+use crate::bindings::functions::exports::saltern::plugin::functions::Guest as FunctionsGuest;
 use crate::bindings::generator::exports::saltern::plugin::generator::Guest as GeneratorGuest;
 use crate::bindings::policy::exports::saltern::plugin::policy::Guest as PolicyGuest;
 use crate::bindings::saltern::plugin::types::Failure;
 use crate::bindings::state::exports::saltern::plugin::state::Guest as StateGuest;
 use crate::bindings::to_failure;
-use crate::{Filter, Generator, Level, Module, Policy, Problem, Result, Source, Stored, state};
+use crate::{
+    Filter, Function, Generator, Level, Module, Policy, Problem, Result, Source, Stored, function,
+    state,
+};
 
 /// Exports the state role for these kinds, and puts their schemas in the manifest.
 #[macro_export]
@@ -44,6 +49,34 @@ macro_rules! export_plugin {
                 static KINDS: [u8; ENTRIES.size()] = ENTRIES.to_array();
                 type Role = $crate::export::Role<Kinds>;
                 $crate::bindings::state::export_state_role!(Role with_types_in $crate::bindings::state);
+            };
+        };
+    };
+}
+
+/// Exports the functions role, and puts these functions' schemas in the manifest.
+#[macro_export]
+macro_rules! export_functions {
+    ($($function:ty),+ $(,)?) => {
+        const _: () = {
+            // As in `export_plugin!`.
+            #[allow(dead_code)]
+            fn in_use(_: Functions, _: ($($function,)+)) {}
+            struct Functions;
+            impl $crate::export::Functions for Functions {
+                const ALL: &'static [$crate::export::Callee] =
+                    &[$($crate::export::Callee::of::<$function>()),+];
+            }
+            #[cfg(target_arch = "wasm32")]
+            #[allow(unsafe_code)]
+            const _: () = {
+                const ENTRIES: $crate::Rope =
+                    $crate::Rope::List(&[$(<$function as $crate::Signature>::MANIFEST),+]);
+                #[unsafe(link_section = "saltern:functions")]
+                #[used]
+                static FUNCTIONS: [u8; ENTRIES.size()] = ENTRIES.to_array();
+                type Role = $crate::export::Role<Functions>;
+                $crate::bindings::functions::export_functions_role!(Role with_types_in $crate::bindings::functions);
             };
         };
     };
@@ -110,6 +143,22 @@ pub trait Session {
 
 pub trait Kinds {
     const ALL: &'static [Calls];
+}
+
+pub trait Functions {
+    const ALL: &'static [Callee];
+}
+
+/// One function's entry point.
+pub struct Callee {
+    names: &'static [&'static str],
+    call: fn(Request<'static>) -> Result<Returned>,
+}
+
+impl Callee {
+    pub const fn of<T: Function>() -> Self {
+        Self { names: T::NAMES, call: function::answer::<T> }
+    }
 }
 
 /// One kind's entry points.
@@ -195,6 +244,17 @@ impl<K: Kinds> StateGuest for Role<K> {
     }
 }
 
+impl<F: Functions> FunctionsGuest for Role<F> {
+    fn call(request: String) -> Result<String, Failure> {
+        answer(&request, |request: Request<'_>| {
+            match F::ALL.iter().find(|callee| callee.names.contains(&&*request.kind)) {
+                Some(callee) => (callee.call)(request),
+                None => Err(Problem::new(format!("the plugin has no function `{}`", request.kind))),
+            }
+        })
+    }
+}
+
 impl<S: Session<State: Generator>> GeneratorGuest for Role<S> {
     fn stack_name(request: String) -> Result<Option<String>, Failure> {
         handle(&request, |request| S::State::stack_name(&Source(request)))
@@ -218,6 +278,10 @@ impl<S: Session<State: Generator>> GeneratorGuest for Role<S> {
 
     fn locate(id: String, field: String) -> Option<String> {
         serde_json::to_string(&S::slot().with_borrow(|it| it.locate(&id, &field))?).ok()
+    }
+
+    fn reply(account: String) -> Result<String, Failure> {
+        answer(&account, |account| S::slot().with_borrow_mut(|it| it.reply(account)))
     }
 }
 

@@ -26,6 +26,16 @@ pub trait Kind: Field {
     const MANIFEST: Rope;
 }
 
+/// The arguments of a function. Derive it with [`Spec`](crate::Spec) and `function = "…"`.
+pub trait Signature: Field {
+    /// The function's names.
+    const NAMES: &'static [&'static str];
+    /// Whether it changes something.
+    const WRITES: bool;
+    /// A JSON object with its entry for the manifest's `functions`.
+    const MANIFEST: Rope;
+}
+
 /// A path on the machine. A relative one starts at the stack's folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path(String);

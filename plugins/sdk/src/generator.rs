@@ -9,6 +9,7 @@ use saltern_protocol::generator::{
     Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved,
     Setting,
 };
+use saltern_protocol::invocation::{Account, Invocation, Reply};
 use saltern_protocol::text::decode_text;
 
 use crate::bindings::to_problem;
@@ -32,6 +33,12 @@ pub trait Generator: Default {
         None
     }
 
+    /// What to print after the run that an [invocation](Source::invocation) asked for.
+    fn reply(&mut self, account: Account) -> Result<Reply> {
+        let _ = account;
+        Err(Problem::new("the generator answers no command line"))
+    }
+
     /// The name that the files give their stack. Implement it if `expand` gives one.
     fn stack_name(source: &Source) -> Result<Option<String>> {
         let _ = source;
@@ -40,6 +47,7 @@ pub trait Generator: Default {
 }
 
 /// A generator's inputs. Paths start at the stack's folder.
+#[derive(Clone)]
 pub struct Source(pub(crate) ExpandRequest);
 
 impl Source {
@@ -58,6 +66,11 @@ impl Source {
     /// The names of the parameters that were given to this very stack, and so must not go unused.
     pub fn given_names(&self) -> impl Iterator<Item = &str> {
         self.0.params.value.as_object().into_iter().flatten().map(|(name, _)| name.as_str())
+    }
+
+    /// The command line, if the generator is asked to answer one.
+    pub fn invocation(&self) -> Option<&Invocation> {
+        self.0.invocation.as_ref()
     }
 
     /// `--var` and `--var-file`, in the order in which the operator gave them.

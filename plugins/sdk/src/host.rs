@@ -72,6 +72,11 @@ impl Reader {
         self.call.observe_only
     }
 
+    /// Whether a resource that notifies this one has changed, or in a plan would.
+    pub fn notified(&self) -> bool {
+        self.call.notified
+    }
+
     /// The connection that `describe` chose. The first `describe` has none.
     pub fn connection(&self) -> Option<&Connected> {
         self.call.connection.as_deref()
@@ -240,6 +245,17 @@ impl Writer {
         let pending = Pending { token: token.into(), retry_after_ms: milliseconds(wait) };
         self.answer.borrow_mut().pending = Some(pending);
         Ok(())
+    }
+
+    /// In an apply, fails the resource and keeps its outputs, which an error would lose.
+    pub fn fail(&self, problem: Problem) -> Result<()> {
+        self.answer.borrow_mut().failure = Some(problem);
+        Ok(())
+    }
+
+    /// In an apply, says that it turned out to change nothing.
+    pub fn unchanged(&self) {
+        self.answer.borrow_mut().unchanged = true;
     }
 
     /// In a delete, says why the thing is left in place.

@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | state module | [`State`], or [`Module`] to write the plan yourself | [`export_plugin!`] |
 //! | generator | [`Generator`] | [`export_generator!`] |
+//! | functions | [`Function`] | [`export_functions!`] |
 //! | filter | [`Filter`] | [`export_filter!`] |
 //! | policy | [`Policy`] | [`export_policy!`] |
 //!
@@ -54,6 +55,7 @@ pub mod export;
 pub mod fake;
 mod field;
 mod filter;
+mod function;
 mod generator;
 mod host;
 mod http;
@@ -72,18 +74,21 @@ pub use bindings::saltern::plugin::fs::{Attributes, Metadata, NodeType};
 pub use bindings::saltern::plugin::http::{Request, Response};
 pub use bindings::saltern::plugin::log::Level;
 pub use bindings::saltern::plugin::source::Entry;
-pub use field::{Field, Kind, OneOrMany, Path};
+pub use field::{Field, Kind, OneOrMany, Path, Signature};
 pub use filter::{Filter, Stored};
+pub use function::{Function, call, functions};
 pub use generator::{Generator, Source};
 pub use host::{Reader, Writer};
 pub use policy::{Findings, Policy};
 pub use rope::Rope;
+pub use saltern_protocol::functions::{FunctionCall, Returned};
 pub use saltern_protocol::{self as protocol, Problem};
 /// Derives a spec's JSON form, its schema and its grant.
 ///
 /// On a struct: `kind = "…"`, and optionally `ownership = "…"`, `category = "…"`, `survey`,
-/// `observe`, `conclude`, `secret_outputs` and `traceless`. A struct without `kind`, or a plain enum, can be the type
-/// of a field.
+/// `observe`, `conclude`, `secret_outputs` and `traceless`. For a function's arguments:
+/// `function = "…"`, once for each name, and optionally `writes`. A struct with neither, or a plain
+/// enum, can be the type of a field.
 ///
 /// On a field: `grant = "…"`, `parents`, `force`, `target = "…"`, `replace`, `sensitive`,
 /// `default` and `rename = "…"`. `docs/plugins.md` explains each.
@@ -107,15 +112,15 @@ pub mod prelude {
     pub use saltern_protocol::{Condition, Origin, Resource};
 
     pub use crate::{
-        Filter, Findings, Generator, Path, Policy, Problem, Reader, Request, Response, Result,
-        Source, Spec, State, Stored, Value, Writer, export_filter, export_generator, export_plugin,
-        export_policy, json,
+        Filter, Findings, Function, Generator, Path, Policy, Problem, Reader, Request, Response,
+        Result, Returned, Source, Spec, State, Stored, Value, Writer, export_filter,
+        export_functions, export_generator, export_plugin, export_policy, json,
     };
 }
 
 #[doc(hidden)]
 pub mod derive_support {
-    pub use crate::field::{Field, Kind, members, put, take, unexpected};
+    pub use crate::field::{Field, Kind, Signature, members, put, take, unexpected};
     pub use crate::protocol::Object;
     pub use crate::{Rope, Value};
 }

@@ -215,6 +215,19 @@ pub mod calls {
         })
     }
 
+    pub fn call(request: &str) -> Answer<String> {
+        with_host(|host| {
+            let call: crate::FunctionCall = serde_json::from_str(request)?;
+            let missing = || Problem::new(format!("there is no function `{}`", call.function));
+            let function = host.functions.get_mut(&call.function).ok_or_else(missing)?;
+            Ok(serde_json::to_string(&function(&call)?)?)
+        })
+    }
+
+    pub fn functions() -> Vec<String> {
+        super::CURRENT.with_borrow(|host| host.functions.keys().cloned().collect())
+    }
+
     pub fn schema(kind: &str) -> Option<String> {
         super::CURRENT.with_borrow(|host| host.schemas.get(kind).map(ToString::to_string))
     }

@@ -14,13 +14,14 @@ use saltern_protocol::access::{Granted, Notes};
 use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::filter::FilterRequest;
+use saltern_protocol::functions::{FunctionCall, Returned};
 use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
 use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
 
 use crate::{
-    Filter, Generator, Metadata, Module, NodeType, Outcome, Piped, Policy, Problem, Request,
-    Response, Result, Source, Stored, Value, Writer, state,
+    Field, Filter, Function, Generator, Metadata, Module, NodeType, Outcome, Piped, Policy,
+    Problem, Request, Response, Result, Source, Stored, Value, Writer, state,
 };
 
 thread_local! {
@@ -30,6 +31,7 @@ thread_local! {
 
 type Server = Box<dyn FnMut(&Request) -> Response>;
 type Generators = Box<dyn FnMut(&Delegation) -> Result<Expansion>>;
+type Functions = Box<dyn FnMut(&FunctionCall) -> Result<Returned>>;
 type Programs = Box<dyn FnMut(&[String]) -> Outcome>;
 type Pipes = Box<dyn FnMut(&[String], &[u8]) -> Piped>;
 
@@ -42,12 +44,15 @@ pub struct FakeHost {
     programs: Option<Programs>,
     pipes: Option<Pipes>,
     generators: Option<Generators>,
+    functions: BTreeMap<String, Functions>,
     downloads: HashMap<Download, String>,
     connection: Option<Connected>,
     /// The environment variables that a generator finds.
     pub variables: Vec<(String, String)>,
     /// The schemas of the kinds that other plugins claim.
     pub schemas: BTreeMap<String, Value>,
+    /// Whether the resource is told that it was notified.
+    pub notified: bool,
     /// The time since 1970.
     pub now: std::time::Duration,
     random_bytes_given: u64,
@@ -109,6 +114,15 @@ impl FakeHost {
         self.generators = Some(Box::new(other));
     }
 
+    /// Answers a generator that calls the function `name`.
+    pub fn on_call(
+        &mut self,
+        name: &str,
+        function: impl FnMut(&FunctionCall) -> Result<Returned> + 'static,
+    ) {
+        self.functions.insert(name.into(), Box::new(function));
+    }
+
     /// Answers a download with a path, at or below which its files were [`put`](Self::put).
     pub fn serve(&mut self, download: Download, path: &str) {
         self.downloads.insert(download, path.into());
@@ -146,6 +160,17 @@ impl FakeHost {
         self.change(spec, None, T::delete)?;
         self.record = None;
         Ok(())
+    }
+
+    /// Calls a function by one of its names.
+    pub fn call<T: Function>(&mut self, name: &str, arguments: &T) -> Result<Returned> {
+        let request = Call {
+            kind: name.to_owned().into(),
+            spec: Cow::Owned(arguments.to_json()),
+            connection: self.connection.clone().map(Cow::Owned),
+            ..Call::default()
+        };
+        self.granting(arguments, T::WRITES, || crate::function::answer::<T>(request))
     }
 
     /// Runs a generator over the files that were [`put`](Self::put).
@@ -205,10 +230,10 @@ impl FakeHost {
             let attempt = Some("00000000-0000-4000-8000-000000000001".into());
             let hint = hint.take().map(Cow::Owned);
             let request = Call { attempt, token, hint, ..self.request(spec) };
-            let Applied { outputs, private, pending, .. } =
+            let Applied { outputs, private, pending, failure, .. } =
                 self.granting(spec, true, || state::change(request, act))?;
             self.record(spec, outputs, private);
-            let Some(pending) = pending else { return Ok(()) };
+            let Some(pending) = pending else { return failure.map_or(Ok(()), Err) };
             token = Some(pending.token.into());
         }
         Err(Problem::new("still pending after 1,000 calls"))
@@ -234,11 +259,12 @@ impl FakeHost {
             spec,
             previous,
             connection,
+            notified: self.notified,
             ..Call::default()
         }
     }
 
-    fn granting<T: Module, A>(
+    fn granting<T: Field, A>(
         &mut self,
         spec: &T,
         may_write: bool,
@@ -249,7 +275,8 @@ impl FakeHost {
         self.serving(call)
     }
 
-    fn serving<A>(&mut self, call: impl FnOnce() -> A) -> A {
+    /// Runs any code of a generator, such as its `resolve`, with this host behind its imports.
+    pub fn serving<A>(&mut self, call: impl FnOnce() -> A) -> A {
         CURRENT.set(std::mem::take(self));
         let answer = call();
         *self = CURRENT.take();
