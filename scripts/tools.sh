@@ -137,6 +137,22 @@ need_kustomize() {
   )
 }
 
+# Salt, Ansible and pyinfra, for the benchmark. Salt pins its dependencies, so it lives apart.
+need_salt_peers() {
+  own_python salt salt-call salt==3008.4
+  own_python salt-peers pyinfra ansible-core==2.19.3 pyinfra==3.10.0
+}
+
+# own_python FOLDER PROGRAM PACKAGE==VERSION…
+own_python() {
+  local prefix=$BUILD_CACHE/$1
+  [[ -x $prefix/bin/$2 ]] && return
+  say "installing ${*:3} from PyPI into $prefix"
+  python3 -c 'import ensurepip' 2> /dev/null || install_system python3-venv
+  python3 -m venv --clear "$prefix"
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "${@:3}"
+}
+
 # Google's Python client, and the discovery documents that come with it.
 need_google_client() {
   need_python google-auth==2.63.7 google-api-python-client==2.204.1

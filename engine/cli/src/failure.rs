@@ -6,14 +6,27 @@ use saltern_model::report::Report;
 /// The exit codes, which scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    Done = 0,
-    Failed = 1,
-    ChangesPending = 2,
-    Denied = 3,
-    Usage = 64,
+    Done,
+    Failed,
+    ChangesPending,
+    Denied,
+    Usage,
+    /// What a generator chose, for a command line that it answered.
+    Own(u8),
 }
 
 impl Exit {
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Done => 0,
+            Self::Failed => 1,
+            Self::ChangesPending => 2,
+            Self::Denied => 3,
+            Self::Usage => 64,
+            Self::Own(code) => code.into(),
+        }
+    }
+
     pub fn of(report: &Report) -> Self {
         match (report.is_denied(), report.has_failed()) {
             (true, _) => Self::Denied,

@@ -17,7 +17,7 @@ mod workspaces;
 
 use clap::Parser;
 
-use crate::args::Cli;
+use crate::args::{Cli, Command};
 use crate::failure::Exit;
 
 #[global_allocator]
@@ -28,13 +28,17 @@ fn main() {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
-            std::process::exit(if error.use_stderr() { Exit::Usage } else { Exit::Done } as i32);
+            std::process::exit(if error.use_stderr() { Exit::Usage } else { Exit::Done }.code());
         }
     };
-    ui::start(cli.global.no_color);
+    let log_filter = match &cli.command {
+        Command::Call(args) => args.log_filter(),
+        _ => None,
+    };
+    ui::start(cli.global.no_color, log_filter);
     let exit = commands::run(cli).unwrap_or_else(|failure| {
         ui::errors(&failure.problems);
         failure.exit
     });
-    std::process::exit(ui::finish(exit) as i32);
+    std::process::exit(ui::finish(exit).code());
 }

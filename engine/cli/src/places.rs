@@ -4,6 +4,7 @@ use std::env;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use jiff::tz::TimeZone;
 use nix::unistd::{User, geteuid};
 use saltern_model::{Problem, Result};
 use saltern_store::Home;
@@ -67,4 +68,13 @@ pub fn user() -> String {
     let name = env::var("SUDO_USER").or_else(|_| env::var("USER"));
     let recorded = || Some(User::from_uid(geteuid()).ok()??.name);
     name.ok().or_else(recorded).unwrap_or_else(|| format!("user {}", geteuid()))
+}
+
+/// The zone that `TZ` or the machine names, else UTC.
+pub fn time_zone() -> TimeZone {
+    let name = env::var("TZ").unwrap_or_else(|_| "/etc/localtime".into());
+    let file = Path::new("/usr/share/zoneinfo").join(name.trim_start_matches(':'));
+    let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten();
+    let zone = bytes.map_or_else(|| TimeZone::posix(&name), |it| TimeZone::tzif(&name, &it));
+    zone.unwrap_or(TimeZone::UTC)
 }

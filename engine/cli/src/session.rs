@@ -194,8 +194,9 @@ impl Session {
             excludes: args.excludes.clone(),
             replaces: args.replaces.clone(),
             allow_empty: config.allow_empty == Some(true),
-            additive: !args.source.files.is_empty() || args.purview == Purview::AddedRecords,
-            follows_contexts: args.purview != Purview::Source,
+            additive: !args.source.files.is_empty()
+                || matches!(args.purview, Purview::AddedRecords | Purview::Part),
+            follows_contexts: matches!(args.purview, Purview::Records | Purview::AddedRecords),
             take_over: args.take_over,
             waits: args.wait,
             seed: Seed { secret: saltern_store::fresh_secret()?, epoch: start_of_today() },

@@ -30,7 +30,7 @@ pub fn listen() -> Result<()> {
             let is_repeat = STOP.swap(true, Ordering::Relaxed) && signal != SIGHUP;
             if is_repeat || !IS_APPLYING.load(Ordering::Relaxed) {
                 saltern_sandbox::end_programs();
-                std::process::exit(Exit::Failed as i32);
+                std::process::exit(Exit::Failed.code());
             }
             // On a thread of its own, as standard error may be stalled.
             let tell = || {

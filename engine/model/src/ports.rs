@@ -7,6 +7,7 @@ use std::sync::Arc;
 use saltern_protocol::access::Notes;
 use saltern_protocol::connection::{Connected, Provider, Reach, Selector};
 use saltern_protocol::generator::{ExpandRequest, Expansion, ResolveRequest, Resolved};
+use saltern_protocol::invocation::{Account, Reply};
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::policy::{CheckRequest, Interest, Violation};
 use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdict};
@@ -70,6 +71,11 @@ pub trait Generator: Send {
     fn expand(&mut self, request: &ExpandRequest) -> Result<Expansion>;
     /// A late spec, an output or an epilogue.
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved>;
+    /// What to print after the run that an invocation asked for.
+    fn reply(&mut self, account: &Account) -> Result<Reply> {
+        let _ = account;
+        Err(Problem::new("the generator answers no command line"))
+    }
     /// Where a field of a resource was written.
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin>;
 }

@@ -2,10 +2,11 @@
 //! no secret is in it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 pub use saltern_protocol::generator::Action;
-use saltern_protocol::is_default;
 use saltern_protocol::policy::{Severity, Violation};
+use saltern_protocol::{Object, is_default};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -136,6 +137,20 @@ pub struct Item {
     /// Why it failed.
     #[serde(skip_serializing_if = "is_default")]
     pub error: Option<Problem>,
+    /// For a resource of a script: more of its turn than is printed or kept.
+    #[serde(skip)]
+    pub trace: Trace,
+}
+
+/// What a generator that prints its own report is told of a turn, beyond its [`Item`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trace {
+    /// The outputs that were given in this very turn.
+    pub outputs: Object,
+    /// When it began, from 1970. Zero if the run had stopped by then.
+    pub began: Duration,
+    /// How long it took.
+    pub took: Duration,
 }
 
 /// One field that differs.

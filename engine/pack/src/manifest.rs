@@ -45,11 +45,13 @@ pub fn add<T: serde::de::DeserializeOwned>(
     known: &mut BTreeMap<String, T>,
     section: &[u8],
 ) -> Result<()> {
-    for entries in serde_json::Deserializer::from_slice(section).into_iter::<BTreeMap<String, T>>() {
+    for entries in serde_json::Deserializer::from_slice(section).into_iter::<BTreeMap<String, T>>()
+    {
         for (name, entry) in entries? {
             if known.insert(name.clone(), entry).is_some() {
-                return Err(Problem::new(format!("the {what} `{name}` is declared twice"))
-                    .hint(format!("the SDK derives `{what}s`, so `plugin.yaml` need not list them")));
+                return Err(Problem::new(format!("the {what} `{name}` is declared twice")).hint(
+                    format!("the SDK derives `{what}s`, so `plugin.yaml` need not list them"),
+                ));
             }
         }
     }

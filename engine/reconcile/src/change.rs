@@ -68,6 +68,7 @@ pub struct Driver<'a> {
     pub around: Cow<'a, Surroundings>,
     /// What the plan has to tell the first call.
     pub hint: Option<&'a Value>,
+    pub notified: bool,
     pub redactor: Arc<Redactor>,
     pub watch: &'a Arc<Watch>,
 }
@@ -85,6 +86,7 @@ impl<'a> Driver<'a> {
             ignored: &[],
             around,
             hint: None,
+            notified: false,
             redactor,
             watch,
         })
@@ -140,6 +142,7 @@ impl<'a> Driver<'a> {
             options: Cow::Borrowed(&record.options),
             ignored: self.ignored.into(),
             hint: self.hint.filter(|_| token.is_none()).map(Cow::Borrowed),
+            notified: self.notified,
             attempt: intent.map(|intent| intent.attempt.as_str().into()),
             token: token.map(Into::into),
             ..Request::default()

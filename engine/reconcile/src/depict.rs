@@ -1,7 +1,7 @@
 //! What a report says of a turn.
 
 use saltern_model::protocol::state::{Change, Plan, Verdict};
-use saltern_model::protocol::{Resource, pointer};
+use saltern_model::protocol::{Object, Resource, pointer};
 use saltern_model::report::{Action, FieldChange};
 use saltern_model::{Record, Redactor};
 
@@ -74,6 +74,14 @@ impl Turn<'_> {
         let hidden = item.changes.iter().filter(|it| it.sensitive).map(|it| it.field.clone());
         let hidden = Vec::from_iter(hidden.chain(self.resource.sensitive.iter().cloned()));
         item.spec = Some(present::spec(redactor, &self.resource.spec, &hidden));
+    }
+
+    /// Keeps the outputs that a module has just given, for a script's own report.
+    pub fn trace(&self, outcome: &mut Outcome, known: &Known, record: &Record, said: &Object) {
+        if self.round.unit.request.invocation.is_some() {
+            outcome.item.trace.outputs =
+                present::outputs(&known.redactor, said, record.sensitive_outputs);
+        }
     }
 
     pub fn present(&self, known: &Known, plan: &Plan) -> Outcome {

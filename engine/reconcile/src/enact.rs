@@ -21,10 +21,8 @@ impl Turn<'_> {
     ) -> Result<Outcome> {
         let (pass, key) = (self.pass, &self.node.key);
         let pending = || Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
-        let already_owed =
-            |to: &&String| pass.ledger.state().owed.contains(&((*to).clone(), key.clone()));
-        let debtors = self.node.notifies.iter().filter(|_| outcome.item.action.is_change());
-        let debtors = Vec::from_iter(debtors.filter(|to| !already_owed(to)).cloned());
+        let debtors =
+            if outcome.item.action.is_change() { pass.new_debtors(self.node) } else { Vec::new() };
         let mut edits = Vec::from_iter(debtors.iter().map(|to| Edit::Owe(to.clone(), key.clone())));
         let lingers = self.resource.lifecycle.create_before_destroy
             || pass.roster.lock().lingering.contains(key);
@@ -95,12 +93,33 @@ impl Turn<'_> {
             edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
             edits.push(Edit::Put(Arc::new(record.clone())));
             pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            if self.node.is_scripted {
+                // What an earlier run's command printed must not pass for this one's.
+                record.outputs.clone_from(&plan.outputs);
+            }
             let driver = Driver { hint: plan.hint.as_ref(), ..self.driver(&known) };
             match driver.drive(&mut record, before).await {
                 Ok(Some(applied)) => {
                     let notes = present::notes(&known.redactor, &applied.notes);
                     let is_new = |note: &String| !outcome.item.notes.contains(note);
                     outcome.item.notes.extend(Vec::from_iter(notes.into_iter().filter(is_new)));
+                    self.trace(&mut outcome, &known, &record, &record.outputs);
+                    outcome.has_acted = !applied.unchanged;
+                    if applied.unchanged {
+                        outcome.item.changes.clear();
+                    }
+                    if let Some(problem) = applied.failure {
+                        let problem = present::problem(&known.redactor, after_deleting(problem));
+                        outcome.item.action = Action::Failed;
+                        outcome.item.error =
+                            Some(self.round.unit.blame(&pass.world, self.resource, problem));
+                        outcome.outputs = Outcome::default().with_record(&record).outputs;
+                        return self.recover(&known, &plan, record, debtors).map(|()| outcome);
+                    }
+                    if applied.unchanged && doomed.is_empty() {
+                        outcome.item.action = Action::Unchanged;
+                        edits.extend(debtors.into_iter().map(|to| Edit::Settle(to, key.clone())));
+                    }
                 }
                 Ok(None) => return pending(),
                 Err(Fault::Broken(problem)) if !record.traceless => {
@@ -113,6 +132,8 @@ impl Turn<'_> {
                 }
             }
             record.intent = None;
+        } else {
+            self.trace(&mut outcome, &known, &record, &plan.outputs);
         }
         let outcome = outcome.with_record(&record);
         pass.supply(&record, Verdict::Unchanged);

@@ -53,7 +53,7 @@ pub fn described(
     let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     Record {
         identity: described.identity.clone(),
-        ownership: traits.ownership,
+        ownership: node.ownership(traits),
         sensitive_outputs: traits.has_secret_outputs,
         traceless: traits.traceless || !is_own,
         lifecycle: lifecycle(resource, Some(described)),

@@ -26,7 +26,7 @@ pub fn follow(
     let (id, mut dependencies) = (&node.resource.id, inputs.for_generator());
     dependencies.insert(id.clone(), outcome.as_dependency());
     let Resolved { mut after_create, mut before_delete, problem, .. } =
-        round.unit.resolve(pass, Subject::Epilogue(id.clone()), dependencies)?;
+        round.unit.resolve(pass, Subject::Epilogue(id.clone()), dependencies, &inputs.notifiers)?;
     if !matches!(outcome.item.action, Action::Create | Action::Replace) {
         after_create.clear();
     }
@@ -53,7 +53,7 @@ fn admit(pass: &Pass, round: &Round, node: &Node, at: usize, act: &mut Act) -> R
     let Act { kind, spec, unknown, sensitive, origin, .. } = act.clone();
     let id = format!("{}#{}", node.resource.id, at + 1);
     let resource = Resource { unknown, sensitive, ..Resource::new(id, kind, spec).at(origin) };
-    let checked = round.unit.node(&pass.world, resource, false).map_err(first_of)?;
+    let checked = round.unit.node(&pass.world, resource, false, false).map_err(first_of)?;
     if !pass.world.plugins.module(&act.kind)?.traits().traceless {
         return Err(Problem::new(format!("a `{}` is a thing, and no act", act.kind)));
     }

@@ -11,14 +11,14 @@ use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
     Dependency, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved, Subject,
 };
-use saltern_model::protocol::{JOIN_KIND, Resource, STACK_KIND, pointer};
+use saltern_model::protocol::{CALL_KIND, JOIN_KIND, Resource, STACK_KIND, pointer};
 use saltern_model::{Limits, Origin, Problem, Result, sha256, to_path};
 use serde_json::Value;
 
 use crate::connect::StackCluster;
 use crate::pass::Pass;
 use crate::round::{Body, Node, Round, Terms};
-use crate::{Problems, World, present, stack_spec};
+use crate::{Problems, World, first_of, present, stack_spec};
 
 const LONGEST_ID: usize = 1024;
 /// Past this many mistakes, nobody reads on.
@@ -256,8 +256,10 @@ impl Unit {
         pass: &Pass,
         subject: Subject,
         dependencies: BTreeMap<String, Dependency>,
+        notifiers: &[String],
     ) -> Result<Resolved> {
-        let request = ResolveRequest { subject, dependencies, applying: pass.applies };
+        let (applying, notifiers) = (pass.applies, notifiers.into());
+        let request = ResolveRequest { subject, dependencies, applying, notifiers };
         let mut resolved = self.generator.lock().resolve(&request)?;
         pass.warn(resolved.warnings.drain(..).map(|it| self.own(&pass.world, it)));
         resolved.problem = resolved.problem.map(|it| self.own(&pass.world, it));
@@ -282,6 +284,9 @@ impl Unit {
             empty_on_purpose,
             prunes_after_success,
             removes_first,
+            in_order,
+            plans_only,
+            reply,
             releases,
             declared,
             heirlooms,
@@ -313,7 +318,7 @@ impl Unit {
                 && problems
                     .iter()
                     .any(|it| it.resource.as_deref() == Some(&self.key_of(&resource.id)));
-            match self.node(world, resource, is_repeat) {
+            match self.node(world, resource, is_repeat, in_order) {
                 Ok(node) => nodes.push(node),
                 Err(_) if is_faulty => {}
                 Err(found) => problems.extend(found),
@@ -338,6 +343,9 @@ impl Unit {
                 may_be_empty: empty_on_purpose || request.round > 0,
                 prunes_after_success,
                 removes_first,
+                in_order,
+                plans_only,
+                reply,
                 releases,
                 declared,
                 heirlooms,
@@ -356,6 +364,7 @@ impl Unit {
         world: &World,
         mut resource: Resource,
         is_repeat: bool,
+        is_scripted: bool,
     ) -> Result<Node, Problems> {
         let is_document = self.request.documents.iter().any(|it| it.name == resource.origin.file);
         let folder = match Path::new(&resource.origin.file).parent().filter(|_| is_document) {
@@ -364,25 +373,21 @@ impl Unit {
         };
         resource.origin = self.placed(resource.origin);
         let id = &resource.id;
-        let body = if id.is_empty() || id.len() > LONGEST_ID || id.contains(char::is_control) {
-            Err(Problem::new("an id has 1 to 1,024 bytes, and no control characters"))
-        } else if is_repeat {
-            Err(Problem::new(format!("the id `{id}` is declared twice")))
-        } else if resource.kind == STACK_KIND {
-            Ok(Body::Stack(None))
-        } else if resource.kind == JOIN_KIND {
-            Ok(Body::Join)
-        } else {
-            world.plugins.module(&resource.kind).and_then(|module| {
-                if module.traits().runs_programs {
-                    self.generator.lock().may_declare_commands()?;
-                }
-                Ok(Body::Module(module))
-            })
-        };
-        let body = body.map_err(|problem| vec![self.blame(world, &resource, problem)])?;
+        let refuse = |problem: Problem| Err(vec![self.blame(world, &resource, problem)]);
+        if id.is_empty() || id.len() > LONGEST_ID || id.contains(char::is_control) {
+            return refuse(Problem::new("an id has 1 to 1,024 bytes, and no control characters"));
+        }
+        if is_repeat {
+            return refuse(Problem::new(format!("the id `{id}` is declared twice")));
+        }
         let own_secrets = resource.sensitive.clone();
-        self.check_spec(world, &body, &mut resource)?;
+        let body = self.body(world, &resource.kind);
+        let body = body.map_err(|problem| vec![self.blame(world, &resource, problem)]);
+        let body = match body.and_then(|it| self.check_spec(world, &it, &mut resource).map(|()| it))
+        {
+            Err(problems) if is_scripted => Body::Flawed(first_of(problems)),
+            other => other?,
+        };
         let (key, notifies) = (self.key_of(&resource.id), self.notifies.clone());
         let aliases = resource.handling.aliases.iter().map(|it| self.key_of(it));
         Ok(Node {
@@ -393,8 +398,24 @@ impl Unit {
             body,
             notifies,
             is_awaited: false,
+            is_scripted,
             own_secrets,
             described: OnceLock::new(),
+        })
+    }
+
+    fn body(&self, world: &World, kind: &str) -> Result<Body> {
+        Ok(match kind {
+            STACK_KIND => Body::Stack(None),
+            JOIN_KIND => Body::Join,
+            CALL_KIND => Body::Call,
+            _ => {
+                let module = world.plugins.module(kind)?;
+                if module.traits().runs_programs {
+                    self.generator.lock().may_declare_commands()?;
+                }
+                Body::Module(module)
+            }
         })
     }
 
@@ -424,6 +445,7 @@ impl Unit {
             }
             Body::Join if spec.as_object().is_none_or(|it| it.is_empty()) => Vec::new(),
             Body::Join => vec![Problem::new("a `join` takes no spec")],
+            Body::Call | Body::Flawed(_) => Vec::new(),
         };
         sensitive.sort_unstable();
         sensitive.dedup();

@@ -1,20 +1,23 @@
 //! Whether a resource's edges let it have its turn.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use saltern_model::ports::Described;
 use saltern_model::protocol::generator::Dependency;
-use saltern_model::protocol::{Condition, Resource, state};
+use saltern_model::protocol::{Condition, Resource, pointer, state};
 use saltern_model::report::Action;
 
 use crate::outcome::Outcome;
 
 /// The outcomes of all that goes directly before a resource.
+#[derive(Default)]
 pub struct Inputs {
     pub outcomes: Vec<Arc<Outcome>>,
-    /// Something before the stack that holds it has changed.
+    /// Something before the stack that holds it has changed, or before it in its script.
     pub stack_touched: bool,
+    /// The ids behind its `notifies` edges whose changes it has yet to hear of.
+    pub notifiers: Vec<String>,
 }
 
 pub enum Gate {
@@ -71,6 +74,25 @@ impl Inputs {
             .map(dependency)
             .chain((is_plan && self.stack_touched).then(stack))
             .collect()
+    }
+
+    /// Finds its notifiers, and takes their keys out of `owed`.
+    pub fn hear(&mut self, resource: &Resource, owed: &mut Vec<String>) -> Vec<String> {
+        let edges = resource.edges.iter().filter(|edge| edge.condition == Condition::Notifies);
+        let (watched, mut heard) = (BTreeSet::from_iter(edges.map(|edge| &edge.on)), Vec::new());
+        for Outcome { item, resource, inner, .. } in self.outcomes.iter().map(Arc::as_ref) {
+            if watched.contains(&resource.id) {
+                let is_its = |key: &mut String| {
+                    *key == item.id || !inner.is_empty() && pointer::below(key, &item.id).is_some()
+                };
+                let known = heard.len();
+                heard.extend(owed.extract_if(.., is_its));
+                if item.action.is_change() || heard.len() > known {
+                    self.notifiers.push(resource.id.clone());
+                }
+            }
+        }
+        heard
     }
 
     /// `owed` are the keys whose changes an earlier run did not get to notify it of.

@@ -53,7 +53,7 @@ impl Pass {
                     described.map_err(|fault| vec![round.blame(world, node, fault.into())])?;
                 entry::described(round, node, resource, module.traits(), &described)
             }
-            Body::Stack(_) | Body::Join => entry::bare(round, node, resource),
+            _ => entry::bare(round, node, resource),
         };
         if matches!(node.body, Body::Stack(_)) && !is_declared {
             let rounds = round.unit.nested(world, node, resource)?.map(|it| it.with_nested());

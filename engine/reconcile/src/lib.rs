@@ -8,6 +8,7 @@
 //! | `expand`, `round`, `describe`, `link` | from a generator's answer to a checked graph |
 //! | `connect` | which cluster or account a resource reaches, and who supplies what it needs |
 //! | `pass`, `scope`, `nest`, `gate`, `respec`, `turn`, `enact`, `epilogue` | one walk of that graph, down to one resource |
+//! | `script` | for a generator that steers each turn: reviews, calls, and timing |
 //! | `inherit`, `lineage`, `change`, `demolition`, `removal` | which record is whose, intents, and pruning |
 //! | `readiness`, `conclude`, `sighting` | what follows an apply, and `saltern get` |
 //! | `guard`, `depict`, `present` | policies and approval; masked reports |
@@ -40,6 +41,7 @@ mod roster;
 mod round;
 mod run;
 mod scope;
+mod script;
 mod selection;
 mod sighting;
 mod stack;
@@ -57,7 +59,7 @@ use saltern_model::protocol::generator::Question;
 use saltern_model::protocol::{pointer, state};
 use saltern_model::{Limits, Problem, Redactor, Result, Seed, State};
 pub use sighting::Sighting;
-pub use stack::Stack;
+pub use stack::{Answer, Stack};
 
 /// Every mistake that stops a run before it changes anything.
 pub type Problems = Vec<Problem>;

@@ -152,6 +152,13 @@ impl Pass {
         Ok(renamed)
     }
 
+    /// Those whom a change of `node` must notify, and who are not owed that already.
+    pub fn new_debtors(&self, node: &Node) -> Vec<String> {
+        let state = self.ledger.state();
+        let is_new = |to: &&String| !state.owed.contains(&((*to).clone(), node.key.clone()));
+        node.notifies.iter().filter(is_new).cloned().collect()
+    }
+
     /// Whose changes `node` has not been notified of. A new resource takes over what was owed for
     /// the resources that it watches to ids that have left the source.
     pub fn debts(&self, round: &Round, node: &Node) -> Result<Vec<String>> {

@@ -47,7 +47,9 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
     let finish = |place: usize, result: saltern_model::Result<_>| {
         let (round, node) = (places[place].0, &places[place].0.nodes[places[place].1]);
         match result.unwrap_or_else(|problem| Err(Fault::Broken(problem))) {
-            Err(Fault::Refused(problem)) => return Some(round.blame(world, node, problem)),
+            Err(Fault::Refused(problem)) if !node.is_scripted => {
+                return Some(round.blame(world, node, problem));
+            }
             other => drop(node.described.set(other.map(Arc::new).map_err(Into::into))),
         }
         None
@@ -65,7 +67,9 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
 
 fn link(world: &World, round: &Round, chosen: Chosen) {
     let mut graph = Graph { firm: round.firm.clone(), ..Graph::new(round.nodes.len()) };
-    let descriptions: Vec<Vec<&Described>> = round.nodes.iter().map(descriptions_in).collect();
+    // A script's order is its own.
+    let unscripted = round.nodes.iter().filter(|_| !round.terms.in_order);
+    let descriptions: Vec<Vec<&Described>> = unscripted.map(descriptions_in).collect();
     let mut paths: HashMap<&str, usize> = HashMap::with_capacity(descriptions.len());
     let mut providers: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, described) in

@@ -1,12 +1,13 @@
 //! What came of one node's turn, as its dependents see it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use saltern_model::protocol::generator::{Dependency, Marked};
 use saltern_model::protocol::state::Plan;
 use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::{Action, Item};
-use saltern_model::{Identity, Record};
+use saltern_model::{Identity, Problem, Record};
 
 use crate::round::Node;
 
@@ -27,6 +28,10 @@ pub struct Outcome {
     pub is_ready: bool,
     /// It, or something before it, changes in this pass.
     pub touched: bool,
+    /// Its module or its call did something, even if that failed.
+    pub has_acted: bool,
+    /// Its review asks for another turn, after this long.
+    pub again: Option<Duration>,
     /// The recorded keys that a dependent must be deleted before: its own, if it has a record.
     pub anchors: Vec<String>,
     /// In a plan, its module's answer, unmasked.
@@ -46,6 +51,12 @@ impl Outcome {
             ..Item::default()
         };
         Self { item, resource: node.resource.clone(), ..Self::default() }
+    }
+
+    pub fn failed(node: &Node, problem: Problem, touched: bool) -> Self {
+        let mut failed = Self { touched, ..Self::new(node, Action::Failed) };
+        failed.item.error = Some(problem);
+        failed
     }
 
     #[must_use]

@@ -45,7 +45,7 @@ pub fn claim_of(node: &Node, module: &dyn StateModule) -> Claim {
     Claim {
         id: node.key.clone(),
         kind: node.resource.kind.clone(),
-        ownership: module.traits().ownership,
+        ownership: node.ownership(module.traits()),
     }
 }
 
@@ -92,13 +92,18 @@ impl Pass {
         self.halted.load(Ordering::Relaxed).then_some("the run was stopped")
     }
 
+    /// Lets no more turns of an apply begin.
+    pub fn halt(&self) {
+        self.halted.fetch_or(self.applies, Ordering::Relaxed);
+    }
+
     /// Fails the whole plan, or stops the apply where it is.
     pub fn refuse(&self, problem: Problem) {
         let errors = &mut self.findings.lock().errors;
         if !errors.contains(&problem) {
             errors.push(problem);
         }
-        self.halted.fetch_or(self.applies, Ordering::Relaxed);
+        self.halt();
     }
 
     pub fn warn(&self, warnings: impl Iterator<Item = Problem>) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use saltern_model::protocol::generator::Marked;
 use saltern_model::protocol::state::Change;
-use saltern_model::protocol::{Resource, pointer};
+use saltern_model::protocol::{Object, Resource, pointer};
 use saltern_model::report::{FieldChange, Output};
 use saltern_model::{MASK, Problem, Record, Redactor, masked_spec};
 use serde_json::Value;
@@ -59,6 +59,12 @@ fn value(redactor: &Redactor, value: &Value, sensitive: &[String]) -> Value {
     let mut masked = pointer::replaced(value, sensitive, &MASK.into());
     redactor.value(&mut masked);
     masked
+}
+
+/// A module's outputs. Of secret ones, only the names show.
+pub fn outputs(redactor: &Redactor, outputs: &Object, are_secret: bool) -> Object {
+    let show = |it: &Value| if are_secret { MASK.into() } else { value(redactor, it, &[]) };
+    outputs.iter().map(|(name, it)| (name.clone(), show(it))).collect()
 }
 
 pub fn output(redactor: &Redactor, marked: &Marked, recorded: Option<&Marked>) -> Output {

@@ -5,8 +5,10 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use saltern_model::graph::Graph;
-use saltern_model::ports::{Described, StateModule};
+use saltern_model::ports::{Described, StateModule, Traits};
 use saltern_model::protocol::generator::{Marked, Output};
+use saltern_model::protocol::invocation::Reply;
+use saltern_model::protocol::manifest::Ownership;
 use saltern_model::protocol::{Condition, Heirloom, Resource, STACK_KIND, pointer};
 use saltern_model::{Problem, Result};
 
@@ -34,6 +36,9 @@ pub struct Terms {
     pub may_be_empty: bool,
     pub prunes_after_success: bool,
     pub removes_first: bool,
+    pub in_order: bool,
+    pub plans_only: bool,
+    pub reply: Option<Reply>,
     pub releases: Vec<String>,
     pub declared: Vec<String>,
     pub heirlooms: Vec<Heirloom>,
@@ -53,6 +58,8 @@ pub struct Node {
     pub notifies: Vec<String>,
     /// Another resource waits until it is ready.
     pub is_awaited: bool,
+    /// It is part of a script, so any other resource may manage the same thing.
+    pub is_scripted: bool,
     /// The sensitive parts of its spec, before its schema added to them.
     pub own_secrets: Vec<String>,
     /// Not set for a late spec.
@@ -64,6 +71,9 @@ pub enum Body {
     /// With its first round, unless its spec is late.
     Stack(Option<Arc<Round>>),
     Join,
+    Call,
+    /// In a script: its kind or its spec is wrong, which fails it at its turn.
+    Flawed(Problem),
 }
 
 impl Node {
@@ -73,6 +83,11 @@ impl Node {
         !unknown.is_empty()
             || handling.connects_late
             || kind == STACK_KIND && !handling.ignore_changes.is_empty()
+    }
+
+    /// Who else may manage its thing, given what its kind says of that.
+    pub fn ownership(&self, traits: &Traits) -> Ownership {
+        if self.is_scripted { Ownership::Part } else { traits.ownership }
     }
 
     /// Whether one of `names` is its key, a stack that holds it, or an alias.
@@ -115,6 +130,7 @@ impl Round {
     pub fn is_incidental(&self, node: &Node) -> bool {
         self.unit.is_counted_as_one
             || node.resource.handling.silent
+            || node.resource.handling.rehearsal
             || matches!(node.body, Body::Join)
     }
 
@@ -137,11 +153,16 @@ impl Round {
         for (at, node) in self.nodes.iter().enumerate() {
             for edge in &node.resource.edges {
                 match self.index.get(&edge.on) {
+                    Some(&other) if self.terms.in_order && other >= at => {
+                        let problem = format!("it waits for `{}`, whose turn is later", edge.on);
+                        problems.push(self.blame(world, node, Problem::new(problem)));
+                    }
                     Some(&other) => {
                         graph.firm[at].push(other);
                         awaited_ready.extend((edge.condition == Condition::Ready).then_some(other));
-                        notifications
-                            .extend((edge.condition == Condition::Changed).then_some((other, at)));
+                        if matches!(edge.condition, Condition::Changed | Condition::Notifies) {
+                            notifications.push((other, at));
+                        }
                     }
                     None if is_earlier(&edge.on) || problems.len() >= MAX_PROBLEMS => {}
                     None => problems.push(self.blame(world, node, missing(&edge.on))),

@@ -1,5 +1,6 @@
 //! Walks one stack, round by round.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -16,9 +17,10 @@ use crate::outcome::Outcome;
 use crate::pass::Pass;
 use crate::respec::Course;
 use crate::round::{Body, Node, Round};
+use crate::script::{self, Stopwatch};
 use crate::survey::Hint;
 use crate::turn::Turn;
-use crate::{Problems, entry, epilogue, first_of, link, nest, present, readiness, survey};
+use crate::{Problems, change, entry, epilogue, first_of, link, nest, present, readiness, survey};
 
 /// A generator that is never done must not hold the run for ever.
 const MAX_ROUNDS: u32 = 1000;
@@ -52,7 +54,7 @@ pub fn resources_in(rounds: &[Arc<Round>]) -> Vec<(&str, &Resource)> {
     let selected = rounds
         .iter()
         .flat_map(|round| round.selected())
-        .filter(|it| !matches!(it.body, Body::Join));
+        .filter(|it| !matches!(it.body, Body::Join) && !it.resource.handling.rehearsal);
     selected.map(|node| (node.key.as_str(), &*node.resource)).collect()
 }
 
@@ -97,7 +99,7 @@ pub fn walk(pass: &Arc<Pass>, first: Arc<Round>, touched: bool) -> Boxed<'_, Wal
                 break;
             }
             let dependencies =
-                Inputs { outcomes: awaited().cloned().collect(), stack_touched: false }
+                Inputs { outcomes: awaited().cloned().collect(), ..Inputs::default() }
                     .for_generator();
             let applying = pass.applies;
             let request =
@@ -141,9 +143,9 @@ fn resolve_output(
     {
         return;
     }
-    let dependencies = Inputs { outcomes, stack_touched: false }.for_generator();
+    let dependencies = Inputs { outcomes, ..Inputs::default() }.for_generator();
     let redactor = &pass.world.options.redactor;
-    let resolved = round.unit.resolve(pass, Subject::Output(name.clone()), dependencies);
+    let resolved = round.unit.resolve(pass, Subject::Output(name.clone()), dependencies, &[]);
     match resolved.and_then(|mut it| it.problem.take().map_or(Ok(it), Err)) {
         Ok(Resolved { skip: Some(_), .. }) => drop(walked.declared.pop()),
         // What it is made from was not selected.
@@ -166,16 +168,27 @@ async fn walk_round(
     pass: &Arc<Pass>,
     round: &Arc<Round>,
     earlier: &HashMap<String, Arc<Outcome>>,
-    stack_touched: bool,
+    mut stack_touched: bool,
 ) -> Vec<Arc<Outcome>> {
     let Some(links) = round.links.get() else { return Vec::new() };
     let world = &pass.world;
     world.observer.expect(links.selected.iter().filter(|it| **it).count());
     let mut hints = survey::all(pass, round, &links.selected).await;
+    let (in_order, stopwatch) = (round.terms.in_order, Stopwatch::default());
+    let mut before = Cow::Borrowed(&links.before);
+    if in_order {
+        before.to_mut().iter_mut().skip(1).zip(0..).for_each(|(it, previous)| it.push(previous));
+    }
     let start = |at: usize, mut outcomes: Vec<Arc<Outcome>>, watch| {
+        if in_order {
+            stack_touched |= outcomes.pop().is_some_and(|previous| previous.touched);
+        }
+        if in_order && pass.stopped().is_none() {
+            stopwatch.start();
+        }
         let edges = round.nodes[at].resource.edges.iter();
         outcomes.extend(edges.filter_map(|edge| earlier.get(&edge.on).cloned()));
-        let inputs = Inputs { outcomes, stack_touched };
+        let inputs = Inputs { outcomes, stack_touched, ..Inputs::default() };
         let (pass, round, hint) = (pass.clone(), round.clone(), hints.remove(&at));
         // Boxed only once it begins, as all that are ready are queued at once.
         async move { Box::pin(take_turn(&pass, &round, at, inputs, hint, &watch)).await }
@@ -183,11 +196,13 @@ async fn walk_round(
     let finish = |at: usize, result: Result<Outcome>| {
         let node = &round.nodes[at];
         let mut outcome = result.unwrap_or_else(|problem| {
-            let mut failed =
-                Outcome { touched: pass.applies, ..Outcome::new(node, Action::Failed) };
-            failed.item.error = Some(round.blame(world, node, problem));
-            failed
+            Outcome::failed(node, round.blame(world, node, problem), pass.applies)
         });
+        stopwatch.stop(&mut outcome.item);
+        if node.resource.handling.halts && !outcome.item.action.is_success() {
+            pass.halt();
+        }
+        outcome.is_silent |= node.resource.handling.rehearsal;
         outcome.item.incidental = round.is_incidental(node);
         outcome.is_silent |=
             matches!(node.body, Body::Join) && outcome.item.action != Action::Failed;
@@ -205,21 +220,22 @@ async fn walk_round(
         Arc::new(outcome)
     };
     let rank = |node: &Node| Some(node.described.get()?.as_ref().ok()?.rank?.into());
-    let ranks = Vec::from_iter(round.nodes.iter().filter(|_| pass.applies).map(rank));
-    world.pool.walk(&links.before, &ranks, start, finish).await
+    let ranks = Vec::from_iter(round.nodes.iter().filter(|_| pass.applies && !in_order).map(rank));
+    world.pool.walk(&before, &ranks, start, finish).await
 }
 
 async fn take_turn(
     pass: &Arc<Pass>,
     round: &Round,
     at: usize,
-    inputs: Inputs,
+    mut inputs: Inputs,
     hint: Option<Hint>,
     watch: &Arc<Watch>,
 ) -> Result<Outcome> {
     let node = &round.nodes[at];
     let is_selected = round.links.get().is_some_and(|links| links.selected[at]);
-    let owed = pass.debts(round, node)?;
+    let mut owed = pass.debts(round, node)?;
+    let mut heard = inputs.hear(&node.resource, &mut owed);
     let gate = match pass.stopped() {
         _ if !is_selected => Gate::Idle("it was not selected"),
         Some(why) => Gate::Blocked(why.into()),
@@ -229,11 +245,18 @@ async fn take_turn(
         Gate::Open(reason) => {
             pass.world.observer.started(&node.key);
             let mut outcome = run_node(pass, round, node, &inputs, hint, watch).await?;
+            while let Some(wait) = outcome.again.take()
+                && change::nap(pass, wait).await
+            {
+                inputs.stack_touched = true;
+                outcome = run_node(pass, round, node, &inputs, None, watch).await?;
+            }
             outcome.item.reason = outcome.item.reason.or(reason);
-            if pass.applies && outcome.item.action.is_success() {
-                pass.ledger.write(
-                    owed.into_iter().map(|from| Edit::Settle(node.key.clone(), from)).collect(),
-                )?;
+            // A notification is paid by telling of it, and a trigger only by success.
+            heard.extend(owed.into_iter().filter(|_| outcome.item.action.is_success()));
+            if pass.applies && outcome.item.action != Action::Skipped {
+                let paid = heard.into_iter().map(|from| Edit::Settle(node.key.clone(), from));
+                pass.ledger.write(paid.collect())?;
             }
             outcome
         }
@@ -298,7 +321,8 @@ async fn run_node(
     let handling = &node.resource.handling;
     if !resource.unknown.is_empty() || handling.rechecks || handling.connects_late {
         let subject = Subject::Resource(resource.id.clone());
-        let mut resolved = round.unit.resolve(pass, subject, inputs.for_generator())?;
+        let mut resolved =
+            round.unit.resolve(pass, subject, inputs.for_generator(), &inputs.notifiers)?;
         resolved.problem.take().map_or(Ok(()), Err)?;
         if let Some(why) = resolved.skip {
             let why = present::text(&pass.world.options.redactor, &why);
@@ -316,7 +340,7 @@ async fn run_node(
     let resource = &course.resource;
     // Only here are the late spec's own secrets known.
     let blame = |problem| round.unit.blame(&pass.world, resource, problem);
-    let mut outcome = match &node.body {
+    let turn = match &node.body {
         Body::Module(module) => {
             let hint = hint.filter(|it| it.is_lasting || !inputs.touched()).map(|it| it.value);
             Turn { pass, round, node, module, course, resource, inputs, hint, watch }.run().await
@@ -325,8 +349,18 @@ async fn run_node(
             nest::run_stack(pass, round, node, course, early.clone(), inputs).await
         }
         Body::Join => nest::run_join(pass, round, node, inputs),
+        Body::Call => script::call(pass, round, node, resource, inputs),
+        Body::Flawed(problem) => Err(problem.clone()),
+    };
+    let mut outcome = match turn.map_err(blame) {
+        Err(problem) if handling.has_review || !inputs.notifiers.is_empty() => {
+            Outcome { resource: resource.clone(), ..Outcome::failed(node, problem, pass.applies) }
+        }
+        other => other?,
+    };
+    if handling.has_review && outcome.item.action != Action::Skipped {
+        script::review(pass, round, node, inputs, &mut outcome).map_err(blame)?;
     }
-    .map_err(blame)?;
     if let Some(notes) = demolished.filter(|_| outcome.item.action.is_success()) {
         outcome.item.action = Action::Replace;
         outcome.item.notes.splice(..0, notes);

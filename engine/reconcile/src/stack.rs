@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use saltern_model::ports::{Policies, Root, Store, Traits};
+use saltern_model::protocol::invocation::{Account, Reply};
 use saltern_model::protocol::policy::Violation;
 use saltern_model::protocol::{Handling, Resource, is_manifest};
 use saltern_model::{MASK, Record, Result, State};
@@ -11,13 +12,21 @@ use saltern_model::{MASK, Record, Result, State};
 use crate::expand::Unit;
 use crate::ledger::{Ledger, NoStore};
 use crate::pass::Pass;
-use crate::round::Round;
+use crate::round::{Body, Round};
 use crate::{Problems, Reconciler, Run, Sighting, World, link, present, sighting};
 
 /// A root stack whose generators have run, and whose specs fit their schemas.
 pub struct Stack {
     world: Arc<World>,
     root: Arc<Round>,
+}
+
+/// What a generator makes of a command line.
+pub enum Answer {
+    /// It is done.
+    Reply(Reply),
+    /// It needs this run first.
+    Run(Stack),
 }
 
 impl Reconciler {
@@ -57,6 +66,17 @@ impl Reconciler {
             (stand(&round.name)?, round)
         };
         Ok((Stack { world: world.clone(), root: round.with_stacks(world)? }, stood))
+    }
+
+    /// Has a generator answer the invocation in `root`.
+    pub fn invoke(&self, root: &Root) -> Result<Answer, Problems> {
+        let world = self.0.clone();
+        let unit = Unit::root(&world, root).map_err(|problem| vec![problem])?;
+        let mut round = unit.expand_own(&world, &root.request, &|_| false)?;
+        Ok(match round.terms.reply.take() {
+            Some(reply) => Answer::Reply(reply),
+            None => Answer::Run(Stack { root: round.with_stacks(&world)?, world }),
+        })
     }
 
     /// A run that removes what `state` remembers.
@@ -119,9 +139,24 @@ impl Stack {
         self.root.unit.generator.lock().inherits()
     }
 
+    /// Whether the run that an invocation asks for is a plan.
+    pub fn plans_only(&self) -> bool {
+        self.root.terms.plans_only
+    }
+
+    /// What its generator prints after that run.
+    pub fn reply(&self, account: &Account) -> Result<Reply> {
+        self.root.unit.generator.lock().reply(account)
+    }
+
     /// What its generators have to say, though it stops nothing.
     pub fn warnings(&self) -> Problems {
-        self.root.with_nested().iter().flat_map(|round| round.terms.warnings.clone()).collect()
+        let rounds = self.root.with_nested();
+        let flaws = rounds.iter().flat_map(|it| &it.nodes).filter_map(|node| match &node.body {
+            Body::Flawed(problem) => Some(problem),
+            _ => None,
+        });
+        rounds.iter().flat_map(|round| &round.terms.warnings).chain(flaws).cloned().collect()
     }
 
     /// How many resources it has; after [`check`](Self::check), how many are selected.

@@ -84,6 +84,11 @@ impl Turn<'_> {
         result.map_err(|problem| present::problem(&redactor, problem))
     }
 
+    /// Whether what it plans is then done.
+    fn applies(&self) -> bool {
+        self.pass.applies && !self.resource.handling.rehearsal
+    }
+
     fn run_boxed<'t>(self) -> Boxed<'t, Result<Outcome>>
     where
         Self: 't,
@@ -140,8 +145,12 @@ impl Turn<'_> {
             let obstacles = known.lineage.obstacles.iter();
             pass.roster.lock().replaced.extend(obstacles.map(|it| it.id.clone()));
         }
-        if !pass.applies {
+        if !self.applies() {
             let record = self.record(&known, &plan);
+            self.trace(&mut outcome, &known, &record, &plan.outputs);
+            if self.resource.handling.rehearsal {
+                return Ok(Outcome { anchors: self.inputs.anchors(), ..outcome });
+            }
             pass.supply(&record, plan.action);
             let incomplete = outcome.item.action.is_change() && plan.action != Verdict::Unchanged;
             return Ok(Outcome { incomplete, answer: Some(plan), ..outcome.with_record(&record) });
@@ -227,6 +236,7 @@ impl Turn<'_> {
             around: Cow::Borrowed(&known.around),
             hint: None,
             redactor: known.redactor.clone(),
+            notified: !self.inputs.notifiers.is_empty(),
             watch: self.watch,
         }
     }
@@ -346,10 +356,11 @@ impl Turn<'_> {
                 .map(|it| change::previous(it, &self.resource.spec)),
             dependencies: known.dependencies.as_slice().into(),
             hint: hint.map(Cow::Borrowed),
+            notified: !self.inputs.notifiers.is_empty(),
             ..describe::request(self.resource)
         };
         let mut request = known.around.complete(&self.pass.world, &self.node.key, request);
-        request.run.applying = self.pass.applies;
+        request.run.applying = self.applies();
         request.run.replace |= self.course.replaces();
         let plan = self.module.plan(&Call {
             request,
@@ -359,7 +370,7 @@ impl Turn<'_> {
             redactor: &known.redactor,
             watch: self.watch,
         })?;
-        if plan.action == Verdict::Deferred && self.pass.applies {
+        if plan.action == Verdict::Deferred && self.applies() {
             return Err(Problem::new(
                 "its module still cannot plan it, though all before it is applied",
             ));

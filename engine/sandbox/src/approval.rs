@@ -18,6 +18,13 @@ pub trait Approver: Send + Sync {
     fn approve(&self, plugin: &Plugin, asks: &BTreeSet<String>) -> Result<()>;
 }
 
+/// The schema of each kind and function, with the words for that.
+pub fn schemas_of(manifest: &Manifest) -> impl Iterator<Item = (String, &Value)> {
+    let kinds = manifest.kinds.iter().map(|(name, it)| (format!("`{name}`"), &it.schema));
+    let function = |(name, it)| (format!("the function `{name}`"), it);
+    kinds.chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
+}
+
 /// All that a manifest asks for, but for endpoints whose URL only a spec can give.
 pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
     let wants = &manifest.capabilities;
@@ -27,10 +34,10 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
         let argv = Value::from(program.argv.as_slice());
         asks.insert(format!("run, outside the sandbox{when}, the program {argv}"));
     }
-    for (name, kind) in &manifest.kinds {
-        for (field, note) in Notes::of(&kind.schema).unwrap_or_default().iter() {
+    for (name, schema) in schemas_of(manifest) {
+        for (field, note) in Notes::of(schema).unwrap_or_default().iter() {
             let scope = note.grant.filter(|scope| scope.is_command());
-            asks.extend(scope.map(|scope| format!("{} `{field}` of `{name}`", scope.in_words())));
+            asks.extend(scope.map(|scope| format!("{} `{field}` of {name}", scope.in_words())));
         }
     }
     asks.extend(wants.paths.iter().map(|it| format!("{} `{}`", it.grant.in_words(), it.path)));
@@ -49,6 +56,9 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
         );
     }
     asks.extend(wants.generators.iter().map(|name| format!("start the generator `{name}`")));
+    asks.extend(wants.functions.iter().map(|name| {
+        format!("call the function `{name}`, and so do all that it does, in or outside the sandbox")
+    }));
     if wants.downloads {
         asks.insert("have Saltern download files and git repositories from any server".into());
     }

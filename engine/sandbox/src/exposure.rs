@@ -63,10 +63,19 @@ impl Exposure {
         if !self.is_any() {
             return text.into();
         }
+        self.redactor().text_and_codes(text)
+    }
+
+    /// Masks what a generator has the command line print.
+    pub fn printout(&mut self, text: &mut String) {
+        self.redactor().string(text);
+    }
+
+    fn redactor(&mut self) -> &Redactor {
         if !self.texts.is_empty() {
             self.redactor.add_text(std::mem::take(&mut self.texts));
         }
-        self.redactor.text_and_codes(text)
+        &self.redactor
     }
 
     pub fn problem(&mut self, problem: &mut Problem) {

@@ -15,7 +15,7 @@ use crate::Plugin;
 use crate::approval::endpoint_ask;
 use crate::files::{Place, Stamp};
 use crate::filters::Filters;
-use crate::roles::Errand;
+use crate::roles::{Errand, Latitude};
 use crate::runtime::Runtime;
 
 /// Which call is in progress.
@@ -51,6 +51,10 @@ pub struct Grant {
     pub channel: Option<Arc<Channel>>,
     /// Set for a generator.
     pub errand: Option<Arc<Errand>>,
+    /// The functions that the generator may call.
+    pub latitude: Latitude,
+    /// A program that only looks has no time limit, since no plan waits for it.
+    pub is_patient: bool,
     /// The generator has fetched another machine's repository, whose files may now steer it.
     pub has_fetched_remote: bool,
     /// Set for a filter: the source, as it is stored.

@@ -24,6 +24,7 @@ const MAX_TABLES_OR_MEMORIES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     State,
+    Functions,
     Generator,
     Filter,
     Policy,

@@ -6,7 +6,7 @@
 //! | module | job |
 //! |---|---|
 //! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
-//! | `roles` | the exports: state, generator, policy |
+//! | `roles` | the exports: state, functions, generator, policy |
 //! | `filters`, `exposure` | which files pass a filter, and what becomes of a generator that read a secret |
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |
@@ -30,7 +30,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use approval::{Approver, asks_of, endpoint_ask};
+pub use approval::{Approver, asks_of, endpoint_ask, schemas_of};
 pub use filters::Filtered;
 pub use plugin::Plugin;
 pub use process::{end_programs, task_limit};

@@ -14,7 +14,7 @@ use saltern_source::Tree;
 
 use crate::files::{self, Place};
 use crate::filters::{Filtered, Filters};
-use crate::roles::{Errand, Module, PolicySet, Session};
+use crate::roles::{Errand, Functions, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
 
@@ -30,6 +30,7 @@ pub struct Sandbox {
     plugins: Arc<[Arc<Plugin>]>,
     tree: Option<Arc<Tree>>,
     filters: Arc<Filters>,
+    functions: Arc<Functions>,
     kept: OnceLock<KeptComponents>,
     modules: Mutex<Modules>,
 }
@@ -53,7 +54,8 @@ impl Sandbox {
         let plugins: Arc<[_]> = plugins.into_iter().map(Arc::new).collect();
         let filters = Arc::new(Filters::new(&runtime, &plugins, tree.clone())?);
         let (kept, modules) = Default::default();
-        Ok(Self { runtime, plugins, tree, filters, kept, modules })
+        let functions = Arc::new(Functions::new(&runtime, &plugins, &filters));
+        Ok(Self { runtime, plugins, tree, filters, functions, kept, modules })
     }
 
     /// What a file that the operator named really holds. Messages call it `name`.
@@ -199,7 +201,10 @@ fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {
     if one.name == other.name {
         return Err(Problem::new(format!("two different plugins are named `{}`", one.name)));
     }
-    other.kinds.keys().find(|kind| one.kinds.contains_key(*kind)).map_or(Ok(()), |kind| {
+    let is_taken = |name: &&String| one.named_functions().any(|it| it.0 == *name);
+    let function = || other.named_functions().map(|it| it.0).find(is_taken);
+    let kind = other.kinds.keys().find(|kind| one.kinds.contains_key(*kind));
+    kind.or_else(function).map_or(Ok(()), |kind| {
         Err(Problem::new(format!(
             "the plugins `{}` and `{}` both claim `{kind}`",
             one.name, other.name
@@ -298,7 +303,9 @@ impl Plugins for Sandbox {
             filters,
             exposure,
             plugins,
+            functions: self.functions.clone(),
             depth: 0,
+            working_folder: None,
             setting,
             connector: Some(connector),
         };

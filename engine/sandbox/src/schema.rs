@@ -95,8 +95,10 @@ impl Schema {
 
 /// Fails if a kind's schema is not valid JSON Schema.
 pub fn check_schemas(manifest: &Manifest) -> Result<()> {
-    manifest.kinds.iter().try_for_each(|(name, kind)| {
-        Schema::new(&kind.schema).map(drop).context(|| format!("kind `{name}`"))
+    let kinds = manifest.kinds.iter().map(|(name, it)| ("kind", name, &it.schema));
+    let functions = manifest.functions.iter().map(|(name, it)| ("function", name, &it.schema));
+    kinds.chain(functions).try_for_each(|(what, name, schema)| {
+        Schema::new(schema).map(drop).context(|| format!("{what} `{name}`"))
     })
 }
 

@@ -95,6 +95,18 @@ fn a_generator_goes_from_nothing_to_an_apply() {
 }
 
 #[test]
+fn a_function_goes_from_nothing_to_a_call() {
+    let project = Project::new("words", "functions");
+    project.passes("functions");
+    let call = "call -c . --out txt --plugin words.wasm words.count";
+    project.run(&format!("{call} example/poem.txt")).succeeds().says("local: 4");
+    project.run(&format!("{call} shortest=1")).exits(1).says("needs the field `path`");
+
+    project.edit("plugin-test.yaml", "returns: 2", "returns: 3");
+    project.run("plugin test").exits(1).says("expected 3, and got 2");
+}
+
+#[test]
 fn a_filter_goes_from_nothing_to_an_apply() {
     let project = Project::new("turn", "filter");
     project.passes("filter");

@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the help text.
 
+mod call;
 mod plugin;
 mod run;
 mod spellings;
@@ -8,6 +9,7 @@ mod variables;
 
 use std::path::PathBuf;
 
+pub use call::CallArgs;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use plugin::{PluginCommand, Role};
 pub use run::{ClusterArgs, PluginArgs, Purview, RunArgs, SourceArgs, ToolArgs};
@@ -43,7 +45,7 @@ pub struct Global {
     #[arg(long, global = true, value_name = "TIME")]
     pub lock_timeout: Option<Seconds>,
     /// Print no colours, as with NO_COLOR
-    #[arg(long, global = true)]
+    #[arg(long, alias = "no-colour", global = true)]
     pub no_color: bool,
     /// Never ask for the value of a variable
     #[arg(long, global = true)]
@@ -78,6 +80,9 @@ pub enum Command {
     },
     /// Delete what a stack created, and release the rest
     Destroy(ChangeArgs),
+    /// Call a function or apply Salt states on this machine, as `salt-call` does
+    #[command(version)]
+    Call(CallArgs),
     /// Print a stack's resources, without looking at any target
     Render {
         #[command(flatten)]

@@ -10,6 +10,7 @@ use super::{Format, pair};
 pub enum Role {
     #[default]
     State,
+    Functions,
     Generator,
     Filter,
     Policy,

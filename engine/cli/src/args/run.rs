@@ -196,6 +196,8 @@ pub struct RunArgs {
 pub enum Purview {
     #[default]
     Source,
+    /// Its resources are only a part of the stack's, so nothing is pruned.
+    Part,
     /// It only looks at what is on record.
     Records,
     /// The same, for a stack that is made of `-f` files.

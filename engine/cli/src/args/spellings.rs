@@ -1,6 +1,7 @@
-//! Terraform's spellings of flags.
+//! Terraform's spellings of flags, and Salt's names for commands.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 /// With one more dash, each is a flag of ours, or is refused under its whole name.
 const LONG_FLAGS: [&str; 34] = [
@@ -57,6 +58,17 @@ const NEEDLESS: [&str; 11] = [
 
 /// The arguments, with Terraform's spellings turned into Saltern's.
 pub fn with_native_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut arguments = Vec::from_iter(arguments);
+    if arguments
+        .first()
+        .and_then(|it| Path::new(it).file_name())
+        .is_some_and(|it| it == "salt-call")
+    {
+        arguments.splice(..1, ["saltern".into(), "call".into()]);
+    }
+    if arguments.get(1).is_some_and(|it| it == "call") {
+        return arguments;
+    }
     let (mut are_operands, mut is_output) = (false, false);
     let respell = |argument: OsString| {
         are_operands |= argument == "--";
@@ -78,5 +90,5 @@ pub fn with_native_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<O
         };
         words.iter().map(OsString::from).collect()
     };
-    arguments.flat_map(respell).collect()
+    arguments.into_iter().flat_map(respell).collect()
 }

@@ -1,5 +1,6 @@
 //! One module for each family of commands.
 
+mod call;
 mod get;
 mod init;
 mod inspect;
@@ -44,6 +45,7 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
         Command::Destroy(args) | Command::Apply { change: args, destroy: true } => {
             always_an_object(args.format, || reconcile::change(&app()?, args, true))
         }
+        Command::Call(args) => call::call(&app()?, &args),
         Command::Check { run, offline, format } => {
             always_an_object(format, || inspect::check(&app()?, run, offline, format))
         }

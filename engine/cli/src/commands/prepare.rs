@@ -185,6 +185,21 @@ pub fn prepare_source(
     Ok(Prepared { session, name, run, store, purpose, has_moved })
 }
 
+/// For a stack that is expanded already, and that adds to records which came from no one folder.
+pub fn prepare_part(
+    app: &App,
+    session: Session,
+    stack: &saltern_reconcile::Stack,
+    purpose: Purpose,
+) -> Outcome<Prepared> {
+    let (name, policies) = (session.name.clone().unwrap_or_default(), session.policies()?);
+    let Opened { store, state, has_moved } =
+        open(app, &session, &name, Some(Source::default()), purpose)?;
+    stack.check()?;
+    let run = stack.run(state, store.clone(), policies)?;
+    Ok(Prepared { session, name, run, store, purpose, has_moved })
+}
+
 /// The flags, the stack, and the source that it must have come from. With `-f`, the files' resources
 /// become targets; with `--stack` alone, the stack's folder need not exist.
 fn what_to_destroy(

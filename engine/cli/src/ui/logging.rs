@@ -35,8 +35,9 @@ impl<S: Subscriber> Layer<S> for Lines {
     }
 }
 
-pub fn start() {
-    let setting = std::env::var("SALTERN_LOG").ok().filter(|setting| !setting.is_empty());
+pub fn start(flag: Option<&str>) {
+    let variable = || std::env::var("SALTERN_LOG").ok().filter(|setting| !setting.is_empty());
+    let setting = flag.map(Into::into).or_else(variable);
     let level = setting.map_or(Ok(LevelFilter::WARN), |setting| setting.parse());
     // Libraries are left out: what they log is not masked at its source.
     let ours = Targets::new().with_target("saltern", level.clone().unwrap_or(LevelFilter::WARN));

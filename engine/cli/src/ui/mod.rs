@@ -33,11 +33,12 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 /// Why a result could not be written, unless that is because its reader had seen enough.
 static LOST_OUTPUT: OnceLock<Problem> = OnceLock::new();
 
-pub fn start(no_color: bool) {
+/// `log_filter` outranks `SALTERN_LOG`.
+pub fn start(no_color: bool, log_filter: Option<&str>) {
     if no_color {
         anstream::ColorChoice::Never.write_global();
     }
-    logging::start();
+    logging::start(log_filter);
 }
 
 pub fn finish(exit: Exit) -> Exit {
@@ -66,10 +67,14 @@ fn write_result(mut to: impl Write, bytes: &[u8]) {
 
 /// Prints a result, whose colours are dropped unless it goes to a terminal.
 pub fn print(text: &str) {
-    match anstream::AutoStream::choice(&io::stdout()) {
-        anstream::ColorChoice::Never => print_raw(anstream::adapter::strip_str(text).to_string()),
-        _ => print_raw(text),
+    match takes_colours() {
+        true => print_raw(text),
+        false => print_raw(anstream::adapter::strip_str(text).to_string()),
     }
+}
+
+pub fn takes_colours() -> bool {
+    anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
 }
 
 pub fn print_raw(bytes: impl AsRef<[u8]>) {

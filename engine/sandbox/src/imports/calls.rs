@@ -1,15 +1,19 @@
-//! `calls`: other generators, downloads and the stack's cluster, for generators.
+//! `calls`: other generators, functions, downloads and the stack's cluster, for generators.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use saltern_model::ports::Generator;
 use saltern_model::protocol::calls::{Delegation, Download};
+use saltern_model::protocol::functions::FunctionCall;
 use saltern_model::protocol::generator::{ExpandRequest, Setting};
+use saltern_model::protocol::manifest::matches;
 use saltern_model::{Origin, Problem, Result, from_path, to_path};
 
 use super::{Answer, Host, answer, wit};
-use crate::roles::{Errand, Session};
+use crate::grant::Grant;
+use crate::roles::{Errand, Session, check_connection};
 
 /// Generators that call each other must come to an end.
 const DEEPEST_CALL: usize = 8;
@@ -18,6 +22,10 @@ impl Host {
     fn errand(&mut self, is_granted: bool, what: &str) -> wasmtime::Result<Arc<Errand>> {
         let refusal = || Problem::new(format!("tried to {what}, which is outside its grant"));
         self.grant.errand.clone().filter(|_| is_granted).ok_or_else(|| self.stop(refusal()))
+    }
+
+    fn may_call(&self, function: &str) -> bool {
+        self.plugin.manifest().capabilities.functions.iter().any(|it| matches(it, function))
     }
 
     fn delegate(&mut self, errand: &Errand, delegation: Delegation) -> Result<String> {
@@ -102,6 +110,29 @@ impl wit::calls::Host for Host {
     fn schema(&mut self, kind: String) -> wasmtime::Result<Option<String>> {
         let errand = self.errand(true, "ask for a kind's schema")?;
         Ok(crate::registry::claimant(&*errand.plugins, &kind).map(|(_, it)| it.schema.to_string()))
+    }
+
+    fn call(&mut self, request: String) -> Answer<String> {
+        let call: FunctionCall =
+            serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
+        let name = &call.function;
+        let errand = self.errand(self.may_call(name), &format!("call the function `{name}`"))?;
+        let Grant { folder, latitude, .. } = &self.grant;
+        let returned =
+            check_connection(&self.plugin, folder, call.connection.as_ref()).and_then(|()| {
+                errand.functions.call(
+                    &call,
+                    errand.working_folder.as_ref().unwrap_or(folder),
+                    *latitude,
+                )
+            });
+        answer(returned.and_then(|it| Ok(serde_json::to_string(&it)?)))
+    }
+
+    fn functions(&mut self) -> wasmtime::Result<Vec<String>> {
+        let errand = self.errand(true, "list the functions")?;
+        let names = BTreeSet::from_iter(errand.functions.names().filter(|it| self.may_call(it)));
+        Ok(names.into_iter().map(Into::into).collect())
     }
 
     fn connection(&mut self) -> Answer<Option<String>> {

@@ -29,7 +29,7 @@ impl Host {
         if settings.pure && !self.grant.phase.may_write() {
             return Err(Problem::new("`--pure` forbids running a program to make a plan"));
         }
-        if only_looks {
+        if only_looks && !self.grant.is_patient {
             let limit = settings.limits.guard_time.0;
             job.timeout = Some(job.timeout.map_or(limit, |asked| asked.min(limit)));
         }

@@ -8,12 +8,14 @@ use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Fault, Generator};
 use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
-    ExpandRequest, Expansion, ResolveRequest, Resolved, Setting,
+    ExpandRequest, Expansion, ResolveRequest, Resolved, Setting, Subject,
 };
-use saltern_model::{Origin, Problem, Result, is_fetched};
+use saltern_model::protocol::invocation::{Account, Reply};
+use saltern_model::{Origin, Problem, Result, is_fetched, to_path};
 use saltern_source::Tree;
 use serde_json::Value;
 
+use super::{Functions, Latitude};
 use crate::Plugin;
 use crate::exposure::Exposure;
 use crate::filters::Filters;
@@ -29,9 +31,12 @@ pub struct Errand {
     pub exposure: Arc<Mutex<Exposure>>,
     /// Those that it could call.
     pub plugins: Arc<[Arc<Plugin>]>,
+    pub functions: Arc<Functions>,
     /// How many generators have called it.
     pub depth: usize,
     pub setting: Setting,
+    /// Where the functions' relative paths start, if that is not the stack's folder.
+    pub working_folder: Option<PathBuf>,
     pub connector: Option<Arc<dyn Connector>>,
 }
 
@@ -39,7 +44,26 @@ pub struct Session {
     plugin: Arc<Plugin>,
     instance: Instance,
     grant: Grant,
+    runtime: Arc<Runtime>,
     exposure: Arc<Mutex<Exposure>>,
+}
+
+/// A kubeconfig's file holds this machine's credentials, and may name a program.
+pub fn check_connection(plugin: &Plugin, folder: &Path, selector: Option<&Selector>) -> Result<()> {
+    let Some(selector) = selector.filter(|it| it.trusted || !it.files.is_empty()) else {
+        return Ok(());
+    };
+    let manifest = plugin.manifest();
+    let wants = &manifest.capabilities;
+    if is_fetched(folder) {
+        let problem = "a source that was fetched cannot name a kubeconfig's file or program";
+        return Err(Problem::new(problem).hint("leave that out, and pass `--kubeconfig`"));
+    }
+    if selector.trusted && wants.reads_machine && wants.declares_commands {
+        return Ok(());
+    }
+    Err(Problem::new(format!("plugin `{}` named a kubeconfig's file or program", manifest.name))
+        .hint("that needs `trusted`, and `reads-machine` and `declares-commands` in its manifest"))
 }
 
 impl Session {
@@ -59,6 +83,7 @@ impl Session {
             plugin: plugin.clone(),
             instance: Instance::new(runtime, plugin, Role::Generator)?,
             grant,
+            runtime: runtime.clone(),
             exposure,
         })
     }
@@ -76,25 +101,26 @@ impl Session {
         })
     }
 
-    /// A kubeconfig's file holds this machine's credentials, and may name a program.
-    fn check_connection(&self, selector: Option<&Selector>) -> Result<()> {
-        let Some(selector) = selector.filter(|it| it.trusted || !it.files.is_empty()) else {
-            return Ok(());
-        };
-        let manifest = self.plugin.manifest();
-        let wants = &manifest.capabilities;
-        if is_fetched(&self.grant.folder) {
-            let problem = "a source that was fetched cannot name a kubeconfig's file or program";
-            return Err(Problem::new(problem).hint("leave that out, and pass `--kubeconfig`"));
+    /// `is_asked_for` says that the operator has named or approved this very act.
+    fn latitude(&self, is_asked_for: bool, is_expanding: bool) -> Latitude {
+        if is_asked_for {
+            Latitude::Acting
+        } else if self.runtime.settings.pure {
+            Latitude::Nothing("`--pure` forbids that")
+        } else if is_expanding && is_fetched(&self.grant.folder) {
+            // At a resource's turn it could as well have declared a guard.
+            Latitude::Nothing("a source that was fetched cannot look at this machine")
+        } else {
+            Latitude::Looking
         }
-        if selector.trusted && wants.reads_machine && wants.declares_commands {
-            return Ok(());
+    }
+
+    fn masked(&self, mut reply: Reply) -> Reply {
+        for text in [&mut reply.output, &mut reply.errors] {
+            self.exposure.lock().printout(text);
+            self.runtime.settings.redactor.string(text);
         }
-        Err(Problem::new(format!(
-            "plugin `{}` named a kubeconfig's file or program",
-            manifest.name
-        ))
-        .hint("that needs `trusted`, and `reads-machine` and `declares-commands` in its manifest"))
+        reply
     }
 
     fn as_it_may_see<'r>(&self, request: &'r ExpandRequest) -> Cow<'r, ExpandRequest> {
@@ -149,29 +175,46 @@ impl Generator for Session {
     fn expand(&mut self, request: &ExpandRequest) -> Result<Expansion> {
         // Those that it calls may need the seed, though it does not.
         if let Some(errand) = &mut self.grant.errand {
-            Arc::make_mut(errand).setting = request.setting.clone();
+            let errand = Arc::make_mut(errand);
+            errand.setting = request.setting.clone();
+            errand.working_folder =
+                request.invocation.as_ref().map(|it| to_path(&it.working_folder));
         }
         self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
+        self.grant.latitude = self.latitude(request.invocation.is_some(), true);
         let expansion = self.instance.call("expand", &request, &mut self.grant);
+        self.grant.latitude = Latitude::default();
         if let problems @ [_, ..] = self.exposure.lock().refusals() {
             return Ok(Expansion { problems: problems.into(), ..Expansion::default() });
         }
         let mut expansion: Expansion = self.screened(expansion)?;
         let inherited = expansion.heirlooms.iter().map(|it| &it.resource);
         for resource in expansion.resources.iter().chain(inherited) {
-            self.check_connection(resource.handling.connection.as_ref())?;
+            check_connection(
+                &self.plugin,
+                &self.grant.folder,
+                resource.handling.connection.as_ref(),
+            )?;
         }
         self.exposure.lock().expansion(&mut expansion);
+        expansion.reply = expansion.reply.map(|reply| self.masked(reply));
         Ok(expansion)
     }
 
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
+        self.grant.latitude = self.latitude(matches!(request.subject, Subject::Call(_)), false);
         let resolved = self.instance.call("resolve", request, &mut self.grant);
+        self.grant.latitude = Latitude::default();
         let mut resolved: Resolved = self.screened(resolved)?;
-        self.check_connection(resolved.connection.as_ref())?;
+        check_connection(&self.plugin, &self.grant.folder, resolved.connection.as_ref())?;
         self.exposure.lock().resolved(&mut resolved);
         Ok(resolved)
+    }
+
+    fn reply(&mut self, account: &Account) -> Result<Reply> {
+        let reply = self.instance.call("reply", account, &mut self.grant);
+        Ok(self.masked(self.screened(reply)?))
     }
 
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin> {

@@ -1,9 +1,11 @@
 //! The exports, each as the port that the reconciler knows.
 
+mod functions;
 mod generator;
 mod policy;
 mod state;
 
-pub use generator::{Errand, Session};
+pub use functions::{Functions, Latitude};
+pub use generator::{Errand, Session, check_connection};
 pub use policy::{POLICY_FAILED, PolicySet};
 pub use state::Module;

@@ -10,6 +10,7 @@ use saltern_model::ports::{Call, Connection, Described, Fault, StateModule, Supp
 use saltern_model::protocol::Object;
 use saltern_model::protocol::access::{Notes, Scope};
 use saltern_model::protocol::connection::Selector;
+use saltern_model::protocol::functions::Returned;
 use saltern_model::protocol::manifest::Kind;
 use saltern_model::protocol::state::{
     Applied, Conclusion, Description, Observation, Plan, Survey, SurveyRequest,
@@ -36,6 +37,7 @@ pub struct Module {
     plugin: Arc<Plugin>,
     filters: Arc<Filters>,
     kind: String,
+    role: Role,
     schema: Schema,
     traits: Traits,
     idle: Mutex<Vec<Instance>>,
@@ -72,10 +74,25 @@ impl Module {
             plugin,
             filters,
             kind: name.into(),
+            role: Role::State,
             schema,
             traits,
             idle: Mutex::default(),
         })
+    }
+
+    pub fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// Calls it as a function.
+    pub fn answer(
+        &self,
+        call: &Call<'_>,
+        phase: Phase,
+        is_patient: bool,
+    ) -> Result<Returned, Fault> {
+        self.call("call", &call.request, &mut Grant { is_patient, ..self.grant(call, phase)? })
     }
 
     fn grant(&self, call: &Call<'_>, phase: Phase) -> Result<Grant, Fault> {
@@ -99,8 +116,7 @@ impl Module {
         grant: &mut Grant,
     ) -> Result<A, Fault> {
         let idle = self.idle.lock().pop();
-        let fresh =
-            || Instance::new(&self.runtime, &self.plugin, Role::State).map_err(Fault::Broken);
+        let fresh = || Instance::new(&self.runtime, &self.plugin, self.role).map_err(Fault::Broken);
         let mut instance = idle.map_or_else(fresh, Ok)?;
         let answer = instance.call(function, request, grant);
         let is_sound = !matches!(answer, Err(Fault::Broken(_)));

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use saltern_model::Result;
 use saltern_model::protocol::access::Notes;
-use saltern_model::protocol::manifest::{Filter, Kind, Manifest};
-use saltern_sandbox::{Plugin, asks_of, endpoint_ask, schema_in_words};
+use saltern_model::protocol::manifest::{Filter, Manifest};
+use saltern_sandbox::{Plugin, asks_of, endpoint_ask, schema_in_words, schemas_of};
 use serde_json::{Value, json};
 
 use crate::args::Format;
@@ -16,6 +16,7 @@ use crate::{built_in, inputs, ui};
 fn roles(manifest: &Manifest) -> Vec<&'static str> {
     let roles = [
         ("state", !manifest.kinds.is_empty()),
+        ("functions", !manifest.functions.is_empty()),
         ("generator", manifest.generator.is_some()),
         ("filter", manifest.filter.is_some()),
         ("policy", manifest.policy.is_some()),
@@ -26,13 +27,13 @@ fn roles(manifest: &Manifest) -> Vec<&'static str> {
 /// The paths that naming the plugin grants.
 fn spec_grants(manifest: &Manifest) -> Vec<String> {
     let mut grants = Vec::new();
-    for (name, kind) in &manifest.kinds {
-        for (field, note) in Notes::of(&kind.schema).unwrap_or_default().iter() {
+    for (name, schema) in schemas_of(manifest) {
+        for (field, note) in Notes::of(schema).unwrap_or_default().iter() {
             let Some(scope) = note.grant.filter(|scope| !scope.is_command()) else { continue };
             let parents =
                 if note.parents.is_some() { ", make missing folders above it" } else { "" };
             let force = if note.force.is_some() { ", remove whatever is in its way" } else { "" };
-            grants.push(format!("{} `{field}` of `{name}`{parents}{force}", scope.in_words()));
+            grants.push(format!("{} `{field}` of {name}{parents}{force}", scope.in_words()));
         }
     }
     grants.extend(
@@ -70,11 +71,11 @@ fn draw_filter(Filter { magic, attributes, sensitive }: &Filter) -> String {
     start.into_iter().chain(marks).map(|files| format!("claims files {files}{note}\n")).collect()
 }
 
-fn draw_kind(name: &str, kind: &Kind) -> String {
+fn draw_schema(name: &str, whole: &Value) -> String {
     let about = |schema: &Value| schema["description"].as_str().map(inline).unwrap_or_default();
-    let required = kind.schema["required"].as_array().cloned().unwrap_or_default();
-    let mut text = format!("\n{}\n  {}\n", paint(BOLD, inline(name)), about(&kind.schema));
-    for (field, schema) in kind.schema["properties"].as_object().into_iter().flatten() {
+    let required = whole["required"].as_array().cloned().unwrap_or_default();
+    let mut text = format!("\n{}\n  {}\n", paint(BOLD, inline(name)), about(whole));
+    for (field, schema) in whole["properties"].as_object().into_iter().flatten() {
         let form = schema_in_words(schema).unwrap_or_else(|| "any value".into());
         let need = if required.contains(&json!(field)) { ", required" } else { "" };
         text += &format!(
@@ -110,7 +111,11 @@ pub fn inspect(path: &Path, format: Format) -> Result<()> {
     let detects = manifest.generator.iter().flat_map(|role| &role.detect);
     text.extend(detects.map(|file| format!("reads folders with: {}\n", inline(file))));
     text.extend(manifest.filter.iter().map(draw_filter));
-    text.extend(manifest.kinds.iter().map(|(name, kind)| draw_kind(name, kind)));
+    text.extend(manifest.kinds.iter().map(|(name, kind)| draw_schema(name, &kind.schema)));
+    text.extend(manifest.functions.iter().map(|(name, function)| {
+        let names = [std::slice::from_ref(name), &function.aliases].concat();
+        draw_schema(&(names.join("(), ") + "()"), &function.schema)
+    }));
     let second = if plugin.is_built_in() {
         "Being built in, it may also:"
     } else {

@@ -39,22 +39,26 @@ pub fn write(folder: &Path, role: Role) -> Result<()> {
             folder.display()
         )));
     }
-    let (own, flag): (&[(&str, &str)], _) = match role {
+    let (own, example): (&[(&str, &str)], String) = match role {
         Role::State => (
             templates!("state": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/saltern.yaml"),
-            "plugin",
+            "apply example --plugin".into(),
+        ),
+        Role::Functions => (
+            templates!("functions": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/poem.txt"),
+            format!("call {name}.count example/poem.txt --plugin"),
         ),
         Role::Generator => (
             templates!("generator": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/greetings.txt"),
-            "plugin",
+            "apply example --plugin".into(),
         ),
         Role::Filter => (
             templates!("filter": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/saltern.yaml", "example/greeting.txt"),
-            "plugin",
+            "apply example --plugin".into(),
         ),
         Role::Policy => (
             templates!("policy": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/saltern.yaml"),
-            "policy",
+            "apply example --policy".into(),
         ),
     };
     let filled = COMMON
@@ -72,7 +76,7 @@ pub fn write(folder: &Path, role: Role) -> Result<()> {
     let folder = ui::inline(&folder.display().to_string());
     ui::print(&format!(
         "Wrote the plugin `{name}`. Its code is in {folder}/src/lib.rs. Next:\n\n  cd {folder}\n  saltern plugin build\n  \
-         saltern plugin test\n  saltern apply example --{flag} {name}.wasm\n"
+         saltern plugin test\n  saltern {example} {name}.wasm\n"
     ));
     Ok(())
 }

@@ -27,8 +27,8 @@ struct Cases {
     cases: Vec<Case>,
 }
 
-/// A state module's case has `create`, a generator's `yields`, a filter's `gives`, and a policy's
-/// `expect`.
+/// A state module's case has `create`, a function's `calls`, a generator's `yields`, a filter's
+/// `gives`, and a policy's `expect`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
@@ -41,6 +41,10 @@ struct Case {
     /// A shell command that changes the real thing behind the plugin's back.
     drift: Option<String>,
     update: Option<Value>,
+    /// A function's name and its arguments, as on a command line.
+    calls: Option<Vec<String>>,
+    #[serde(default)]
+    returns: Value,
     yields: Option<Vec<String>>,
     reads: Option<String>,
     gives: Option<String>,
@@ -123,6 +127,9 @@ impl Bench<'_> {
     fn run(&self) -> Result<()> {
         self.write(".keep", "")?;
         self.case.files.iter().try_for_each(|(path, text)| self.write(path, text))?;
+        if let Some(words) = &self.case.calls {
+            return self.try_function(words);
+        }
         let Case { kind, create, drift, update, yields, reads, gives, spec, expect, .. } =
             self.case;
         let has_steps = drift.is_some() || update.is_some();
@@ -141,8 +148,8 @@ impl Bench<'_> {
                 self.try_policy(spec, *expected)
             }
             _ => Err(Problem::new(
-                "a case has `kind` and `create`, or `yields`, or `reads` and `gives`, or `kind`, \
-                 `spec` and `expect`",
+                "a case has `kind` and `create`, or `calls` and `returns`, or `yields`, or `reads` \
+                 and `gives`, or `kind`, `spec` and `expect`",
             )),
         }
     }
@@ -181,6 +188,19 @@ impl Bench<'_> {
                     .context(|| "it is still there after a delete".into())?;
             }
             Ok(())
+        })
+    }
+
+    fn try_function(&self, words: &[String]) -> Result<()> {
+        let call = ["call", "--config-dir=."].into_iter().chain(words.iter().map(String::as_str));
+        step("returns", || {
+            let answer: Value = serde_json::from_slice(&self.saltern(&Vec::from_iter(call))?)?;
+            match (&self.case.returns, &answer["local"]) {
+                (expected, found) if expected == found => Ok(()),
+                (expected, found) => {
+                    Err(Problem::new(format!("expected {expected}, and got {found}")))
+                }
+            }
         })
     }
 
@@ -294,7 +314,7 @@ impl Bench<'_> {
         command
             .envs(places::cache().and_then(|it| Some(("SALTERN_CACHE", it.parent()?.to_owned()))));
         let ended = command.stdin(Stdio::null()).output()?;
-        if ended.status.success() || ended.status.code() == Some(Exit::Denied as i32) {
+        if ended.status.success() || ended.status.code() == Some(Exit::Denied.code()) {
             return Ok(ended.stdout);
         }
         let said = String::from_utf8_lossy(&ended.stderr);

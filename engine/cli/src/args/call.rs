@@ -1,0 +1,138 @@
+//! The flags of `call`, which are `salt-call`'s.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use saltern_model::from_path;
+use serde_json::{Value, json};
+
+use super::{PluginArgs, Purview, RunArgs, SourceArgs};
+
+/// The generator that answers.
+const GENERATOR: &str = "salt";
+/// The stack that remembers what `call` has done.
+const STACK: &str = "salt-call";
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// A function such as `state.apply`, then its arguments, each VALUE or NAME=VALUE in YAML
+    #[arg(value_name = "FUNCTION", allow_negative_numbers = true)]
+    #[arg(required_unless_present = "grains")]
+    words: Vec<String>,
+    /// Use this machine's files, even if the config names a master
+    #[arg(long)]
+    local: bool,
+    /// The folder of `minion`, `minion.d` and `grains` [default: SALT_CONFIG_DIR, else /etc/salt]
+    #[arg(short, long, value_name = "DIR")]
+    config_dir: Option<PathBuf>,
+    /// The folder of states [default: the config's, else /srv/salt]
+    #[arg(long, value_name = "DIR")]
+    file_root: Option<PathBuf>,
+    /// The folder of pillar [default: the config's, else /srv/pillar]
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Option<PathBuf>,
+    /// This machine's id [default: the config's, else its name]
+    #[arg(long, value_name = "ID")]
+    id: Option<String>,
+    /// Print the grains, and call nothing
+    #[arg(short, long, conflicts_with = "words")]
+    grains: bool,
+    /// Exit with the function's own code, and not just 0 or 1
+    #[arg(long)]
+    retcode_passthrough: bool,
+    /// highstate, nested, json, yaml, txt, raw, newline_values_only or quiet [default: the function's]
+    #[arg(long, alias = "output", value_name = "FORMAT")]
+    out: Option<String>,
+    /// How far to indent that; for JSON, -1 is one line
+    #[arg(long, alias = "output-indent", value_name = "SPACES", allow_negative_numbers = true)]
+    out_indent: Option<i16>,
+    /// Write the result to this file
+    #[arg(long, alias = "output-file", value_name = "FILE")]
+    pub out_file: Option<PathBuf>,
+    /// Add to the end of that file
+    #[arg(long, alias = "output-file-append")]
+    pub out_file_append: bool,
+    /// How much to print of each state: full, terse, mixed or changes [default: full]
+    #[arg(long, alias = "state_output", value_name = "STYLE")]
+    state_output: Option<String>,
+    /// With false, leave out the states that succeeded and changed nothing
+    #[arg(long, alias = "state_verbose", value_name = "BOOL", value_parser = clap::builder::BoolishValueParser::new())]
+    state_verbose: Option<bool>,
+    /// Print only the states that changed something
+    #[arg(long)]
+    output_diff: bool,
+    /// Print colours, even into a pipe
+    #[arg(long, alias = "force-colour")]
+    pub force_color: bool,
+    /// How much to log, as SALTERN_LOG does
+    #[arg(short, long, value_name = "LEVEL", value_parser = LOG_LEVELS)]
+    pub log_level: Option<String>,
+    /// The stack that keeps the records
+    #[arg(long, value_name = "NAME", default_value = STACK)]
+    stack: String,
+    /// Enforce a .rego file, a .wasm policy, or a folder of them, on a run of states
+    #[arg(long = "policy", value_name = "PATH")]
+    policies: Vec<PathBuf>,
+    #[command(flatten)]
+    loading: PluginArgs,
+}
+
+const LOG_LEVELS: [&str; 10] = [
+    "all", "garbage", "trace", "debug", "profile", "info", "warning", "error", "critical", "quiet",
+];
+
+impl CallArgs {
+    /// The function and its arguments.
+    pub fn words(&self) -> Vec<String> {
+        if self.grains { vec!["grains.items".into()] } else { self.words.clone() }
+    }
+
+    /// The generator's parameters.
+    pub fn params(&self) -> Value {
+        let whole = |path: &Option<PathBuf>| {
+            path.as_ref()
+                .map(|it| from_path(std::path::absolute(it).unwrap_or_else(|_| it.clone())))
+        };
+        let from_environment = std::env::var_os("SALT_CONFIG_DIR").filter(|it| !it.is_empty());
+        let all = [
+            (
+                "config-dir",
+                json!(whole(&self.config_dir.clone().or(from_environment.map(Into::into)))),
+            ),
+            ("file-root", json!(whole(&self.file_root))),
+            ("pillar-root", json!(whole(&self.pillar_root))),
+            ("id", json!(self.id)),
+            ("local", json!(self.local.then_some(true))),
+            ("retcode-passthrough", json!(self.retcode_passthrough.then_some(true))),
+            ("out", json!(self.out)),
+            ("out-indent", json!(self.out_indent)),
+            ("state-output", json!(self.state_output)),
+            ("state-verbose", json!(self.state_verbose)),
+            ("output-diff", json!(self.output_diff.then_some(true))),
+        ];
+        all.into_iter().filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    /// The same run, as `apply` would be told of it.
+    pub fn as_run(&self) -> RunArgs {
+        let source = SourceArgs {
+            stack: Some(self.stack.clone()),
+            generator: Some(GENERATOR.into()),
+            loading: self.loading.clone(),
+            ..SourceArgs::default()
+        };
+        let policies = self.policies.clone();
+        RunArgs { source, policies, purview: Purview::Part, ..RunArgs::default() }
+    }
+
+    /// The log level in the words of `SALTERN_LOG`.
+    pub fn log_filter(&self) -> Option<&'static str> {
+        Some(match self.log_level.as_deref()? {
+            "quiet" => "off",
+            "error" | "critical" => "error",
+            "warning" => "warn",
+            "info" | "profile" => "info",
+            _ => "debug",
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! `call`: a generator answers the command line, and may ask for a run first.
+
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+
+use saltern_model::ports::Root;
+use saltern_model::protocol::generator::ExpandRequest;
+use saltern_model::protocol::invocation::{Account, Invocation, Reply, Turn};
+use saltern_model::protocol::names::printable;
+use saltern_model::protocol::policy::Severity;
+use saltern_model::protocol::state::Change;
+use saltern_model::report::{FieldChange, Item, Report};
+use saltern_model::{Context, Problem, Result, from_path};
+use saltern_reconcile::{Answer, Stack};
+
+use super::prepare::{Purpose, prepare_part};
+use crate::args::CallArgs;
+use crate::failure::{Exit, Outcome};
+use crate::session::{App, Session};
+use crate::{places, signals, ui};
+
+pub fn call(app: &App, args: &CallArgs) -> Outcome {
+    signals::listen()?;
+    let invocation = Invocation {
+        words: args.words(),
+        working_folder: std::env::current_dir().map_or_else(|_| "/".into(), from_path),
+        colours: args.force_color || args.out_file.is_none() && ui::takes_colours(),
+        utc_offset: places::time_zone().to_offset(jiff::Timestamp::now()).seconds(),
+    };
+    let request = ExpandRequest {
+        params: args.params().into(),
+        invocation: Some(invocation),
+        ..ExpandRequest::default()
+    };
+    let root = Root { folder: "/".into(), request, ..Root::default() };
+    let session = Session::start(app, &args.as_run(), Some(root))?;
+    let stack = match session.reconciler.invoke(&session.root.clone().unwrap_or_default())? {
+        Answer::Reply(reply) => return Ok(deliver(args, &reply)?),
+        Answer::Run(stack) => stack,
+    };
+    let (is_denied, report) = match carry_out(app, session, &stack) {
+        Ok(report) => (report.is_denied(), report),
+        Err(failure) => {
+            (failure.exit == Exit::Denied, Report { errors: failure.problems, ..Report::default() })
+        }
+    };
+    ui::warnings(&report.warnings);
+    ui::tell(&ui::report::violations(&report.violations));
+    let exit = deliver(args, &stack.reply(&account_of(report))?)?;
+    // Freeing a large graph piece by piece would only delay the exit.
+    std::mem::forget(stack);
+    Ok(if is_denied { Exit::Denied } else { exit })
+}
+
+fn carry_out(app: &App, session: Session, stack: &Stack) -> Outcome<Report> {
+    let purpose = Purpose { destroys: false, writes: !stack.plans_only() };
+    let prepared = prepare_part(app, session, stack, purpose)?;
+    match (!purpose.writes || prepared.run.needs_plan()).then(|| prepared.plan()).transpose()? {
+        Some(plan) if plan.is_void || !purpose.writes => {
+            prepared.store.unlock();
+            std::mem::forget(prepared);
+            // What a void plan says of each resource is not what happened to it.
+            let resources = if plan.is_void { Vec::new() } else { plan.report.resources };
+            Ok(Report { resources, ..plan.report })
+        }
+        plan => prepared.apply(app, plan),
+    }
+}
+
+fn account_of(Report { resources, errors: mut problems, violations, .. }: Report) -> Account {
+    problems.extend(violations.into_iter().filter(|it| it.severity == Severity::Deny).map(|it| {
+        let problem = Problem::new(format!("denied by policy: {}", it.message));
+        Problem { origin: it.origin.map(Box::new), ..problem }
+    }));
+    // The others are removals, and those that a stopped run did not get to.
+    let had_turns = resources.into_iter().filter(|it| !it.trace.began.is_zero());
+    Account { turns: had_turns.map(turn_of).collect(), problems }
+}
+
+fn turn_of(Item { id, action, reason, changes, notes, error, trace, .. }: Item) -> Turn {
+    let change = |FieldChange { field, before, after, sensitive, replaces, .. }| Change {
+        field,
+        before,
+        after,
+        replaces,
+        sensitive,
+    };
+    let [began, took] = [trace.began, trace.took].map(|it| it.as_micros().try_into().unwrap_or(0));
+    let changes = changes.into_iter().map(change).collect();
+    Turn { id, action, reason, changes, notes, outputs: trace.outputs, error, began, took }
+}
+
+fn deliver(args: &CallArgs, Reply { output, errors, code }: &Reply) -> Result<Exit> {
+    ui::tell(&printable(errors));
+    match &args.out_file {
+        Some(path) => {
+            let mut options = std::fs::OpenOptions::new();
+            options.create(true).write(true).mode(0o600);
+            options.append(args.out_file_append).truncate(!args.out_file_append);
+            let written = options.open(path).and_then(|mut it| it.write_all(output.as_bytes()));
+            written.context(|| format!("cannot write `{}`", path.display()))?;
+        }
+        None => ui::print_raw(output),
+    }
+    Ok(Exit::Own(*code))
+}
