@@ -218,6 +218,7 @@ impl Session {
                 (Some(Arc::new(tree)), None)
             }
         };
+        settings.downloads = tree.clone();
         settings.source = tree.clone().filter(|_| commit.is_some());
         if let Some((root, tree)) = root.as_mut().zip(tree.clone()) {
             (root.generator, root.request.ambient) =
@@ -348,6 +349,7 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         protected: HOME_PARTS.iter().map(|part| home.join(part)).chain(others).collect(),
         cache,
         source: None,
+        downloads: None,
         secrets,
         redactor: Arc::new(redactor),
         endpoints: config.endpoints.clone(),

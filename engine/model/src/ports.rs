@@ -95,7 +95,7 @@ pub struct Traits {
     pub category: Option<String>,
     /// How the host signs in for it.
     pub provider: Option<Provider>,
-    /// Its calls may start programs.
+    /// Its calls may start programs, whatever commands their specs hold.
     pub runs_programs: bool,
     /// Its plugin, unless that is built in.
     pub plugin: Option<PluginRef>,

@@ -416,7 +416,11 @@ impl Unit {
         let problems = match body {
             Body::Module(module) => {
                 sensitive.extend(module.traits().notes.fields(spec, |note| note.sensitive));
-                module.validate(spec, unknown)
+                let mut problems = module.validate(spec, unknown);
+                if module.traits().notes.has_commands(spec) {
+                    problems.extend(self.generator.lock().may_declare_commands().err());
+                }
+                problems
             }
             Body::Stack(_) => {
                 sensitive.extend(stack_spec::secrets(spec));

@@ -31,6 +31,11 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
         for (field, note) in Notes::of(&kind.schema).unwrap_or_default().iter() {
             let scope = note.grant.filter(|scope| scope.is_command());
             asks.extend(scope.map(|scope| format!("{} `{field}` of `{name}`", scope.in_words())));
+            if note.links {
+                asks.insert(format!(
+                    "move files and make symlinks to anywhere at `{field}` of `{name}`"
+                ));
+            }
         }
     }
     asks.extend(wants.paths.iter().map(|it| format!("{} `{}`", it.grant.in_words(), it.path)));

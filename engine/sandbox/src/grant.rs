@@ -63,6 +63,8 @@ pub struct Grant {
     pub seen: HashMap<PathBuf, Option<Stamp>>,
     /// In a plan, the granted path that was last resolved, since a module often asks twice.
     pub resolved: Option<(usize, Place)>,
+    /// The path or URL that was last read and is on no disk, since a module reads it in pieces.
+    pub in_memory: Option<(String, Arc<Vec<u8>>)>,
     /// The host's own remarks for the operator.
     pub notes: Vec<String>,
     /// The call asks after an operation that the target has accepted.
@@ -83,14 +85,8 @@ impl Grant {
         let manifest = plugin.manifest();
         let mut grant = Self { phase, ..Self::default() };
         connection.into_iter().try_for_each(|it| grant.connect(runtime, plugin, it))?;
-        grant.granted.extend(manifest.capabilities.paths.iter().map(|fixed| Granted {
-            field: String::new(),
-            value: fixed.path.clone(),
-            scope: fixed.grant,
-            parents: false,
-            force: false,
-            target: None,
-        }));
+        let fixed = manifest.capabilities.paths.iter();
+        grant.granted.extend(fixed.map(|it| Granted::new("", &it.path, it.grant)));
         for (name, endpoint) in
             manifest.capabilities.endpoints.iter().filter(|it| it.1.provider.is_none())
         {

@@ -11,6 +11,7 @@
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |
 
+mod account;
 mod approval;
 mod cache;
 mod exposure;
@@ -54,6 +55,8 @@ pub struct Settings {
     pub protected: Vec<PathBuf>,
     /// The stack's files, if they were fetched, for the state modules that copy one.
     pub source: Option<Arc<saltern_source::Tree>>,
+    /// What fetches the URLs that specs name.
+    pub downloads: Option<Arc<saltern_source::Tree>>,
     /// The secrets, by name. Each file of a folder is `NAME/FILE`.
     pub secrets: BTreeMap<String, Vec<u8>>,
     /// Masks those secrets.

@@ -11,14 +11,17 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, Mode, memfd_create};
 use rustix::process::{
     Pid, PidfdFlags, Resource, Signal, getrlimit, kill_process_group, pidfd_open,
     test_kill_process_group,
 };
+use saltern_model::protocol::launch::Surroundings;
 use saltern_model::{Context, Problem, Redactor, Result};
 
-const SHELL: &str = "/bin/sh";
+use crate::account::Account;
+
+pub const SHELL: &str = "/bin/sh";
 /// Linux refuses one argument of 128 KiB.
 const LONGEST_ARGUMENT: usize = 100_000;
 /// Added where missing, since cron's `PATH` has only two of them.
@@ -55,12 +58,15 @@ pub enum Program<'a> {
 pub struct Job<'a> {
     pub program: Program<'a>,
     pub folder: PathBuf,
-    pub env: &'a [(String, String)],
+    pub around: &'a Surroundings,
+    pub account: Option<Account>,
     pub stdin: Option<&'a [u8]>,
     pub timeout: Option<Duration>,
 }
 
+#[derive(Default)]
 pub struct Ended {
+    pub pid: u32,
     pub code: i32,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -71,7 +77,12 @@ pub struct Ended {
 
 /// Keeps at most `limit` bytes of each output, and cuts inside none of `redactor`'s secrets.
 pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor) -> Result<Ended> {
-    let (mut child, _script) = spawn(job)?;
+    let (mut child, script) = spawn(job)?;
+    let pid = child.id();
+    if job.around.in_background {
+        std::thread::Builder::new().spawn(move || (child.wait(), script))?;
+        return Ok(Ended { pid, ..Ended::default() });
+    }
     let group = Pid::from_child(&child);
     RUNNING.lock().insert(group.as_raw_pid());
     let margin = redactor.spellings().first().map_or(0, String::len);
@@ -81,7 +92,7 @@ pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor) -> Result<Ended> {
     RUNNING.lock().remove(&group.as_raw_pid());
     let (code, timed_out) = ended.context(|| "cannot wait for the program".into())?;
     let [(stdout, is_cut), (stderr, _)] = outputs.map(|output| output.finish(margin, redactor));
-    Ok(Ended { code, stdout, stderr, is_cut, timed_out })
+    Ok(Ended { pid, code, stdout, stderr, is_cut, timed_out })
 }
 
 /// A file that is never on a disk, as what goes in it may be secret.
@@ -95,7 +106,7 @@ pub fn in_memory(bytes: &[u8]) -> io::Result<File> {
 fn spawn(job: &Job<'_>) -> Result<(Child, Option<File>)> {
     let name = match job.program {
         Program::Argv(argv) => argv.first().map_or("", String::as_str),
-        Program::Shell(_) => SHELL,
+        Program::Shell(_) => job.around.shell.as_deref().unwrap_or(SHELL),
     };
     let (mut command, mut script) = (Command::new(name), None);
     match job.program {
@@ -112,15 +123,46 @@ fn spawn(job: &Job<'_>) -> Result<(Child, Option<File>)> {
     path.extend(Vec::from_iter(
         STANDARD_PATH.iter().map(PathBuf::from).filter(|it| !path.contains(it)),
     ));
+    path.splice(..0, job.around.prepend_path.iter().flat_map(std::env::split_paths));
+    if job.around.clean_env {
+        command.env_clear();
+    }
     command.env("PATH", std::env::join_paths(path)?).env_remove("SALTERN_KEY_FILE");
-    command.envs(job.env.iter().cloned()).current_dir(&job.folder);
+    command.envs(job.account.iter().flat_map(Account::variables));
+    command.envs(job.around.env.iter().cloned()).current_dir(&job.folder);
     command.stdin(job.stdin.map(in_memory).transpose()?.map_or_else(Stdio::null, Stdio::from));
-    command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let child = in_own_session(&mut command).spawn().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => Problem::new(format!("there is no program `{name}` on PATH")),
-        _ => saltern_model::because(&format!("cannot start `{name}`"), error),
-    })?;
+    let output = if job.around.in_background { Stdio::null } else { Stdio::piped };
+    command.stdout(output()).stderr(output());
+    let merges = job.around.merges_outputs && !job.around.in_background;
+    let merged = merges.then(io::pipe).transpose()?;
+    if let Some((_, writer)) = &merged {
+        command.stdout(writer.try_clone()?).stderr(writer.try_clone()?);
+    }
+    let mut child =
+        in_own_session(as_asked(&mut command, job)).spawn().map_err(|error| {
+            match error.kind() {
+                ErrorKind::NotFound => {
+                    Problem::new(format!("there is no program `{name}` on PATH"))
+                }
+                _ => saltern_model::because(&format!("cannot start `{name}`"), error),
+            }
+        })?;
+    if let Some((reader, _)) = merged {
+        child.stdout = Some(OwnedFd::from(reader).into());
+    }
     Ok((child, script))
+}
+
+fn as_asked<'c>(command: &'c mut Command, job: &Job<'_>) -> &'c mut Command {
+    let (account, umask) = (job.account.clone(), job.around.umask.map(Mode::from_raw_mode));
+    #[allow(unsafe_code)]
+    // SAFETY: these are plain system calls, which are safe between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            umask.map(rustix::process::umask);
+            account.iter().try_for_each(Account::assume)
+        })
+    }
 }
 
 /// With no terminal, the program can neither ask there nor be hit by the operator's Ctrl-C.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::calls::Download;
 use crate::{Problem, pointer};
 
 /// The schema keyword that holds a [`Note`].
@@ -78,6 +79,16 @@ pub struct Note {
     pub force: Option<Switch>,
     /// For a link: the name of the field that holds its target.
     pub target: Option<String>,
+    /// For a file: the name of the field that holds the suffix of a second file, its backup. That
+    /// is `.bak` unless the field is text, and there is none if it is false.
+    pub backup: Option<String>,
+    /// For a folder: the names of fields, with commas between them. If one is set, and neither
+    /// false nor empty, the grant is a tree.
+    pub tree: Option<String>,
+    /// Symlinks to anywhere may be made below the path, and the spec's other paths moved to it.
+    pub links: bool,
+    /// For what is read: it may be a URL. The field with this name may hold its SHA-256.
+    pub download: Option<String>,
     /// It cannot change in place.
     pub replace: bool,
     /// It is never shown.
@@ -99,6 +110,46 @@ pub struct Granted {
     pub force: bool,
     /// The only target that a link there may have.
     pub target: Option<String>,
+    /// Symlinks may be made below it, and other granted paths moved to it.
+    pub links: bool,
+    /// What to fetch, if it is a URL.
+    pub download: Option<Download>,
+}
+
+impl Granted {
+    /// A grant of nothing more than its scope.
+    pub fn new(field: &str, value: &str, scope: Scope) -> Self {
+        let (field, value, target, download) = (field.into(), value.into(), None, None);
+        Self { field, value, scope, parents: false, force: false, target, links: false, download }
+    }
+}
+
+impl Note {
+    fn scope(&self, spec: &Value) -> Option<Scope> {
+        let is_set = |name| match spec.get(name) {
+            None | Some(Value::Null | Value::Bool(false)) => false,
+            Some(value) => value.as_array().is_none_or(|items| !items.is_empty()),
+        };
+        let is_tree = self.tree.as_ref().is_some_and(|names| names.split(',').any(is_set));
+        self.grant.map(|it| if is_tree && it == Scope::Directory { Scope::Tree } else { it })
+    }
+
+    fn backup_suffix<'s>(&self, spec: &'s Value) -> Option<&'s str> {
+        match spec.get(self.backup.as_ref().filter(|_| self.grant == Some(Scope::File))?) {
+            Some(Value::Bool(false)) => None,
+            Some(Value::String(suffix)) => Some(suffix.as_str()).filter(|it| !it.contains('/')),
+            _ => Some(".bak"),
+        }
+    }
+
+    fn download(&self, spec: &Value, url: &str) -> Option<Download> {
+        let digest = spec.get(self.download.as_ref()?).and_then(Value::as_str);
+        let sha256 = digest.map(|it| it.trim_start_matches("sha256=").to_owned());
+        let sha256 =
+            sha256.filter(|it| it.len() == 64 && it.bytes().all(|b| b.is_ascii_hexdigit()));
+        let is_url = url.starts_with("http://") || url.starts_with("https://");
+        is_url.then(|| Download::File { url: url.into(), sha256 })
+    }
 }
 
 /// The noted fields of one schema.
@@ -141,9 +192,9 @@ impl Notes {
         })
     }
 
-    /// Whether any field is a shell command.
-    pub fn has_commands(&self) -> bool {
-        self.0.iter().any(|(_, note)| note.grant.is_some_and(Scope::is_command))
+    /// Whether `spec` has a field that is a shell command.
+    pub fn has_commands(&self, spec: &Value) -> bool {
+        !self.fields(spec, |note| note.grant.is_some_and(Scope::is_command)).is_empty()
     }
 
     /// Pointers to the fields of `spec` whose note passes `wanted`.
@@ -164,18 +215,22 @@ impl Notes {
         };
         let mut found = Vec::new();
         for (route, note) in &self.0 {
-            let Some(scope) = note.grant else { continue };
+            let Some(scope) = note.scope(spec) else { continue };
             visit(spec, route, "", &mut |field, value| {
                 let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                 let target = note.target.as_ref().and_then(|name| spec.get(name)?.as_str());
-                found.extend(items.iter().filter_map(Value::as_str).map(|value| Granted {
-                    field: field.into(),
-                    value: value.into(),
-                    scope,
-                    parents: is_on(&note.parents),
-                    force: is_on(&note.force),
-                    target: target.map(str::to_owned),
-                }));
+                for value in items.iter().filter_map(Value::as_str) {
+                    found.push(Granted {
+                        parents: is_on(&note.parents),
+                        force: is_on(&note.force),
+                        target: target.map(str::to_owned),
+                        links: note.links,
+                        download: note.download(spec, value),
+                        ..Granted::new(field, value, scope)
+                    });
+                    let backup = note.backup_suffix(spec).map(|it| format!("{value}{it}"));
+                    found.extend(backup.map(|path| Granted::new(field, &path, scope)));
+                }
             });
         }
         found
@@ -207,7 +262,10 @@ pub enum Operation<'a> {
     MakeDirectory,
     MakeParents,
     MakeSymlink(&'a str),
+    /// Also `set-times`.
     SetAttributes,
+    /// Be the new name in a `rename`, whose old name needs `Remove`.
+    MoveTo,
     Remove,
     RemoveTree,
 }
@@ -229,6 +287,7 @@ impl Operation<'_> {
             Self::MakeParents => "make the folders above",
             Self::MakeSymlink(_) => "make that symlink at",
             Self::SetAttributes => "change the owner or mode of",
+            Self::MoveTo => "move something to",
             Self::Remove => "remove",
             Self::RemoveTree => "remove the tree at",
         }
@@ -242,6 +301,7 @@ impl Granted {
         let is_rooted = |path: &str| path.starts_with('/');
         let names: Vec<&str> = rest.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         let allowed = !self.value.is_empty()
+            && (self.download.is_none() || path == self.value)
             && is_rooted(path) == is_rooted(&self.value)
             && !names.contains(&"..")
             && self.allows(operation, names.is_empty());
@@ -257,7 +317,8 @@ impl Granted {
                 exact && self.target.as_deref() == Some(target)
             }
             // A link of the module's choosing would widen the next call's grant.
-            (_, Op::MakeSymlink(_)) => false,
+            (scope, Op::MakeSymlink(_)) => self.links && scope == Scope::Tree && !exact,
+            (_, Op::MoveTo) => self.links && exact,
             (Scope::Tree, Op::MakeParents) => !exact || self.parents,
             (Scope::Tree, _) => true,
             _ if !exact => false,
@@ -265,6 +326,7 @@ impl Granted {
             (_, Op::MakeParents) => self.parents,
             (scope, Op::CountTree | Op::RemoveTree) => self.force || scope == Scope::Removal,
             (Scope::File, Op::Read | Op::Write | Op::SetAttributes) => true,
+            (Scope::Link, Op::SetAttributes) => true,
             (Scope::Directory, Op::Entries | Op::MakeDirectory | Op::SetAttributes) => true,
             _ => false,
         }

@@ -14,6 +14,7 @@ pub mod functions;
 pub mod generator;
 mod handling;
 pub mod invocation;
+pub mod launch;
 pub mod manifest;
 pub mod names;
 pub mod pointer;

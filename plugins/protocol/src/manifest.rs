@@ -192,7 +192,7 @@ pub struct Capabilities {
     /// For a generator: the functions that `calls.call` may call. A name may hold `*`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub functions: Vec<String>,
-    /// For a generator: it may use `calls.fetch`.
+    /// A generator may use `calls.fetch`, and a state module may read the URLs in its specs.
     #[serde(skip_serializing_if = "is_default")]
     pub downloads: bool,
     /// For a generator whose stack is on this machine: it may read files outside the source.

@@ -54,7 +54,7 @@ proptest! {
     fn a_grant_reaches_nothing_above_or_beside_its_path(value in paths(), path in paths()) {
         for scope in [Scope::Tree, Scope::File, Scope::Read] {
             let (field, value) = (String::new(), value.clone());
-            let grants = [Granted { field, value, scope, parents: true, force: true, target: None }];
+            let grants = [Granted { field, value, parents: true, force: true, ..Granted::new("", "", scope) }];
             prop_assert!(authorize(&grants, &path, Operation::Write, false).is_err());
             let Ok((_, below)) = authorize(&grants, &path, Operation::Write, true) else { continue };
             prop_assert!(scope == Scope::Tree || scope == Scope::File && below.is_empty());

@@ -66,13 +66,13 @@ impl FieldOptions {
                     return Ok(());
                 }
                 "grant" => one_of(meta, &GRANTS)?,
-                "target" => text(meta)?.into(),
+                "target" | "backup" | "tree" | "download" => text(meta)?.into(),
                 "parents" | "force" if meta.input.peek(Token![=]) => text(meta)?.into(),
-                "parents" | "force" | "replace" | "sensitive" => Value::Bool(true),
+                "parents" | "force" | "links" | "replace" | "sensitive" => Value::Bool(true),
                 _ => {
                     return Err(meta.error(
-                        "expected `grant`, `parents`, `force`, `target`, `replace`, `sensitive`, \
-                         `default` or `rename`",
+                        "expected `grant`, `parents`, `force`, `target`, `backup`, `tree`, \
+                         `links`, `download`, `replace`, `sensitive`, `default` or `rename`",
                     ));
                 }
             };

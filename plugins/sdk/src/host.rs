@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use saltern_protocol::connection::{Connected, Offer};
+use saltern_protocol::launch::Launch;
 use saltern_protocol::state::{
     Applied, Dependency, Pending, Previous, Request as Call, Run, Supplier,
 };
@@ -12,7 +13,8 @@ use crate::bindings::saltern::plugin::fs::Content;
 use crate::bindings::to_problem;
 use crate::imports::{exec, fs, http, secrets};
 use crate::{
-    Attributes, Field, Metadata, Outcome, Problem, Request, Response, Result, ShellOptions, Value,
+    Attributes, Field, Launched, Metadata, Outcome, Problem, Request, Response, Result,
+    ShellOptions, Value,
 };
 
 impl Attributes {
@@ -160,6 +162,11 @@ impl Reader {
         self.read(path)?.map(|bytes| String::from_utf8(bytes).map_err(not_text)).transpose()
     }
 
+    /// At most `length` bytes of a file. Past its end there are none.
+    pub fn read_range(&self, path: &str, offset: u64, length: u32) -> Result<Vec<u8>> {
+        fs::read_range(path, offset, length).map_err(to_problem)
+    }
+
     /// A file's SHA-256 in hex. The host reads it as a stream.
     pub fn digest(&self, path: &str) -> Result<String> {
         fs::digest(path).map_err(to_problem)
@@ -204,6 +211,12 @@ impl Reader {
     /// Runs the text of a `guard` field or, in an apply, of a `command` field.
     pub fn shell(&self, script: &str, options: &ShellOptions) -> Result<Outcome> {
         exec::shell(script, options).map_err(to_problem)
+    }
+
+    /// Like [`run`](Self::run) or [`shell`](Self::shell), with more choices. `file` is put in a
+    /// temporary file, whose path becomes the command's last word.
+    pub fn launch(&self, launch: &Launch, file: Option<&[u8]>) -> Result<Launched> {
+        exec::launch(&serde_json::to_string(launch)?, file).map_err(to_problem)
     }
 
     /// Sends a request to a declared endpoint. A plan may use only its read-only methods.
@@ -301,6 +314,21 @@ impl Writer {
     /// Changes owner or mode.
     pub fn set_attributes(&self, path: &str, set: Attributes) -> Result<()> {
         fs::set_attributes(path, set).map_err(to_problem)
+    }
+
+    /// Sets when it was last read and changed, in seconds since 1970. What is left out is now.
+    pub fn set_times(
+        &self,
+        path: &str,
+        accessed: Option<i64>,
+        modified: Option<i64>,
+    ) -> Result<()> {
+        fs::set_times(path, accessed, modified).map_err(to_problem)
+    }
+
+    /// Gives a file, link or folder a name at which nothing is.
+    pub fn rename(&self, old: &str, new: &str) -> Result<()> {
+        fs::rename(old, new).map_err(to_problem)
     }
 
     /// Removes a file, a link or an empty folder. A folder that holds something is kept.

@@ -69,7 +69,7 @@ use bindings::saltern::plugin as imports;
 #[cfg(not(target_arch = "wasm32"))]
 use fake::imports;
 
-pub use bindings::saltern::plugin::exec::{Outcome, Piped, ShellOptions};
+pub use bindings::saltern::plugin::exec::{Launched, Outcome, Piped, ShellOptions};
 pub use bindings::saltern::plugin::fs::{Attributes, Metadata, NodeType};
 pub use bindings::saltern::plugin::http::{Request, Response};
 pub use bindings::saltern::plugin::log::Level;
@@ -90,8 +90,8 @@ pub use saltern_protocol::{self as protocol, Problem};
 /// `function = "…"`, once for each name, and optionally `writes`. A struct with neither, or a plain
 /// enum, can be the type of a field.
 ///
-/// On a field: `grant = "…"`, `parents`, `force`, `target = "…"`, `replace`, `sensitive`,
-/// `default` and `rename = "…"`. `docs/plugins.md` explains each.
+/// On a field: `grant = "…"`, `parents`, `force`, `target = "…"`, `backup = "…"`, `tree = "…"`,
+/// `links`, `download = "…"`, `replace`, `sensitive`, `default` and `rename = "…"`. `docs/plugins.md` explains each.
 pub use saltern_sdk_macros::Spec;
 pub use serde_json::{self, Value, json};
 pub use state::{Module, State};

@@ -85,6 +85,16 @@ impl Attributes {
         set.set_mode(&file)
     }
 
+    /// Changes the owner of the link `name` itself.
+    pub fn change_link(self, parent: &Dir, name: &OsStr) -> io::Result<()> {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let link = File::from(fs::openat(parent, name, flags, Mode::empty())?);
+        if !link.metadata()?.is_symlink() {
+            return Err(io::Error::other("it is not a symlink"));
+        }
+        self.set_owner(link)
+    }
+
     /// Makes a folder that is never more open than asked. One that exists is left as it is.
     pub fn make_folder(self, parent: &Dir, name: &OsStr) -> io::Result<()> {
         match fs::mkdirat(parent, name, Mode::from_raw_mode(self.mode.map_or(0o777, |_| 0o700))) {
@@ -95,6 +105,20 @@ impl Attributes {
             other => Ok(other?),
         }
     }
+}
+
+/// Each is in seconds since 1970, or else now.
+pub fn set_times(
+    place: &super::Place,
+    read: Option<i64>,
+    changed: Option<i64>,
+) -> saltern_model::Result<()> {
+    let time = |seconds: Option<i64>| match seconds {
+        Some(tv_sec) => fs::Timespec { tv_sec, tv_nsec: 0 },
+        None => fs::Timespec { tv_sec: 0, tv_nsec: fs::UTIME_NOW },
+    };
+    let times = fs::Timestamps { last_access: time(read), last_modification: time(changed) };
+    Ok(fs::utimensat(place.parent()?, &place.name, &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
 /// Gives `new` the extended attributes of `old`, among them its ACL and its SELinux label.

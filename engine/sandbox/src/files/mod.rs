@@ -9,10 +9,10 @@ mod write;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 
-pub use attributes::Attributes;
+pub use attributes::{Attributes, set_times};
 use cap_std::fs::{Metadata, MetadataExt};
 pub use place::Place;
-pub use remove::{count_tree, remove, remove_tree};
+pub use remove::{count_tree, remove, remove_tree, rename};
 pub use write::{Content, Writing, make_symlink, sweep};
 
 /// Tells a long operation's supervisor that it is making headway. Fails if that has given up.

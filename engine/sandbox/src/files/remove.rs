@@ -31,6 +31,20 @@ pub fn remove(place: &Place) -> Result<bool> {
     Ok(sync_folder(folder).map(|()| true)?)
 }
 
+/// Moves a thing to where nothing is. False if that is on another file system.
+pub fn rename(old: &Place, new: &Place) -> Result<bool> {
+    if new.stat()?.is_some() {
+        return Err(Problem::new("something else is in the way"));
+    }
+    match old.parent()?.rename(&old.name, new.parent()?, &new.name) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => Ok(false),
+        other => {
+            other?;
+            Ok(sync_folder(new.parent()?).map(|()| true)?)
+        }
+    }
+}
+
 /// How many entries [`remove_tree`] would remove. Fails if the tree holds one of `precious`.
 pub fn count_tree<'a>(
     place: &Place,

@@ -4,11 +4,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use saltern_model::protocol::access::{Scope, authorize_script};
-use saltern_model::{Context, Limits, Problem, Result, because, is_fetched, to_path};
+use saltern_model::protocol::launch::{Launch, Surroundings, Task};
+use saltern_model::{Context, Limits, Problem, Result};
 
-use super::fetched::has_no_folder;
-use super::wit::exec::{Outcome, Piped, ShellOptions};
+use super::wit::exec::{Launched, Outcome, Piped, ShellOptions};
 use super::{Answer, Host, answer, wit};
 use crate::grant::Phase;
 use crate::process::{self, Ended, Job, Program};
@@ -24,7 +23,7 @@ fn check_folder(folder: &Path) -> Result<()> {
 
 impl Host {
     /// `only_looks` says that the job may run in a plan, where it must not take for ever.
-    fn start(&mut self, mut job: Job<'_>, only_looks: bool) -> Result<Ended> {
+    pub(super) fn start(&mut self, mut job: Job<'_>, only_looks: bool) -> Result<Ended> {
         let settings = &self.runtime.settings;
         if settings.pure && !self.grant.phase.may_write() {
             return Err(Problem::new("`--pure` forbids running a program to make a plan"));
@@ -39,30 +38,34 @@ impl Host {
         process::run(&job, settings.limits.command_output.bytes(), self.redactor())
     }
 
+    /// Whether the manifest lists the program as one that only looks.
+    pub(super) fn authorize_program(&mut self, argv: &[String]) -> wasmtime::Result<bool> {
+        let programs = self.plugin.manifest().capabilities.programs.iter();
+        let only_looks = programs.filter(|it| it.allows(argv)).map(|it| it.read_only).max();
+        let refusal = match (only_looks, self.grant.phase) {
+            (None, _) | (_, Phase::Pure) => ", which is outside its grant",
+            (Some(false), Phase::Read) => " during a plan",
+            (Some(only_looks), _) => return Ok(only_looks),
+        };
+        Err(self.stop(Problem::new(format!("tried to run {argv:?}{refusal}"))))
+    }
+
     fn start_listed(
         &mut self,
         argv: &[String],
         stdin: Option<&[u8]>,
         timeout: Option<u64>,
     ) -> wasmtime::Result<Result<Ended>> {
-        let programs = self.plugin.manifest().capabilities.programs.iter();
-        let only_looks = programs.filter(|it| it.allows(argv)).map(|it| it.read_only).max();
-        let refusal = match (only_looks, self.grant.phase) {
-            (None, _) | (_, Phase::Pure) => ", which is outside its grant",
-            (Some(false), Phase::Read) => " during a plan",
-            (Some(only_looks), _) => {
-                // Not the stack's folder, where a file of the plugin's own could steer the program.
-                let job = Job {
-                    program: Program::Argv(argv),
-                    folder: "/".into(),
-                    env: &[("LC_ALL".into(), "C".into())],
-                    stdin,
-                    timeout: timeout.map(Duration::from_millis),
-                };
-                return Ok(self.start(job, only_looks));
-            }
+        let only_looks = self.authorize_program(argv)?;
+        let job = Job {
+            program: Program::Argv(argv),
+            folder: "/".into(),
+            around: &Surroundings::of_listed_program(),
+            account: None,
+            stdin,
+            timeout: timeout.map(Duration::from_millis),
         };
-        Err(self.stop(Problem::new(format!("tried to run {argv:?}{refusal}"))))
+        Ok(self.start(job, only_looks))
     }
 }
 
@@ -86,7 +89,7 @@ impl wit::exec::Host for Host {
 
     fn pipe(&mut self, argv: Vec<String>, stdin: Vec<u8>, timeout: Option<u64>) -> Answer<Piped> {
         let limit = self.runtime.settings.limits.command_output;
-        let whole = |Ended { code, stdout, stderr, timed_out, is_cut }| {
+        let whole = |Ended { code, stdout, stderr, timed_out, is_cut, .. }| {
             if is_cut {
                 return Err(Problem::new(format!("the program printed more than {limit}"))
                     .hint(Limits::hint("command-output")));
@@ -97,25 +100,15 @@ impl wit::exec::Host for Host {
     }
 
     fn shell(&mut self, script: String, options: ShellOptions) -> Answer<Outcome> {
-        let scope = authorize_script(&self.grant.granted, &script, self.grant.phase.may_write());
-        let scope = scope.map_err(|problem| self.stop(problem))?;
-        let folder = self.grant.folder.join(to_path(options.cwd.as_deref().unwrap_or_default()));
-        // A stack from a URL has no folder, and in any other a relative path could do harm.
-        let scratch = match (is_fetched(&folder), &options.cwd) {
-            (false, _) => None,
-            (true, Some(cwd)) => return answer(Err(has_no_folder(cwd).field("/cwd"))),
-            (true, None) => match tempfile::tempdir() {
-                Ok(scratch) => Some(scratch),
-                Err(error) => return answer(Err(because("cannot make a working folder", error))),
-            },
-        };
-        let job = Job {
-            program: Program::Shell(&script),
-            folder: scratch.as_ref().map_or(folder, |it| it.path().into()),
-            env: &options.env,
-            stdin: options.stdin.as_deref().map(str::as_bytes),
-            timeout: options.timeout_ms.map(Duration::from_millis),
-        };
-        answer(self.start(job, scope == Scope::Guard).map(Outcome::from))
+        let ShellOptions { cwd, env, stdin, timeout_ms } = options;
+        let around = Surroundings { cwd, env, ..Surroundings::default() };
+        let launch = Launch { stdin, timeout_ms, around, ..Task::Shell(script).into() };
+        answer(self.start_launch(&launch, None)?.map(Outcome::from))
+    }
+
+    fn launch(&mut self, request: String, file: Option<Vec<u8>>) -> Answer<Launched> {
+        let launch = serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
+        let ended = self.start_launch(&launch, file.as_deref())?;
+        answer(ended.map(|ended| Launched { pid: ended.pid, outcome: ended.into() }))
     }
 }

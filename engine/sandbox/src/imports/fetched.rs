@@ -1,8 +1,11 @@
 //! What a state module can do with a path in a fetched source, which is on no disk: read a file.
+//! It can do the same with a URL.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use saltern_model::protocol::access::{Granted, Operation, Scope, authorize};
+use saltern_model::protocol::calls::Download;
 use saltern_model::{Problem, Result, from_path, is_fetched, to_path};
 
 use super::Host;
@@ -18,7 +21,17 @@ pub fn has_no_folder(path: &str) -> Problem {
 /// A commit keeps neither owners nor whole modes.
 pub fn metadata(bytes: &[u8]) -> Metadata {
     let size = bytes.len() as u64;
-    Metadata { node_type: NodeType::File, size, mode: 0o644, uid: 0, gid: 0, link_target: None }
+    Metadata {
+        node_type: NodeType::File,
+        size,
+        mode: 0o644,
+        uid: 0,
+        gid: 0,
+        links: 1,
+        modified: 0,
+        accessed: 0,
+        link_target: None,
+    }
 }
 
 impl Grant {
@@ -29,7 +42,30 @@ impl Grant {
 
 impl Host {
     /// The file's bytes if there is such a file, or `None` unless `path` is granted and fetched.
-    pub(super) fn fetched_file(&self, path: &str) -> Option<Result<Option<Vec<u8>>>> {
+    pub(super) fn fetched_file(&mut self, path: &str) -> Option<Result<Option<Arc<Vec<u8>>>>> {
+        if let Some((_, bytes)) = self.grant.in_memory.as_ref().filter(|it| it.0 == path) {
+            return Some(Ok(Some(bytes.clone())));
+        }
+        let mut urls = self.grant.granted.iter().filter(|it| it.value == path);
+        let read = match urls.find_map(|it| Some((it.download.as_ref()?, &it.field))) {
+            Some((url, field)) => self.downloaded(url).map_err(|problem| problem.field(field)),
+            None => self.file_of_commit(path)?,
+        };
+        let read = read.map(|found| found.map(Arc::new));
+        self.grant.in_memory = read.clone().ok().flatten().map(|bytes| (path.into(), bytes));
+        Some(read)
+    }
+
+    fn downloaded(&self, url: &Download) -> Result<Option<Vec<u8>>> {
+        if !self.plugin.manifest().capabilities.downloads {
+            return Err(Problem::new("the plugin's manifest does not ask for downloads"));
+        }
+        let tree = self.runtime.settings.downloads.as_ref();
+        let tree = tree.ok_or_else(|| Problem::new("nothing can be downloaded in this run"))?;
+        tree.read(&self.grant.folder, &from_path(tree.fetch(url, false)?))
+    }
+
+    fn file_of_commit(&self, path: &str) -> Option<Result<Option<Vec<u8>>>> {
         if !is_fetched(&self.grant.folder) {
             return None;
         }
@@ -50,7 +86,7 @@ impl Host {
         })
     }
 
-    pub(super) fn existing_fetched_file(&self, path: &str) -> Option<Result<Vec<u8>>> {
+    pub(super) fn existing_fetched_file(&mut self, path: &str) -> Option<Result<Arc<Vec<u8>>>> {
         let missing = || Problem::new(format!("cannot read `{path}`: there is no such file"));
         self.fetched_file(path).map(|read| read?.ok_or_else(missing))
     }

@@ -1,6 +1,6 @@
 //! `fs`: the paths that the spec and the manifest grant.
 
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{FileTypeExt, MetadataExt};
@@ -14,6 +14,9 @@ use crate::Settings;
 use crate::files::{self, Headway, Place, Stamp, Writing};
 use crate::filters::{self, Filters};
 use crate::grant::{Grant, Phase};
+
+/// The most that `read-range` gives at once.
+const LARGEST_RANGE: u32 = 16 << 20;
 
 impl Grant {
     /// Where the granted path at `index` leads now.
@@ -201,7 +204,7 @@ fn node_type(found: &cap_std::fs::Metadata) -> NodeType {
 impl wit::fs::Host for Host {
     fn stat(&mut self, path: String) -> Answer<Option<Metadata>> {
         if let Some(read) = self.fetched_file(&path) {
-            return answer(read.map(|it| it.as_deref().map(fetched::metadata)));
+            return answer(read.map(|it| it.map(|bytes| fetched::metadata(&bytes))));
         }
         self.at(&path, Operation::Stat, |place, access| {
             let Some(found) = access.grant.look(place)? else { return Ok(None) };
@@ -212,6 +215,9 @@ impl wit::fs::Host for Host {
                 mode: found.mode() & 0o7777,
                 uid: found.uid(),
                 gid: found.gid(),
+                links: found.nlink(),
+                modified: found.mtime(),
+                accessed: found.atime(),
                 link_target: link.map(|(_, target)| from_path(target)),
             }))
         })
@@ -219,7 +225,7 @@ impl wit::fs::Host for Host {
 
     fn read(&mut self, path: String) -> Answer<Option<Vec<u8>>> {
         if let Some(read) = self.fetched_file(&path) {
-            return answer(read);
+            return answer(read.map(|it| it.map(|bytes| bytes.to_vec())));
         }
         self.at(&path, Operation::Read, |place, access| {
             let Some(file) = access.open(place)? else { return Ok(None) };
@@ -234,9 +240,22 @@ impl wit::fs::Host for Host {
         })
     }
 
+    fn read_range(&mut self, path: String, offset: u64, length: u32) -> Answer<Vec<u8>> {
+        fn range(mut from: impl Read + Seek, offset: u64, length: u32) -> Result<Vec<u8>> {
+            let mut bytes = Vec::new();
+            from.seek(SeekFrom::Start(offset))?;
+            from.take(length.min(LARGEST_RANGE).into()).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        }
+        if let Some(read) = self.existing_fetched_file(&path) {
+            return answer(read.and_then(|it| range(std::io::Cursor::new(&*it), offset, length)));
+        }
+        self.at(&path, Operation::Read, |place, it| range(it.open_existing(place)?, offset, length))
+    }
+
     fn digest(&mut self, path: String) -> Answer<String> {
         if let Some(read) = self.existing_fetched_file(&path) {
-            return answer(read.map(sha256));
+            return answer(read.map(|bytes| sha256(&*bytes)));
         }
         self.at(&path, Operation::Read, |place, access| {
             let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
@@ -265,7 +284,7 @@ impl wit::fs::Host for Host {
             Content::Bytes(bytes) => files::Content::Bytes(bytes),
             Content::CopyOf(source) => {
                 let opened = match self.existing_fetched_file(&source) {
-                    Some(read) => answer(read.map(files::Content::Bytes))?,
+                    Some(read) => answer(read.map(|it| files::Content::Bytes(it.to_vec())))?,
                     None => self
                         .at(&source, Operation::Read, |place, it| it.open_existing(place))?
                         .map(files::Content::File),
@@ -304,6 +323,10 @@ impl wit::fs::Host for Host {
     fn set_attributes(&mut self, path: String, set: Attributes) -> Answer<()> {
         self.at(&path, Operation::SetAttributes, |place, access| {
             let found = place.stat()?.ok_or_else(|| Problem::new("it does not exist"))?;
+            let is_for_link = access.grant.granted[access.granted.0].scope == Scope::Link;
+            if found.is_symlink() || is_for_link {
+                return Ok(files::Attributes::from(set).change_link(place.parent()?, &place.name)?);
+            }
             let wanted = files::Attributes::from(set).over(&found);
             if wanted == files::Attributes::default().over(&found) {
                 Ok(())
@@ -314,6 +337,33 @@ impl wit::fs::Host for Host {
             } else {
                 Ok(wanted.change(place.parent()?, &place.name)?)
             }
+        })
+    }
+
+    fn set_times(&mut self, path: String, read: Option<i64>, changed: Option<i64>) -> Answer<()> {
+        self.at(&path, Operation::SetAttributes, |place, _| files::set_times(place, read, changed))
+    }
+
+    fn rename(&mut self, old: String, new: String) -> Answer<()> {
+        let from = self.at(&old, Operation::Remove, |place, it| {
+            // What could not be removed cannot be moved either.
+            files::count_tree(place, it.precious(), it.headway)?;
+            Place::resolve(&place.path(), false)
+        })?;
+        let from = match from {
+            Ok(from) => from,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        self.at(&new, Operation::MoveTo, |place, access| {
+            if files::rename(&from, place)? {
+                return Ok(());
+            }
+            let stays = || Problem::new("only a file can move to another file system");
+            let file = from.open(OFlags::RDONLY).ok().flatten().ok_or_else(stays)?;
+            let found = cap_std::fs::Metadata::from_file(&file)?;
+            let (mode, uid, gid) = (Some(found.mode()), Some(found.uid()), Some(found.gid()));
+            access.write(place, files::Content::File(file), Attributes { mode, uid, gid })?;
+            files::remove(&from).map(drop)
         })
     }
 

@@ -8,6 +8,7 @@ mod exec;
 pub mod fetched;
 mod fs;
 mod http;
+mod launch;
 mod log;
 mod machine;
 mod secrets;

@@ -52,7 +52,7 @@ impl Module {
         let manifest = plugin.manifest();
         let notes = Notes::of(&kind.schema)?;
         let traits = Traits {
-            runs_programs: notes.has_commands() || !manifest.capabilities.programs.is_empty(),
+            runs_programs: !manifest.capabilities.programs.is_empty(),
             notes,
             ownership: kind.ownership,
             surveys: kind.survey,

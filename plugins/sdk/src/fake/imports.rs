@@ -65,6 +65,11 @@ pub mod fs {
         at(path, Operation::Read, |host| Some(host.bytes(path)))
     }
 
+    pub fn read_range(path: &str, offset: u64, length: u32) -> Answer<Vec<u8>> {
+        let bytes = at(path, Operation::Read, |host| host.bytes(path))?;
+        Ok(bytes.into_iter().skip(offset as usize).take(length as usize).collect())
+    }
+
     pub fn digest(path: &str) -> Answer<String> {
         let bytes = at(path, Operation::Read, |host| host.bytes(path))?;
         Ok(Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect())
@@ -116,6 +121,27 @@ pub mod fs {
         })
     }
 
+    pub fn set_times(path: &str, accessed: Option<i64>, modified: Option<i64>) -> Answer<()> {
+        at(path, Operation::SetAttributes, |host| {
+            let (now, (node, _)) = (host.now.as_secs().cast_signed(), host.files.get_mut(path)?);
+            (node.accessed, node.modified) = (accessed.unwrap_or(now), modified.unwrap_or(now));
+            Some(())
+        })
+    }
+
+    pub fn rename(old: &str, new: &str) -> Answer<()> {
+        at(old, Operation::Remove, |host| host.stat(old))?;
+        at(new, Operation::MoveTo, |host| {
+            let moved =
+                |(path, node): (String, _)| match saltern_protocol::pointer::below(&path, old) {
+                    Some(rest) => (format!("{new}{rest}"), node),
+                    None => (path, node),
+                };
+            host.files = std::mem::take(&mut host.files).into_iter().map(moved).collect();
+            Some(())
+        })
+    }
+
     pub fn remove(path: &str) -> Answer<bool> {
         at(path, Operation::Remove, |host| {
             let is_empty = host.below(path).next().is_none();
@@ -160,9 +186,10 @@ pub mod source {
 
 pub mod exec {
     use saltern_protocol::access::authorize_script;
+    use saltern_protocol::launch::{Launch, Task};
 
     use super::{Answer, Problem, with_host};
-    use crate::{Outcome, Piped, ShellOptions};
+    use crate::{Launched, Outcome, Piped, ShellOptions};
 
     pub fn run(argv: &[String], _: Option<&str>, _: Option<u64>) -> Answer<Outcome> {
         with_host(|host| match &mut host.programs {
@@ -176,6 +203,17 @@ pub mod exec {
             Some(pipes) => Ok(pipes(argv, input)),
             None => Err(Problem::new(format!("ran {argv:?}, and the test has no `on_pipe`"))),
         })
+    }
+
+    pub fn launch(request: &str, _: Option<&[u8]>) -> Answer<Launched> {
+        let launch: Launch = with_host(|_| Ok(serde_json::from_str(request)?))?;
+        let outcome = match launch.task {
+            Task::Program(argv) => run(&argv, None, None),
+            Task::Shell(text) | Task::Words(text) | Task::Script(text, _) => {
+                shell(&text, &ShellOptions::default())
+            }
+        };
+        outcome.map(|outcome| Launched { pid: 1, outcome })
     }
 
     pub fn shell(script: &str, _: &ShellOptions) -> Answer<Outcome> {

@@ -64,7 +64,17 @@ pub struct FakeHost {
 
 fn new_node(node_type: NodeType) -> Metadata {
     let mode = if node_type == NodeType::File { 0o644 } else { 0o755 };
-    Metadata { node_type, size: 0, mode, uid: 0, gid: 0, link_target: None }
+    Metadata {
+        node_type,
+        size: 0,
+        mode,
+        uid: 0,
+        gid: 0,
+        links: 1,
+        modified: 0,
+        accessed: 0,
+        link_target: None,
+    }
 }
 
 impl FakeHost {
