@@ -89,7 +89,7 @@ pub fn touch(path: &Path) {
 }
 
 /// No reader sees a part of the file.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     make_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -99,9 +99,9 @@ fn the_cache_spares_requests_and_mends_itself() {
     forge.push("site", "printf three > note; echo >> ballast");
     assert_eq!(forge.note_from(&url), "three");
     let blob = forge.script("git -C site rev-parse HEAD:note");
-    forge.script(&format!("echo junk > $({each_object} -name {})", &blob[2..]));
+    forge.script(&format!("it=$({each_object} -name {}); rm -f $it; echo junk > $it", &blob[2..]));
     assert_eq!(forge.note_from(&url), "three");
-    forge.script(&format!("{each_object} -exec truncate -s 9 {{}} +"));
+    forge.script(&format!("{each_object} -exec chmod u+w {{}} + -exec truncate -s 9 {{}} +"));
     assert_eq!(forge.note_from(&format!("{url}?ref={first}")), "one");
 
     forge.set_config(json!({ "limits": { "cache-size": "100KiB" } }));

@@ -1,67 +1,73 @@
-//! A repository on this machine. Only its objects and its refs are read.
+//! A repository on this machine. Only its objects, its refs and its own config are read.
 
-use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
+use gix_config::file::{Metadata, init};
+use gix_discover::path::{from_gitdir_file, from_plain_file};
 use gix_hash::ObjectId;
-use saltern_model::{Problem, Result};
+use gix_ref::file::ReferenceExt;
+use saltern_model::{Context, Problem, Result};
 
-use super::object::id_from_hex;
+use super::object::HASH;
 
-const MOST_SYMBOLIC_REFS: usize = 5;
+const UNSUPPORTED: [(&str, &str); 2] = [("objectformat", "sha256"), ("refstorage", "reftable")];
 
 pub fn is_bare(folder: &Path) -> bool {
-    folder.join("HEAD").is_file() && ["objects", "refs"].iter().all(|it| folder.join(it).is_dir())
+    folder.is_dir() && gix_discover::is_git(folder).is_ok()
+}
+
+/// Text in git's config syntax. No `include` is followed.
+pub fn parse_config(text: &[u8]) -> Result<gix_config::File> {
+    Ok(gix_config::File::from_bytes_no_includes(text, Metadata::api(), init::Options::default())?)
+}
+
+/// The config of the repository that `top` is a checkout of.
+pub fn config_of(top: &Path) -> Result<gix_config::File> {
+    read_config(&folders(top.join(".git"))?.1)
+}
+
+fn read_config(folder: &Path) -> Result<gix_config::File> {
+    let path = folder.join("config");
+    parse_config(&std::fs::read(&path).unwrap_or_default())
+        .context(|| format!("cannot read `{}`", path.display()))
+}
+
+/// Where `HEAD` is, and where the rest is, which worktrees share. In a worktree or a submodule,
+/// `.git` is a file that names the real folder.
+fn folders(git: PathBuf) -> Result<(PathBuf, PathBuf)> {
+    let own = if git.is_file() { from_gitdir_file(&git)? } else { git };
+    let common = from_plain_file(&own.join("commondir")).transpose()?.unwrap_or_default();
+    Ok((own.clone(), own.join(common)))
 }
 
 pub struct Local {
-    /// Where `HEAD` is.
-    own: PathBuf,
-    /// Where the rest is, which worktrees share.
-    common: PathBuf,
+    refs: gix_ref::file::Store,
+    pub objects: PathBuf,
 }
 
 impl Local {
     /// `path` is a checkout's top or a bare repository, whose `.git` may be left out.
     pub fn open(path: &Path) -> Result<Self> {
-        let pointer = read_to_string(path.join(".git")).unwrap_or_default();
-        let linked = pointer.strip_prefix("gitdir:").map(|it| path.join(it.trim()));
         let usual = [path.join(".git"), path.into(), path.with_added_extension("git")];
-        let own = linked.into_iter().chain(usual).find(|it| it.join("HEAD").is_file());
-        let own = own.ok_or_else(|| {
+        let git = usual.into_iter().find(|it| gix_discover::is_git(it).is_ok());
+        let (own, common) = folders(git.ok_or_else(|| {
             Problem::new(format!("`{}` is not the top of a git repository", path.display()))
-        })?;
-        let common = own.join(read_to_string(own.join("commondir")).unwrap_or_default().trim());
-        let config = read_to_string(common.join("config")).unwrap_or_default().to_lowercase();
-        for format in ["objectformat = sha256", "refstorage = reftable"] {
-            if config.contains(format) {
-                return Err(Problem::new(format!("a repository with `{format}` is not supported")));
+        })?)?;
+        let config = read_config(&common)?;
+        for (key, value) in UNSUPPORTED {
+            if config.string_by("extensions", None, key).is_some_and(|it| it == value) {
+                let problem = format!("a repository with `{key} = {value}` is not supported");
+                return Err(Problem::new(problem));
             }
         }
-        Ok(Self { own, common })
-    }
-
-    pub fn objects(&self) -> PathBuf {
-        self.common.join("objects")
+        let objects = common.join("objects");
+        Ok(Self { refs: gix_ref::file::Store::for_linked_worktree(own, common, HASH), objects })
     }
 
     /// What a ref points at, by its whole name.
     pub fn find(&self, name: &str) -> Option<ObjectId> {
-        let mut name = name.to_owned();
-        for _ in 0..MOST_SYMBOLIC_REFS {
-            let folder = if name == "HEAD" { &self.own } else { &self.common };
-            let Ok(text) = read_to_string(folder.join(&name)) else { return self.packed(&name) };
-            match text.strip_prefix("ref:") {
-                Some(other) => name = other.trim().into(),
-                None => return id_from_hex(text.trim()),
-            }
-        }
-        None
-    }
-
-    fn packed(&self, name: &str) -> Option<ObjectId> {
-        let text = read_to_string(self.common.join("packed-refs")).ok()?;
-        let mut pairs = text.lines().filter_map(|line| line.split_once(' '));
-        id_from_hex(pairs.find(|(_, other)| *other == name)?.0)
+        let mut found = self.refs.try_find(name).ok()?.filter(|it| it.name.as_bstr() == name)?;
+        let packed = self.refs.open_packed_buffer().ok()?;
+        found.follow_to_object_packed(&self.refs, packed.as_ref()).ok()
     }
 }

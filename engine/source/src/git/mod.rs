@@ -5,17 +5,17 @@
 //! | `snapshot` | a commit's files, with its links and submodules |
 //! | `repository` | from a revision to a commit whose objects are at hand |
 //! | `local`, `wire`, `protocol` | the refs of a repository here, and the talk with one elsewhere |
-//! | `store`, `pack`, `object` | objects on disk and in packs |
+//! | `store`, `unpack`, `object` | objects on disk and in fetched packs, through gix |
 
 mod local;
 mod object;
-mod pack;
 mod protocol;
 mod repository;
 mod snapshot;
 mod store;
+mod unpack;
 mod wire;
 
-pub use local::is_bare;
+pub use local::{config_of, is_bare};
 pub use repository::Repositories;
 pub use snapshot::{Found, Snapshot};

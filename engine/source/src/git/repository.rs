@@ -8,12 +8,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gix_hash::ObjectId;
+use gix_object::Kind;
 use saltern_model::{Limits, Problem, Result, Size, sha256};
 
 use super::local::Local;
 use super::object::{Object, id_from_hex};
 use super::protocol::Server;
 use super::store::Store;
+use super::unpack::unpack;
 use super::wire::Wire;
 use crate::cache::{self, Cache};
 use crate::memo::Memo;
@@ -53,14 +55,16 @@ impl Repositories {
                 Way::Local(path) => (Some(Local::open(path)?), None),
                 _ => (None, self.cache.entry(&format!("git-{}", &sha256(remote.identity())[..32]))),
             };
-            let objects = local.as_ref().map(Local::objects);
-            let objects = objects.or_else(|| Some(folder.as_ref()?.join("objects")));
+            let store = match &local {
+                Some(local) => Store::local(local.objects.clone(), self.limit)?,
+                None => Store::cached(folder.as_ref().map(|it| it.join("objects")), self.limit),
+            };
             Ok(Arc::new(Repository {
                 remote: remote.clone(),
                 route,
                 local,
                 folder,
-                store: Store::open(objects, self.limit),
+                store,
                 web: self.web.clone(),
                 cache: self.cache.clone(),
                 limit: self.limit,
@@ -152,8 +156,8 @@ impl Repository {
     fn peel(&self, mut id: ObjectId) -> Result<ObjectId> {
         for _ in 0..MOST_NESTED_TAGS {
             match self.store.get(id)? {
-                Object { kind: "commit", .. } => return Ok(id),
-                tag @ Object { kind: "tag", .. } => id = tag.target()?,
+                Object { kind: Kind::Commit, .. } => return Ok(id),
+                tag @ Object { kind: Kind::Tag, .. } => id = tag.target()?,
                 _ => break,
             }
         }
@@ -208,7 +212,7 @@ impl Repository {
 
     fn unpack(&self, pack: &[u8]) -> Result<()> {
         tracing::info!("fetched {} bytes from `{}`", pack.len(), self.remote);
-        let unpacked = self.store.unpack(pack);
+        let unpacked = unpack(pack, &self.store, self.limit);
         self.folder.iter().for_each(|folder| cache::touch(folder));
         self.cache.trim();
         unpacked

@@ -9,9 +9,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gix_hash::ObjectId;
+use gix_object::tree::EntryKind;
 use saltern_model::{Context, Problem, Result, from_path};
 
-use super::object::{Listing, Mode};
+use super::local::parse_config;
+use super::object::Listing;
 use super::repository::{Repositories, Repository};
 use crate::memo::Memo;
 use crate::remote::Remote;
@@ -117,10 +119,10 @@ impl Snapshot {
         let (folder, mut names) = (self.existing_folder(path)?, Vec::new());
         for (name, (mode, _)) in &*self.listing(&folder.commit, folder.tree)? {
             let is_folder = match mode {
-                Mode::Link => {
+                EntryKind::Link => {
                     matches!(self.walk(&folder.path.join(name)), Ok(Some(Node::Folder(_))))
                 }
-                mode => *mode != Mode::File,
+                mode => matches!(mode, EntryKind::Tree | EntryKind::Commit),
             };
             names.push((from_path(name), is_folder));
         }
@@ -160,15 +162,17 @@ impl Snapshot {
             let Some(&(mode, id)) = listing.get(&name) else { return Ok(None) };
             let (commit, path) = (here.commit.clone(), here.path.join(&name));
             let inner = match mode {
-                Mode::File => return Ok(ahead.is_empty().then_some(Node::File(commit, id, path))),
-                Mode::Folder => Folder { commit, tree: id, path },
-                Mode::Submodule => self
+                EntryKind::Blob | EntryKind::BlobExecutable => {
+                    return Ok(ahead.is_empty().then_some(Node::File(commit, id, path)));
+                }
+                EntryKind::Tree => Folder { commit, tree: id, path },
+                EntryKind::Commit => self
                     .submodule(&commit, id, &path)
                     .context(|| format!("the submodule `{}`", path.display()))?,
-                Mode::Link if links == MOST_LINKS => {
+                EntryKind::Link if links == MOST_LINKS => {
                     return Err(Problem::new("there are too many symlinks on its path"));
                 }
-                Mode::Link => {
+                EntryKind::Link => {
                     links += 1;
                     let target = commit.blob(id)?;
                     let names = Path::new(OsStr::from_bytes(&target)).iter();
@@ -183,12 +187,10 @@ impl Snapshot {
 
     fn submodule(&self, parent: &Commit, id: ObjectId, path: &Path) -> Result<Folder> {
         let modules = match self.listing(parent, parent.tree)?.get(OsStr::new(".gitmodules")) {
-            Some((Mode::File, file)) => parent.blob(*file)?,
+            Some((EntryKind::Blob | EntryKind::BlobExecutable, file)) => parent.blob(*file)?,
             _ => Vec::new(),
         };
-        let url =
-            submodule_url(&String::from_utf8_lossy(&modules), path.strip_prefix(&parent.path)?);
-        let url = url.ok_or_else(|| Problem::new("`.gitmodules` gives no URL for it"))?;
+        let url = submodule_url(&modules, path.strip_prefix(&parent.path)?)?;
         let remote = parent.repository.remote.join(&url)?;
         self.repositories.check_may_name(&remote, parent.repository.remote.is_local())?;
         let repository = self.repositories.open(&remote);
@@ -199,29 +201,13 @@ impl Snapshot {
 }
 
 /// From a `.gitmodules` file, of which nothing but `path` and `url` is heeded.
-fn submodule_url(text: &str, wanted: &Path) -> Option<String> {
-    let lines = Vec::from_iter(text.trim_start_matches('\u{feff}').lines().map(str::trim));
-    lines.split(|line| line.starts_with('[')).find_map(|section| {
-        let setting = |name: &str| {
-            let mut pairs = section.iter().filter_map(|line| line.split_once('='));
-            pairs.rfind(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|it| unquoted(it.1))
-        };
-        (Path::new(&setting("path")?) == wanted).then(|| setting("url"))?
-    })
-}
-
-/// A value in git's config syntax, less its quotes, its escapes and its comment.
-fn unquoted(value: &str) -> String {
-    let (mut characters, mut plain, mut is_quoted) = (value.chars(), String::new(), false);
-    while let Some(character) = characters.next() {
-        match character {
-            '"' => is_quoted = !is_quoted,
-            '\\' => plain.extend(characters.next()),
-            '#' | ';' if !is_quoted => break,
-            other => plain.push(other),
-        }
-    }
-    plain.trim().into()
+fn submodule_url(text: &[u8], wanted: &Path) -> Result<String> {
+    let config = parse_config(text).context(|| "cannot read `.gitmodules`".into())?;
+    let mut modules = config.sections_by_name("submodule").into_iter().flatten();
+    let is_wanted = |path: &[u8]| Path::new(OsStr::from_bytes(path)) == wanted;
+    let module = modules.find(|it| it.value("path").is_some_and(|path| is_wanted(&path)));
+    let url = module.and_then(|it| it.value("url")).map(|it| it.to_string());
+    url.ok_or_else(|| Problem::new("`.gitmodules` gives no URL for it"))
 }
 
 #[cfg(test)]
@@ -230,7 +216,7 @@ mod tests {
     fn a_submodule_is_found_by_its_path_in_any_spelling() {
         let text = "\u{feff}[submodule \"a\"]\r\n\tpath = a\r\n\turl = ../a\r\n[submodule \"b\"]\r\n\
                     ; url = no\r\nURL=\"../b#1\" # why\r\n  path = \"lib/b c/\"\r\n";
-        let url = |path: &str| super::submodule_url(text, path.as_ref());
+        let url = |path: &str| super::submodule_url(text.as_bytes(), path.as_ref()).ok();
         assert_eq!(url("a").as_deref(), Some("../a"));
         assert_eq!(url("lib/b c").as_deref(), Some("../b#1"));
         assert_eq!(url("b"), None);
