@@ -117,7 +117,10 @@ fn each_environment_is_a_stack_in_the_cluster_and_namespace_that_it_names() {
     }
     site.set_kubeconfig(&kubeconfig);
     site.run("apply app --env prod --yes").succeeds();
-    site.run("apply app --env dev --yes").succeeds();
+    site.run("apply app --env dev --yes").succeeds().never_says("rename");
+    site.run("apply app --env dev --stack shop.prod --yes")
+        .exits(1)
+        .says("`shop.prod`, which `shop.dev` would prune");
     site.run("plan app --env prod --detailed-exitcode").succeeds();
     assert_eq!(
         [found(near, &dev), found(far, &prod)],

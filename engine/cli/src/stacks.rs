@@ -5,7 +5,7 @@ use std::path::Path;
 use saltern_model::ports::Root;
 use saltern_model::protocol::Resource;
 use saltern_model::{Problem, Result, State, from_path, is_fetched, sha256, to_path};
-use saltern_store::{Home, Source, Stack};
+use saltern_store::{Declared, Home, Source, Stack};
 
 use crate::args::{PluginArgs, RunArgs, SourceArgs, ToolArgs, Which};
 use crate::fetching::{folder_of, source_at};
@@ -169,11 +169,14 @@ pub fn refuse_twin(
 }
 
 /// Tells of stacks that this new one may really be.
-pub fn mention_relatives(home: &Home, name: &str, folder: &Path) -> Result<()> {
+pub fn mention_relatives(home: &Home, name: &str, folder: &Path, is_chosen: bool) -> Result<()> {
+    // One folder has many workspaces, environments or releases, and each is a stack.
     let own = name_from_folder(folder);
-    let is_sibling = |other: &String| name.starts_with(&own) && other.starts_with(&own);
+    let is_sibling =
+        |other: &String| is_chosen || name.starts_with(&own) && other.starts_with(&own);
+    let was_chosen = |source: &Source| source.declared.as_ref().is_some_and(|it| it.is_chosen);
     for other in applied_from(home, folder)?.into_iter().filter(|it| !is_sibling(it)) {
-        if home.info(&other)?.is_some_and(|info| info.resources > 0) {
+        if home.info(&other)?.is_some_and(|info| info.resources > 0 && !was_chosen(&info.source)) {
             ui::note(&format!(
                 "the stack `{other}` came from this folder too; if `{name}` is its new name, run `saltern state rename {other} {name}`"
             ));
@@ -190,6 +193,30 @@ pub fn mention_relatives(home: &Home, name: &str, folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether parameters choose one of a source's environments or releases.
+pub fn chooses_one(params: &serde_json::Value) -> bool {
+    ["env", "name"].iter().any(|it| params.get(it).is_some())
+}
+
+/// Two environments or releases under one `--stack` would prune each other.
+fn check_same_choice(name: &str, was: &Source, now: &Source) -> Result<()> {
+    let Some((old, new)) = was.declared.as_ref().zip(now.declared.as_ref()) else { return Ok(()) };
+    let is_its_own = new.name.as_deref() == Some(name);
+    if old.name == new.name || is_its_own || !(old.is_chosen || new.is_chosen) {
+        return Ok(());
+    }
+    let [old, new] = [old, new].map(|Declared { name, .. }| {
+        name.as_ref().map_or_else(|| "an unnamed one".into(), |it| format!("`{it}`"))
+    });
+    let source = now.url.as_deref().or(now.folder.as_deref()).unwrap_or_default();
+    Err(Problem::new(format!(
+        "the stack `{name}` holds another environment or release: {old}, which {new} would prune"
+    ))
+    .hint(format!(
+        "give each its own `--stack`; to replace it, first run `saltern state rename {name} {name} --folder {source}`"
+    )))
+}
+
 /// Fails if a stack's records came from another source than `now`. If they came from a checkout of
 /// the same place in the same repository, which is gone, they move along, and this returns true.
 pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source) -> Result<bool> {
@@ -199,6 +226,7 @@ pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source)
     let remotes_differ =
         was.remote.as_ref().zip(now.remote.as_ref()).is_some_and(|(was, now)| was != now);
     if was.folder == now.folder && !remotes_differ {
+        check_same_choice(name, &was, now)?;
         if let Some((old, _)) =
             was.commit.as_ref().zip(now.commit.as_ref()).filter(|it| it.0 != it.1)
         {
@@ -207,6 +235,7 @@ pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source)
         stack.set_source(Source {
             remote: now.remote.clone().or(was.remote),
             commit: now.commit.clone().or(was.commit),
+            declared: now.declared.clone().or(was.declared),
             ..now.clone()
         });
         return Ok(false);
@@ -217,6 +246,7 @@ pub fn follow_source(stack: &Stack, name: &str, state: &mut State, now: &Source)
         && is_gone(&was)
         && now.url.is_none()
     {
+        check_same_choice(name, &was, now)?;
         ui::note(&format!(
             "the stack `{name}` has moved from `{old}`, another checkout of this repository"
         ));

@@ -31,6 +31,18 @@ pub struct Source {
     /// The folders inside it were read too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recursive: bool,
+    /// What the source called the stack, whatever name it was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub declared: Option<Declared>,
+}
+
+/// The name that a source gives its stack.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declared {
+    /// Not set if it gives none.
+    pub name: Option<String>,
+    /// The operator chose one of the source's environments or releases.
+    pub is_chosen: bool,
 }
 
 /// What a stack's store says of itself in the clear.

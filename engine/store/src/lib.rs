@@ -15,7 +15,7 @@ mod stack;
 pub use export::Export;
 pub use files::replace_file;
 pub use history::{Run, RunHeader};
-pub use home::{Home, Source, StackInfo};
+pub use home::{Declared, Home, Source, StackInfo};
 pub use key::fresh_secret;
 pub use lock::Waiting;
 pub use stack::Stack;

@@ -132,3 +132,16 @@ fn a_delete_hook_that_leaves_the_chart_does_not_run() {
     app.run("apply chart --name shop --yes").succeeds();
     assert!(!app.has("configmap/wipe"));
 }
+
+#[test]
+fn two_releases_do_not_share_a_stack() {
+    let app = chart(&[]);
+    app.run("apply chart --name shop --stack one --yes").succeeds();
+    for other in ["--name till", ""] {
+        app.run(&format!("apply chart {other} --stack one --yes")).exits(1).says("would prune");
+    }
+    app.run("plan chart --name shop --stack one --detailed-exitcode").succeeds();
+    app.run("state rename one one --folder chart").succeeds();
+    app.run("apply chart --name till --stack one --yes").succeeds();
+    assert_eq!(helm(&app, "list -q").stdout, "till\n");
+}

@@ -9,7 +9,7 @@ use saltern_model::protocol::generator::Assignment;
 use saltern_model::report::Report;
 use saltern_model::{Problem, Result, State, to_path};
 use saltern_reconcile::{Plan, Run};
-use saltern_store::{Home, RunHeader, Source, Stack};
+use saltern_store::{Declared, Home, RunHeader, Source, Stack};
 
 use crate::args::RunArgs;
 use crate::failure::{Exit, Outcome};
@@ -146,7 +146,10 @@ pub fn prepare_source(
     } else {
         Source::default()
     };
+    let is_chosen = stacks::chooses_one(&root.request.params.value);
     let stand = |declared: Option<&str>| {
+        let own = Declared { name: declared.map(Into::into), is_chosen };
+        let source = Source { declared: source.folder.is_some().then_some(own), ..source };
         let name = session.name.clone();
         let name = name.unwrap_or_else(|| stacks::name_for(&root, declared.map(Into::into)));
         let was_recursive = app
@@ -174,7 +177,7 @@ pub fn prepare_source(
         if stack.inherits() {
             stacks::refuse_twin(&app.home, &name, &root.folder, &|| stack.resources(false))?;
         }
-        stacks::mention_relatives(&app.home, &name, &root.folder)?;
+        stacks::mention_relatives(&app.home, &name, &root.folder, is_chosen)?;
     }
     let run = if purpose.destroys {
         stack.destroy(state, store.clone(), policies)?
@@ -199,7 +202,8 @@ fn what_to_destroy(
         let from = stacks::source_of(source, None)?;
         let folder = to_path(from.folder.as_deref().unwrap_or_default());
         if app.home.info(&name)?.is_none() {
-            stacks::mention_relatives(&app.home, &name, &folder)?;
+            let is_chosen = source.tool.env.is_some() || source.tool.name.is_some();
+            stacks::mention_relatives(&app.home, &name, &folder, is_chosen)?;
         }
         let is_checked = path.is_some() || source.stack.is_none();
         return Ok((args, name, is_checked.then_some(from)));
