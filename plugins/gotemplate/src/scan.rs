@@ -158,19 +158,13 @@ fn hex_float(text: &str) -> Option<f64> {
         .filter(|it| it.is_finite())
 }
 
-/// An integer as Go writes them: with `0x`, `0o`, `0b` or `0` for its base.
+/// An integer as Go writes them, in which a `_` may stand only between digits or after a prefix.
 pub fn parse_integer(text: &str) -> Option<i64> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
-        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
-        [b'0', ..] => (8, unsigned),
-        _ => (10, unsigned),
-    };
-    if unsigned.split('_').any(str::is_empty) || digits.starts_with('+') {
+    let splits_a_prefix =
+        matches!(unsigned.as_bytes(), [b'0', b'_', next, ..] if !next.is_ascii_digit());
+    if splits_a_prefix || unsigned.split('_').any(str::is_empty) {
         return None;
     }
-    let size = i128::from(u64::from_str_radix(&digits.replace('_', ""), radix).ok()?);
-    if text.starts_with('-') { -size } else { size }.try_into().ok()
+    saltern_manifests::go_integer(&text.replace('_', ""))?.try_into().ok()
 }

@@ -78,7 +78,8 @@ fn number(text: &str) -> Option<Scalar> {
     integer(text).or_else(float)
 }
 
-fn integer(text: &str) -> Option<Scalar> {
+/// An integer as Go writes them, less any `_`: with `0x`, `0o`, `0b` or `0` for its base.
+pub fn parse_integer(text: &str) -> Option<i128> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
@@ -88,10 +89,14 @@ fn integer(text: &str) -> Option<Scalar> {
         _ => (10, unsigned),
     };
     let size = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
-    let signed = if text.starts_with('-') { -i128::from(size) } else { size.into() };
+    Some(if text.starts_with('-') { -i128::from(size) } else { size.into() })
+}
+
+fn integer(text: &str) -> Option<Scalar> {
+    let signed = parse_integer(text)?;
     match i64::try_from(signed) {
         Ok(number) => Some(Scalar::Integer(number)),
-        Err(_) => (unsigned == text).then_some(Scalar::Float(size as f64)),
+        Err(_) => (!text.starts_with(['-', '+'])).then_some(Scalar::Float(signed as f64)),
     }
 }
 

@@ -26,6 +26,8 @@ mod stream;
 pub mod tree;
 
 pub use folder::{files_in_folder, files_with_extensions};
-pub use go::{into_value as kubectl_value, plain_value as kubectl_scalar};
+pub use go::{
+    into_value as kubectl_value, parse_integer as go_integer, plain_value as kubectl_scalar,
+};
 pub use objects::Objects;
 pub use stream::{Document, documents, trees};
