@@ -103,6 +103,9 @@ impl<'a> Chain<'a> {
 
     fn converge(&mut self) -> Result<(), Stop> {
         let live = self.read()?;
+        if live.is_some() {
+            self.rejoin_creation()?;
+        }
         let (cloud, thing, policy) = (self.cloud, &self.thing, self.thing.manifest.policy);
         let Some(live) = live else {
             if !policy.create {
@@ -125,6 +128,18 @@ impl<'a> Chain<'a> {
         }
         self.host.remember(APPLIED, thing.wanted.clone());
         Ok(cloud.publish(thing, &live, self.host)?)
+    }
+
+    /// Waits for a creation whose operation was never heard of, or never recorded.
+    fn rejoin_creation(&mut self) -> Result<(), Stop> {
+        if !self.progress.done.is_empty() || !self.thing.may_be_unfinished(self.host) {
+            return Ok(());
+        }
+        let open = operation::open_creation(self.host, &self.thing.path)
+            .map_err(|failure| self.read_failed("list the operations on", &failure))?;
+        let Some(name) = open else { return Ok(()) };
+        self.progress.operation = Some((name, Purpose::Create));
+        Err(Stop::Later)
     }
 
     fn remove(&mut self) -> Result<(), Stop> {

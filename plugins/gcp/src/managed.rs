@@ -9,7 +9,7 @@ use crate::json::{items, members, put, take, text};
 use crate::kinds::{Cloud, Thing};
 use crate::manifest::Manifest;
 use crate::path::{CloudPath, Collection, Service};
-use crate::{api, compare, links};
+use crate::{api, compare, links, operation};
 
 /// What is remembered: the fields as they were when the thing last matched them.
 pub const APPLIED: &str = "applied";
@@ -97,6 +97,13 @@ impl Thing {
 
     fn read(&self, host: &Reader) -> Result<Option<Value>> {
         api::read(host, &self.path).map_err(|failure| failure.problem("read", &self.path))
+    }
+
+    /// Whether Saltern may have set out to create it, and never saw it match.
+    pub fn may_be_unfinished(&self, host: &Reader) -> bool {
+        self.manifest.policy.create
+            && host.previous().is_some()
+            && host.recall::<Value>(APPLIED).is_none()
     }
 
     /// Fails if no update can make the thing match, or make it work.
@@ -256,8 +263,13 @@ fn plan_existing(cloud: &dyn Cloud, thing: &Thing, live: &Value, host: &Reader) 
         host.note(state_in_words(live));
     }
     let last_step = cloud.last_step(thing, live).filter(|_| policy.create);
+    let is_starting = phase == Phase::Starting
+        || thing.may_be_unfinished(host)
+            && operation::open_creation(host, &thing.path)
+                .map_err(|failure| failure.problem("list the operations on", &thing.path))?
+                .is_some();
     let unfinished = match last_step {
-        _ if phase == Phase::Starting && policy.create => Some("waits for its creation to end"),
+        _ if is_starting && policy.create => Some("waits for its creation to end"),
         Some(step) if phase != Phase::Broken => Some(step.note),
         _ => None,
     };

@@ -6,6 +6,8 @@ use crate::api::{self, Cause, Failure};
 use crate::json::{items, text};
 use crate::path::{CloudPath, Service};
 
+const MOST_PAGES: usize = 20;
+
 pub enum Outcome {
     Running,
     Succeeded,
@@ -59,4 +61,31 @@ pub fn is_cluster_busy(host: &Reader, path: &CloudPath) -> Result<bool, Failure>
         tail.and_then(|tail| tail.split('/').next()) == Some(path.cluster_name())
     };
     Ok(items(&list["operations"]).iter().any(|it| it["status"] != "DONE" && is_here(it)))
+}
+
+/// The operation that is still creating a thing of Compute Engine's. Such a thing reads as whole, and
+/// yet nothing can use it.
+pub fn open_creation(host: &Reader, path: &CloudPath) -> Result<Option<String>, Failure> {
+    let (target, mut page) = (format!("/{path}"), String::new());
+    let is_it =
+        |it: &&Value| it["operationType"] == "insert" && text(&it["targetLink"]).ends_with(&target);
+    for _ in (0..MOST_PAGES).filter(|_| path.service() == Service::Compute) {
+        let mut request =
+            Service::Compute.request("GET", &path.operations()).query("filter", "status ne DONE");
+        if !page.is_empty() {
+            request = request.query("pageToken", &page);
+        }
+        let list = match api::send(host, request) {
+            Ok(list) => list,
+            Err(failure) if failure.cause == Cause::Unclear => return Err(failure),
+            // An account may lack only the right to list.
+            Err(_) => break,
+        };
+        if let Some(operation) = items(&list["items"]).iter().find(is_it) {
+            return Ok(Some(text(&operation["name"]).into()));
+        }
+        let Some(next) = list["nextPageToken"].as_str() else { break };
+        page = next.into();
+    }
+    Ok(None)
 }

@@ -71,8 +71,9 @@ fn runs_that_are_killed_during_each_create_lose_and_repeat_nothing() {
     declare_all(&lab);
     for call in CREATION.split(' ') {
         lab.double.post("release", json!({}));
-        // A run that dies before it records an operation leaves the next no way to wait for it.
-        lab.double.post("finish", json!({}));
+        // With its answers lost, the run dies before it has an operation to record.
+        let lost = json!({ "call": call, "fault": "drop", "when": "after", "count": 99 });
+        lab.double.post("faults", lost);
         lab.double.post("hold", json!({ "call": call }));
         let is_it = |it: &Value| it["call"] == call && it["accepted"] == true;
         let sent = || lab.double.list("writes").iter().any(is_it);
@@ -83,10 +84,14 @@ fn runs_that_are_killed_during_each_create_lose_and_repeat_nothing() {
         }
         run.signal(Signal::KILL);
         assert_eq!(run.wait().code, None);
+        lab.double.clear_faults();
     }
     lab.double.post("release", json!({}));
     lab.apply().succeeds();
-    assert_eq!(accepted(&lab), CREATION);
+    let mut writes = lab.new_writes();
+    assert!(writes.iter().all(|it| it["status"] != 400), "a write came too early: {writes:?}");
+    writes.retain(|it| it["accepted"] == true);
+    assert_eq!(calls(&writes), CREATION);
     lab.run("destroy --yes").succeeds();
     assert_eq!((accepted(&lab).as_str(), lab.double.names().len()), (DELETION, 0));
 }

@@ -196,7 +196,10 @@ impl Document {
             let known = known.ok_or_else(|| invalid(format!("Unknown parameter '{name}'")))?;
             require!(known.accepts_parameter(value), "Invalid value for '{name}': '{value}'");
             require!(query.insert(name.clone(), value.clone()).is_none(), "'{name}' is repeated");
-            if UNMODELLED_PARAMETERS.contains(&name.as_str()) {
+            let asks_for_open = method.id.ends_with("Operations.list") && value == "status ne DONE";
+            if UNMODELLED_PARAMETERS.contains(&name.as_str())
+                && !(name == "filter" && asks_for_open)
+            {
                 return Err(not_modelled(&format!("the parameter '{name}'")));
             }
         }

@@ -110,6 +110,7 @@ pub fn perform(cloud: &mut Cloud, call: &Call) -> Result<Outcome> {
         ("globalOperations" | "regionOperations", "get" | "wait") => cloud.poll(path),
         ("globalOperations" | "regionOperations", "list") => {
             let here = cloud.operations.iter().filter(|it| scope_of(&it.target) == scope_of(path));
+            let here = here.filter(|it| call.parameter("filter").is_none() || it.ended.is_none());
             page(call, "compute#operationList", here.map(|it| it.view()).collect())
         }
         ("globalOperations" | "regionOperations", _) => Err(not_modelled(&call.name)),
