@@ -6,6 +6,7 @@ generator:
   precedence: 10
   seeded: true
 capabilities:
+  clock: true
   downloads: true
   endpoints:
     cluster:

@@ -25,6 +25,8 @@ pub struct World<'a> {
     pub seed: Vec<u8>,
     /// The Unix time that `now` gives.
     pub epoch: i64,
+    /// The real Unix time, by which certificates are renewed.
+    pub clock: i64,
     /// Without it, `lookup` finds nothing.
     pub lookup: Option<Lookup<'a>>,
 }

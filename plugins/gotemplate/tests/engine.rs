@@ -69,3 +69,28 @@ proptest! {
         prop_assert_eq!(read[0].value["key"].as_str(), Some(text.as_str()));
     }
 }
+
+#[test]
+fn a_certificate_is_renewed_at_each_half_of_its_life_and_keeps_its_key() {
+    let on_day = |day: i64| {
+        let epoch = 1_767_225_600; // The start of 2026.
+        let mut engine =
+            Engine::new(World { epoch, clock: epoch + day * 86_400, ..World::default() });
+        engine
+            .add("file", r#"{{ $it := genCA "a" 10 }}{{ $it.Key }}|{{ $it.Cert }}"#.into())
+            .unwrap();
+        let text = engine.render("file", &Map::default().into()).unwrap().text;
+        let text = String::from_utf8_lossy(&text);
+        let (key, certificate) = text.split_once('|').unwrap();
+        let encoded = String::from_iter(certificate.lines().filter(|it| !it.starts_with('-')));
+        let bytes = data_encoding::BASE64.decode(encoded.as_bytes()).unwrap();
+        (key.to_owned(), bytes)
+    };
+    let lasts = |bytes: &[u8], start: &str, end: &str| {
+        String::from_utf8_lossy(bytes).contains(&format!("{start}000000Z\x17\r{end}000000Z"))
+    };
+    let [first, still, renewed, late] = [0, 4, 5, 43].map(on_day);
+    assert!(first == still && lasts(&first.1, "260101", "260111"));
+    assert!(lasts(&renewed.1, "260106", "260116") && lasts(&late.1, "260210", "260220"));
+    assert_eq!(first.0, late.0);
+}

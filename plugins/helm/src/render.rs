@@ -100,6 +100,7 @@ pub fn render(source: &Source, params: &Params, release: Release) -> Result<Rend
     let world = World {
         seed: format!("{}/{}/{}", setting.seed, release.namespace, release.name).into(),
         epoch: setting.epoch.try_into().unwrap_or(i64::MAX),
+        clock: saltern_sdk::machine::now().as_secs().try_into().unwrap_or(i64::MAX),
         lookup: Some(&lookup),
     };
     let shared = Map::from_iter([

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use super::der::{self, OCTETS, OID, SEQUENCE, bits, element, integer, sequence};
 use super::keys::{self, RSA_WITH_SHA256, RsaKey};
 use super::secrets::{SLOW, block};
-use super::{Call, Function, base64_decode, dates, exactly};
+use super::{Call, Function, base64_decode, exactly};
 use crate::time::Time;
-use crate::{Object, Result, Text, Value};
+use crate::{Object, Result, Text, Value, World};
 
 pub const FUNCTIONS: &[Function] = &[
     exactly(1, "genPrivateKey", |c| {
@@ -138,6 +138,15 @@ fn other_names(c: &Call) -> Result<Vec<u8>> {
     Ok(names)
 }
 
+/// A certificate starts anew each time half of its life has passed. Its key stays, so that those who
+/// still hold the old one, or its authority's, go on trusting each other.
+fn validity(world: &World, days: i64) -> (Time, Time) {
+    let life = days.clamp(-100_000, 1_000_000) * 86_400;
+    let age = world.clock.saturating_sub(world.epoch).max(0);
+    let start = world.epoch + if life > 0 { age - age % (life / 2) } else { 0 };
+    (Time::unix(start), Time::unix(start + life))
+}
+
 fn issue(c: &mut Call, role: Role) -> Result {
     c.engine.spend(SLOW)?;
     let is_authority = role == Role::Authority;
@@ -174,8 +183,7 @@ fn issue(c: &mut Call, role: Role) -> Result {
         extensions.push(extension(OTHER_NAMES, c.text(0)?.is_empty(), &sequence(&[names])));
     }
 
-    let start = dates::now(c);
-    let end = Time::unix(start.seconds + days.clamp(-100_000, 1_000_000) * 86_400);
+    let (start, end) = validity(&c.engine.world, days);
     let contents = [
         RSA_WITH_SHA256,
         &issuer.name,
