@@ -92,3 +92,43 @@ fn a_nested_stack_reaches_the_cluster_that_another_creates() {
     server.kubectl(&get).exits(1).says("NotFound");
     assert_eq!(lab.double.names(), [""; 0]);
 }
+
+#[test]
+fn a_chart_is_installed_in_the_cluster_that_the_same_run_creates() {
+    let (lab, server) = lab_with_server();
+    let namespace = server.new_name("shop");
+    lab.declare(&[&cluster(), &subnet(), &network()]);
+    lab.site.sh("mkdir cloud && mv *.yaml cloud").succeeds();
+    lab.site.write("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
+    lab.site.write(
+        "chart/templates/all.yaml",
+        "apiVersion: v1
+kind: ConfigMap
+metadata: { name: settings }
+data: { version: '{{ .Capabilities.KubeVersion.Version }}' }
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: installed, annotations: { helm.sh/hook: post-install } }
+",
+    );
+    let params = json!({ "name": "shop", "create-namespace": true });
+    let connection = json!({ "from": "gke", "namespace": namespace });
+    let spec = json!({ "path": "chart", "params": params, "connection": connection });
+    let resources = json!({
+        "shop": { "kind": "stack", "spec": spec, "require": ["cloud"] },
+        "cloud": { "kind": "stack", "spec": { "path": "cloud" } },
+    });
+    lab.site.write("saltern.yaml", json!({ "resources": resources }).to_string());
+
+    lab.run("plan --detailed-exitcode").exits(2);
+    assert_eq!(lab.wrote(), "");
+    lab.apply().succeeds();
+    let get = |what: &str| server.kubectl(&format!("-n {namespace} get {what} -o json"));
+    let version = server.kubectl("get --raw /version").json()["gitVersion"].clone();
+    assert_eq!(get("configmap/settings").succeeds().json()["data"]["version"], version);
+    get("configmap/installed secret/sh.helm.release.v1.shop.v1").succeeds();
+    lab.is_settled();
+    lab.run("destroy --yes").succeeds();
+    assert_eq!(lab.double.names(), [""; 0]);
+}

@@ -145,3 +145,43 @@ fn two_releases_do_not_share_a_stack() {
     app.run("apply chart --name till --stack one --yes").succeeds();
     assert_eq!(helm(&app, "list -q").stdout, "till\n");
 }
+
+#[test]
+fn a_nested_chart_makes_its_namespace_and_runs_its_hooks_and_its_subcharts() {
+    let mut app = chart(&[
+        hook(config_map("installed", json!({})), "pre-install", "0", ""),
+        hook(config_map("gone", json!({})), "post-delete", "0", ""),
+    ]);
+    app.namespace = app.cluster.new_name("fresh");
+    app.site.write("chart/charts/db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 1.0.0\n");
+    let inner = hook(config_map("migrated", json!({})), "post-upgrade", "0", "");
+    app.site.write("chart/charts/db/templates/hook.yaml", serde_yaml::to_string(&inner).unwrap());
+    let declare = |mode: &str, creates: bool| {
+        let params =
+            json!({ "name": "shop", "create-namespace": creates, "values": { "mode": mode } });
+        let connection = json!({ "namespace": app.namespace });
+        let spec = json!({ "path": "chart", "params": params, "connection": connection });
+        let stack = json!({ "resources": { "shop": { "kind": "stack", "spec": spec } } });
+        app.site.write("saltern.yaml", stack.to_string());
+    };
+    let there = || {
+        ["installed", "settings", "migrated", "gone"].map(|it| app.has(&format!("configmap/{it}")))
+    };
+
+    declare("live", false);
+    app.run("apply --yes").exits(1).says("[NS]");
+    declare("live", true);
+    app.apply();
+    assert_eq!(there(), [true, true, false, false]);
+    app.is_settled();
+    declare("dark", true);
+    app.apply();
+    assert_eq!(there(), [true, true, true, false]);
+    assert_eq!(helm(&app, &format!("list -q -n {}", app.namespace)).stdout, "shop\n");
+
+    // The release leaves its stack, which is an uninstall, and the namespace stays.
+    app.site.write("saltern.yaml", "resources: {}");
+    app.run("apply --yes --allow-empty").succeeds();
+    assert_eq!(there(), [true, false, true, true]);
+    assert_eq!(app.get(&format!("namespace/{}", app.namespace))["status"]["phase"], "Active");
+}

@@ -40,9 +40,7 @@ fn a_private_repository_takes_each_kind_of_credentials_and_keeps_none() {
     forge.saltern(&format!("{mirrored} --secret forge=../password")).succeeds();
 }
 
-#[test]
-fn a_fetched_provider_config_gets_none_of_the_machines_keys_unless_allowed() {
-    let forge = Forge::start();
+fn account_and_network() -> String {
     let credentials = json!({ "source": "Environment", "env": { "name": "UNSET_KEY" } });
     let account = json!({
         "apiVersion": "gcp.crossplane.io/v1beta1", "kind": "ProviderConfig",
@@ -53,11 +51,48 @@ fn a_fetched_provider_config_gets_none_of_the_machines_keys_unless_allowed() {
         "apiVersion": "compute.gcp.crossplane.io/v1beta1", "kind": "Network",
         "metadata": { "name": "main" }, "spec": { "forProvider": {} },
     });
-    forge.write("site/cloud.yaml", format!("{account}\n---\n{network}\n"));
+    [account, network].map(|it| serde_yaml::to_string(&it).unwrap()).join("---\n")
+}
+
+#[test]
+fn a_fetched_provider_config_gets_none_of_the_machines_keys_unless_allowed() {
+    let forge = Forge::start();
+    forge.write("site/cloud.yaml", account_and_network());
     forge.push("site", "");
     let (url, google) = (forge.url("open/site.git"), forge.url("login"));
     let plan = || forge.try_script(&format!("SALTERN_GCP_ENDPOINT={google} $SALTERN plan {url}"));
     plan().exits(1).says("may use only a Secret");
     forge.set_config(json!({ "allow-local-keys": true }));
     plan().exits(1).says("the variable `UNSET_KEY` is not set");
+}
+
+#[test]
+fn nor_does_one_that_a_local_chart_or_kustomization_downloads() {
+    let (forge, objects) = (Forge::start(), account_and_network());
+    forge.write("served/cloud/Chart.yaml", "apiVersion: v2\nname: cloud\nversion: 1.0.0\n");
+    forge.write("served/cloud/templates/all.yaml", &objects);
+    forge.script("tar -C served -czf served/cloud.tgz cloud");
+    let kustomize = |folder: &str, resource: &str| {
+        let kustomization = json!({ "resources": [resource] });
+        forge.write(format!("{folder}/kustomization.yaml"), kustomization.to_string());
+    };
+    kustomize("remote", &forge.url("open/cloud/templates/all.yaml"));
+    kustomize("own", "all.yaml");
+    forge.write("own/all.yaml", &objects);
+    let chart = format!("own --generator helm --var chart={}", forge.url("open/cloud.tgz"));
+    let google = forge.url("login");
+    forge.set_kubeconfig(&{
+        let cluster = crate::support::cluster::Cluster::shared();
+        cluster.kubeconfig_for(&cluster.new_admin().token, &cluster.new_namespace())
+    });
+    let plan = |what: &str| {
+        forge.try_script(&format!("SALTERN_GCP_ENDPOINT={google} $SALTERN plan {what}"))
+    };
+
+    plan("own").exits(1).says("the variable `UNSET_KEY` is not set");
+    for source in ["remote", &chart] {
+        plan(source).exits(1).says("may use only a Secret");
+    }
+    forge.set_config(json!({ "allow-local-keys": true }));
+    plan("remote").exits(1).says("the variable `UNSET_KEY` is not set");
 }

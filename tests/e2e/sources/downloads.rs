@@ -106,6 +106,9 @@ fn a_chart_comes_from_a_registry_with_either_kind_of_sign_in() {
     let _registry = forge.site.start(&mut registry);
     wait_until("the registry listens", || TcpStream::connect(&host).is_ok());
     forge.write("tide/Chart.yaml", "apiVersion: v2\nname: tide\nversion: 1.0.0\n");
+    let template =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: 'tide-{{ .Chart.Version }}' }\n";
+    forge.write("tide/templates/a.yaml", template);
     let digest = forge.script(&format!(
         "for version in 1.0.0 1.1.0; do
            {helm} package tide --version $version > /dev/null
@@ -126,6 +129,24 @@ fn a_chart_comes_from_a_registry_with_either_kind_of_sign_in() {
     assert_eq!(contents(fetch(&forge, &tagged, "")), size);
     fetch(&forge, &layer(&format!("{host}/charts/tide:2.0.0")), "").exits(1).says("404");
 
+    // The Helm plugin takes it as a stack's chart, and as a dependency.
+    let name_in = |folder: &str| {
+        let objects = forge.saltern(&format!("render {folder} -o json")).succeeds().json();
+        objects[0]["metadata"]["name"].clone()
+    };
+    for (version, name) in [(Some("1.0.0"), "tide-1.0.0"), (None, "tide-1.1.0")] {
+        let params = json!({ "chart": format!("oci://{host}/charts/tide"), "version": version });
+        let spec = json!({ "path": ".", "generator": "helm", "params": params });
+        let stack = json!({ "resources": { "tide": { "kind": "stack", "spec": spec } } });
+        forge.write("direct/saltern.yaml", stack.to_string());
+        assert_eq!(name_in("direct"), name);
+    }
+    let needs = json!([{ "name": "tide", "version": "~1.0", "repository": format!("oci://{host}/charts") }]);
+    let top =
+        json!({ "apiVersion": "v2", "name": "top", "version": "1.0.0", "dependencies": needs });
+    forge.write("top/Chart.yaml", top.to_string());
+    assert_eq!(name_in("top"), "tide-1.0.0");
+
     // `server.py` stands before the registry, and wants a token.
     let mirror = format!("oci://{}/charts", forge.host);
     forge.write("../home/password", PASSWORD);
@@ -140,6 +161,6 @@ fn a_chart_comes_from_a_registry_with_either_kind_of_sign_in() {
     assert_eq!(contents(fetch(&forge, &pinned, "")), size);
     forge.requests();
     assert_eq!((contents(fetch(&forge, &pinned, "")), forge.requests()), (size, vec![]));
-    forge.write("served/tamper", "");
+    forge.script("touch served/tamper; rm -r ../cache/sources");
     fetch(&forge, &layer("registry.invalid/tide:1.0.0"), "").exits(1).says("and should be");
 }

@@ -5,6 +5,7 @@ mod downloads;
 mod faults;
 mod git;
 mod gitops;
+mod transports;
 
 use std::ops::Deref;
 use std::process::Command;

@@ -1,13 +1,16 @@
 """A web server for the tests of sources. Its working folder is what it serves.
 
 The first part of a path chooses how it behaves, and `requests.log` gets a line for each request.
+Given a certificate and its key, it speaks TLS.
 """
 
 import base64
 import http.client
 import json
 import os
+import ssl
 import subprocess
+import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -98,7 +101,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+port_file = "port"
+if sys.argv[1:]:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*sys.argv[1:])
+    server.socket, port_file = context.wrap_socket(server.socket, server_side=True), "tls-port"
 Path("requests.log").touch()
 Path("port.new").write_text(str(server.server_port))
-os.rename("port.new", "port")
+os.rename("port.new", port_file)
 server.serve_forever()
