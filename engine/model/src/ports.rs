@@ -62,6 +62,10 @@ pub trait Generator: Send {
     fn inherits(&self) -> bool {
         false
     }
+    /// Whether it, or one that it called, has downloaded something from another machine.
+    fn has_downloaded(&self) -> bool {
+        false
+    }
     /// Fails unless it may declare resources that run programs.
     fn may_declare_commands(&self) -> Result<()>;
     /// The name that the files give their stack.

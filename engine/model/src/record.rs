@@ -30,6 +30,9 @@ pub struct Record {
     pub sensitive: Vec<String>,
     /// The absolute folder where its relative paths start.
     pub folder: String,
+    /// A download had a part in making it, so it is trusted no more than a fetched source.
+    #[serde(skip_serializing_if = "is_default")]
+    pub from_download: bool,
     /// The key of the nested stack that holds it.
     #[serde(skip_serializing_if = "is_default")]
     pub parent: Option<String>,

@@ -235,11 +235,15 @@ impl Network {
                 .hint("add one to the stack, or first apply its file with `-f`"));
         };
         let is_its_own = matches!(credentials, KeySource::Secret { .. });
-        if !is_its_own && is_fetched(&to_path(&record.folder)) && !self.operator.allow_local_keys {
+        let is_foreign = record.from_download || is_fetched(&to_path(&record.folder));
+        if !is_its_own && is_foreign && !self.operator.allow_local_keys {
             return Err(Problem::new(format!(
-                "the ProviderConfig `{name}` comes from a fetched source, and may use only a Secret"
+                "the ProviderConfig `{name}` comes from a source that was fetched or uses a download, and may use only a Secret"
             ))
-            .hint("to lend it this machine's keys, set `allow-local-keys: true` in the config"));
+            .hint(
+                "to lend it this machine's keys, declare it in a local stack that downloads \
+                 nothing, or set `allow-local-keys: true` in the config",
+            ));
         }
         let open = || {
             let kept = self.kept_key(record, credentials, suppliers)?;

@@ -28,6 +28,7 @@ pub fn bare(round: &Round, node: &Node, resource: &Resource) -> Record {
         spec: resource.spec.clone(),
         sensitive: resource.sensitive.clone(),
         folder: from_path(&node.folder),
+        from_download: node.from_download,
         parent: round.unit.key.clone(),
         traceless: true,
         lifecycle: resource.lifecycle,

@@ -390,6 +390,7 @@ impl Unit {
             aliases: aliases.chain(self.aliases.iter().cloned()).collect(),
             resource: Arc::new(resource),
             folder,
+            from_download: self.generator.lock().has_downloaded(),
             body,
             notifies,
             is_awaited: false,

@@ -48,6 +48,8 @@ pub struct Node {
     pub aliases: Vec<String>,
     pub resource: Arc<Resource>,
     pub folder: Arc<Path>,
+    /// Its generator had downloaded something.
+    pub from_download: bool,
     pub body: Body,
     /// The keys of those who are notified when it changes.
     pub notifies: Vec<String>,

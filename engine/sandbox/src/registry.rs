@@ -298,6 +298,7 @@ impl Plugins for Sandbox {
             filters,
             exposure,
             plugins,
+            has_downloaded: Arc::default(),
             depth: 0,
             setting,
             connector: Some(connector),

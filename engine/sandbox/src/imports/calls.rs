@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use saltern_model::ports::Generator;
 use saltern_model::protocol::calls::{Delegation, Download};
@@ -60,8 +61,9 @@ impl Host {
     fn download(&mut self, errand: &Errand, download: &Download) -> Result<String> {
         let is_local = errand.tree.is_local(&self.grant.folder) && !self.grant.has_fetched_remote;
         let path = errand.tree.fetch(download, is_local)?;
-        self.grant.has_fetched_remote |=
-            matches!(download, Download::Git { .. }) && !errand.tree.is_local(&path);
+        let is_remote = !errand.tree.is_local(&path);
+        self.grant.has_fetched_remote |= is_remote && matches!(download, Download::Git { .. });
+        errand.has_downloaded.fetch_or(is_remote, Ordering::Relaxed);
         Ok(from_path(path))
     }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Fault, Generator};
@@ -29,6 +30,8 @@ pub struct Errand {
     pub exposure: Arc<Mutex<Exposure>>,
     /// Those that it could call.
     pub plugins: Arc<[Arc<Plugin>]>,
+    /// Shared with those that it calls. What a download changed cannot be told from the rest.
+    pub has_downloaded: Arc<AtomicBool>,
     /// How many generators have called it.
     pub depth: usize,
     pub setting: Setting,
@@ -125,6 +128,10 @@ impl Generator for Session {
 
     fn inherits(&self) -> bool {
         self.plugin.manifest().generator.as_ref().is_some_and(|role| role.inherits)
+    }
+
+    fn has_downloaded(&self) -> bool {
+        self.grant.errand.as_ref().is_some_and(|it| it.has_downloaded.load(Ordering::Relaxed))
     }
 
     fn may_declare_commands(&self) -> Result<()> {
