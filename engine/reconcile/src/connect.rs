@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
 use saltern_model::ports::{Connection, Connector, Open, StateModule, Supplied, Suppliers};
 use saltern_model::protocol::connection::{Provider, Reach, Selector};
@@ -89,21 +90,37 @@ pub fn open(
     }))
 }
 
-/// The cluster of one stack, as its generator can reach it before any turn: through the records.
+/// The cluster of one stack, as its generator can reach it: through the records, or at the stack's
+/// turn through what this run has made.
 pub struct StackCluster {
     pub standing: Arc<OnceLock<Standing>>,
     pub selector: Selector,
     pub key: Option<String>,
+    /// Empty before the stack's turn.
+    pub pass: Weak<Pass>,
+    /// It was asked for, and is yet to be made.
+    pub was_missed: AtomicBool,
 }
 
 impl Connector for StackCluster {
     fn connect(&self, open: &Open<'_>) -> Result<Option<Connection>> {
         let Some(standing) = self.standing.get() else { return Ok(None) };
         let offer = self.selector.from.as_ref().map(|name| Provider::Kubernetes.key(name));
-        if offer.is_some_and(|key| standing.all(&key).iter().all(|it| it.record.offer.is_none())) {
-            return Ok(None);
+        let has_it = |suppliers: &dyn Suppliers| {
+            offer
+                .as_ref()
+                .is_none_or(|key| suppliers.all(key).iter().any(|it| it.record.offer.is_some()))
+        };
+        let connect = |suppliers| open(&self.selector, self.key.as_deref(), suppliers).map(Some);
+        let pass = self.pass.upgrade();
+        match pass.as_deref() {
+            _ if has_it(standing) => connect(standing as &dyn Suppliers),
+            Some(pass) if has_it(pass) => connect(pass),
+            _ => {
+                self.was_missed.store(true, Ordering::Relaxed);
+                Ok(None)
+            }
         }
-        open(&self.selector, self.key.as_deref(), standing).map(Some)
     }
 }
 

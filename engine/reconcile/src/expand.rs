@@ -48,9 +48,19 @@ pub struct Unit {
     count: Arc<AtomicUsize>,
 }
 
-fn cluster_of(world: &World, selector: &Selector, key: Option<&str>) -> Arc<StackCluster> {
-    let (standing, selector) = (world.standing.clone(), selector.clone());
-    Arc::new(StackCluster { standing, selector, key: key.map(Into::into) })
+fn cluster_of(
+    world: &World,
+    selector: &Selector,
+    key: Option<&str>,
+    turn: Option<&Arc<Pass>>,
+) -> Arc<StackCluster> {
+    Arc::new(StackCluster {
+        standing: world.standing.clone(),
+        selector: selector.clone(),
+        key: key.map(Into::into),
+        pass: turn.map(Arc::downgrade).unwrap_or_default(),
+        was_missed: false.into(),
+    })
 }
 
 impl Unit {
@@ -59,7 +69,7 @@ impl Unit {
             &root.folder,
             root.generator.as_deref(),
             &root.request,
-            cluster_of(world, &Selector::default(), None),
+            cluster_of(world, &Selector::default(), None, None),
         )?;
         Ok(Arc::new(Self {
             folder: generator.folder().into(),
@@ -83,6 +93,7 @@ impl Unit {
         world: &World,
         node: &Node,
         resource: &Resource,
+        turn: Option<&Arc<Pass>>,
     ) -> Result<Option<Arc<Round>>, Problems> {
         let Resource { spec, unknown, sensitive, .. } = resource;
         let fail = |problem: Problem| vec![self.blame(world, resource, problem.field("/path"))];
@@ -104,14 +115,10 @@ impl Unit {
         setting.workspace = None;
         let request = ExpandRequest { params, recursive, setting, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);
+        let cluster = cluster_of(world, &connection, Some(&node.key), turn);
         let generator = world
             .plugins
-            .generator(
-                &node.folder.join(to_path(path)),
-                name,
-                &request,
-                cluster_of(world, &connection, Some(&node.key)),
-            )
+            .generator(&node.folder.join(to_path(path)), name, &request, cluster.clone())
             .map_err(fail)?;
         if !request.params.unknown.is_empty() && !generator.takes_unknown_params() {
             return Ok(None);
@@ -155,7 +162,13 @@ impl Unit {
             None => self.blame(world, resource, problem.field("/params")),
         };
         let round = unit.expand(world, &unit.request, &|_| false);
-        round.map(Some).map_err(|problems| problems.into_iter().map(placed).collect())
+        // What it would make of its cluster is known only once those before it have made that.
+        let must_wait = cluster.was_missed.load(Ordering::Relaxed)
+            && !resource.edges.is_empty()
+            && !turn.is_some_and(|pass| pass.applies);
+        round
+            .map(|it| (!must_wait).then_some(it))
+            .map_err(|problems| problems.into_iter().map(placed).collect())
     }
 
     /// The cluster of the resources that choose none themselves.

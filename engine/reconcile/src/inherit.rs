@@ -56,7 +56,7 @@ impl Pass {
             Body::Stack(_) | Body::Join => entry::bare(round, node, resource),
         };
         if matches!(node.body, Body::Stack(_)) && !is_declared {
-            let rounds = round.unit.nested(world, node, resource)?.map(|it| it.with_nested());
+            let rounds = round.unit.nested(world, node, resource, None)?.map(|it| it.with_nested());
             for inner in rounds.iter().flatten() {
                 inner
                     .nodes

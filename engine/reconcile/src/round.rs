@@ -90,7 +90,8 @@ impl Round {
             let node = &self.nodes[at];
             if matches!(node.body, Body::Stack(_)) && !node.is_late() {
                 // One mistake may repeat in every branch below, so the first branch with any ends it.
-                self.nodes[at].body = Body::Stack(self.unit.nested(world, node, &node.resource)?);
+                self.nodes[at].body =
+                    Body::Stack(self.unit.nested(world, node, &node.resource, None)?);
             }
         }
         Ok(Arc::new(self))
