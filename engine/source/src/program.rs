@@ -18,18 +18,19 @@ pub struct Program {
 }
 
 impl Program {
-    /// Starts it outside any repository, whose config could otherwise steer it.
     pub fn start(command: &mut Command, patience: Seconds) -> io::Result<Self> {
         let errors = tempfile::tempfile()?;
-        command.current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(errors.try_clone()?).spawn()?;
         let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         Ok(Self { child, output, errors, patience })
     }
 
-    /// All that a program prints for `input`.
+    /// All that a program prints for `input`. It runs outside any repository, whose config could
+    /// otherwise steer it.
     pub fn ask(command: &mut Command, input: &str, patience: Seconds) -> io::Result<String> {
-        let (mut program, mut answer) = (Self::start(command, patience)?, String::new());
+        let (mut program, mut answer) =
+            (Self::start(command.current_dir("/"), patience)?, String::new());
         program.send(input.as_bytes())?;
         program.child.stdin = None;
         program.take(MOST_WORDS).read_to_string(&mut answer)?;
