@@ -210,6 +210,17 @@ impl Number {
         }
     }
 
+    pub(crate) fn magnitude(&self) -> Self {
+        if self.is_negative() { self.negated() } else { self.clone() }
+    }
+
+    /// Rounded to a whole number, up or down.
+    pub(crate) fn whole(&self, up: bool) -> Self {
+        let Some(floor) = self.floor() else { return self.clone() };
+        let whole = Self::from_integer(&(floor + u8::from(up && !self.is_integer())));
+        Self { precision: self.precision, ..whole }
+    }
+
     pub(crate) fn plus(&self, other: &Self) -> Result<Self> {
         let precision = self.precision.max(other.precision);
         if let (Form::Small(left), Form::Small(right), COUNTED..) =

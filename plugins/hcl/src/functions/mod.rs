@@ -1,12 +1,45 @@
 //! The functions. Each family is a table of signatures; `try` and `can` are in the evaluator.
 
+mod charsets;
+mod collections;
 mod conversions;
+mod crypto;
+mod deflate;
+mod encodings;
+mod files;
+mod format;
+mod glob;
+mod huffman;
+mod maps;
+mod network;
+mod numbers;
+mod patterns;
+mod rsa;
+mod sets;
+mod strings;
+mod time;
+mod yaml_read;
+mod yaml_write;
 
 use crate::error::{Outcome, invalid};
 use crate::evaluate::Run;
-use crate::{Error, Number, Problem, Scope, Type, Value};
+use crate::{Data, Error, Number, Problem, Scope, Type, Value};
 
-const FAMILIES: &[&[Function]] = &[conversions::ALL];
+const FAMILIES: &[&[Function]] = &[
+    collections::ALL,
+    conversions::ALL,
+    crypto::ALL,
+    encodings::ALL,
+    files::ALL,
+    format::ALL,
+    maps::ALL,
+    network::ALL,
+    numbers::ALL,
+    patterns::ALL,
+    sets::ALL,
+    strings::ALL,
+    time::ALL,
+];
 
 /// The names of all functions.
 pub fn function_names() -> impl Iterator<Item = &'static str> {
@@ -216,6 +249,42 @@ impl Call<'_> {
     /// The element type of a collection.
     fn element(&self, at: usize) -> Type {
         self[at].ty().element().cloned().unwrap_or(Type::Any)
+    }
+}
+
+/// Fails for what Terraform can do and we cannot, so that `try` does not hide it.
+fn unsupported<T>(what: impl std::fmt::Display) -> Outcome<T> {
+    Err(Error::refused(Problem::new(format!("{what} is not supported"))))
+}
+
+/// Turns a missing value into an error that `try` may swallow.
+trait OrInvalid<T> {
+    fn or_invalid(self, message: impl Into<String>) -> Outcome<T>;
+}
+
+impl<T> OrInvalid<T> for Option<T> {
+    fn or_invalid(self, message: impl Into<String>) -> Outcome<T> {
+        self.map_or_else(|| invalid(message), Ok)
+    }
+}
+
+fn wrong_type<T>(wanted: &str, given: &Value) -> Outcome<T> {
+    invalid(format!("{wanted} is required, not {}", given.ty().noun()))
+}
+
+/// The contents of a list or tuple.
+fn sequence(value: &Value) -> Outcome<&[Value]> {
+    match value.data() {
+        Data::List(items) | Data::Tuple(items) => Ok(items),
+        _ => wrong_type("a list or tuple", value),
+    }
+}
+
+/// A list with the element type of `model` if that has one, and otherwise a tuple.
+fn sequence_like(model: &Value, items: Vec<Value>) -> Value {
+    match model.ty().element() {
+        Some(element) => Value::list(element.clone(), items),
+        None => Value::tuple(items),
     }
 }
 
