@@ -53,6 +53,8 @@ pub struct Node {
     pub aliases: Vec<String>,
     pub resource: Arc<Resource>,
     pub folder: Arc<Path>,
+    /// Its generator had downloaded something.
+    pub from_download: bool,
     pub body: Body,
     /// The keys of those who are notified when it changes.
     pub notifies: Vec<String>,
@@ -103,7 +105,8 @@ impl Round {
             let node = &self.nodes[at];
             if matches!(node.body, Body::Stack(_)) && !node.is_late() {
                 // One mistake may repeat in every branch below, so the first branch with any ends it.
-                self.nodes[at].body = Body::Stack(self.unit.nested(world, node, &node.resource)?);
+                self.nodes[at].body =
+                    Body::Stack(self.unit.nested(world, node, &node.resource, None)?);
             }
         }
         Ok(Arc::new(self))

@@ -304,6 +304,7 @@ impl Plugins for Sandbox {
             exposure,
             plugins,
             functions: self.functions.clone(),
+            has_downloaded: Arc::default(),
             depth: 0,
             working_folder: None,
             setting,
