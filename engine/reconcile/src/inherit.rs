@@ -27,7 +27,7 @@ impl Pass {
             edits.push(Edit::Outputs(round.terms.inherited_outputs.clone()));
         }
         for Heirloom { resource, tainted } in &round.terms.heirlooms {
-            let node = round.unit.node(&self.world, resource.clone(), false)?;
+            let node = round.unit.node(&self.world, resource.clone(), false, false)?;
             let is_declared = walked && round.successor_of(&resource.id).is_some();
             self.bequeath(round, &node, *tainted, is_declared, &mut edits)?;
         }
