@@ -24,7 +24,7 @@ use saltern_sdk::{Field, Module};
 
 /// Declares a kind whose spec is a whole Kubernetes object.
 macro_rules! object_kind {
-    ($about:literal, $name:ident, $($options:tt)*) => {
+    ($about:literal, $name:ident $({ $($more:tt)* })?, $($options:tt)*) => {
         #[doc = $about]
         #[derive(saltern_sdk::Spec)]
         #[spec($($options)*)]
@@ -40,6 +40,7 @@ macro_rules! object_kind {
             spec: Option<Value>,
             /// Not read: an exported object has it.
             status: Option<Value>,
+            $($($more)*)?
         }
     };
 }

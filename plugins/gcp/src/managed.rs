@@ -136,6 +136,11 @@ impl Thing {
     }
 }
 
+/// Crossplane never replaces a thing by itself, but other tools do.
+fn may_replace(host: &Reader) -> bool {
+    host.option("replaces").is_some_and(|it| it == true)
+}
+
 fn replace_hint(host: &Reader) -> String {
     format!("to delete it and create it anew, run with `--replace {}`", host.asked().address)
 }
@@ -157,7 +162,7 @@ pub fn describe(cloud: &dyn Cloud, object: &Value, host: &Reader) -> Result<Desc
     if host.connection().is_some() {
         let thing = Thing::declared(cloud, manifest, host)?;
         let old = recorded_path(cloud, host).filter(|old| *old != thing.path);
-        if let Some(old) = old.filter(|_| !host.asked().replace) {
+        if let Some(old) = old.filter(|_| !host.asked().replace && !may_replace(host)) {
             return Err(moved(&thing, &old, host));
         }
         description.identity = Some(thing.path.to_string());
@@ -222,7 +227,7 @@ fn plan_absent(thing: &Thing, host: &Reader) -> Result<Plan> {
 fn plan_existing(cloud: &dyn Cloud, thing: &Thing, live: &Value, host: &Reader) -> Result<Plan> {
     let (policy, phase) = (thing.manifest.policy, Phase::of(&thing.path, live));
     let mut changes = cloud.differences(thing, live);
-    if host.asked().replace {
+    if host.asked().replace || may_replace(host) && changes.iter().any(|it| it.replaces) {
         if !policy.create || !policy.delete {
             let why =
                 if policy.paused { "it is paused" } else { "`managementPolicies` forbids that" };

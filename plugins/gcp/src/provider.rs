@@ -20,7 +20,11 @@ crate::object_kind!(
 
 crate::object_kind!(
     "A Google Cloud project, and where its credentials are.",
-    ProviderConfig,
+    ProviderConfig {
+        /// Makes it the Secret that its own `secretRef` names.
+        #[spec(rename = "stringData", sensitive)]
+        string_data: Option<Value>,
+    },
     kind = "gcp.crossplane.io/ProviderConfig"
 );
 
@@ -136,13 +140,17 @@ impl ProviderConfig {
 impl Module for ProviderConfig {
     fn describe(&self, _: &Reader) -> Result<Description> {
         let (name, _, key) = self.read()?;
+        let mut provides = vec![connection::Provider::Google.key(&name)];
         let needs = match key {
+            KeySource::Secret { namespace, name, .. } if self.string_data.is_some() => {
+                provides.push(secret_key(&namespace, &name));
+                Vec::new()
+            }
             KeySource::Secret { namespace, name, .. } => {
                 vec![secret_key(&namespace, &name), secret_key("", &name)]
             }
             _ => Vec::new(),
         };
-        let provides = vec![connection::Provider::Google.key(&name)];
         Ok(Description {
             provides,
             needs,

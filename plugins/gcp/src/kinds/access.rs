@@ -34,7 +34,9 @@ pub fn publish(thing: &Thing, live: &Value, host: &Reader) -> Result<()> {
     for name in ["endpoint", "clusterCA", "kubeconfig"] {
         host.output(name, details[name].clone());
     }
-    host.export(&thing.manifest.details, details);
+    if host.option("exports").is_none_or(|it| it == true) {
+        host.export(&thing.manifest.details, details);
+    }
     host.offer(Offer::Kubernetes { server, certificate_authority: authority });
     Ok(())
 }
