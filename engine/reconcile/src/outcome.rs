@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use saltern_model::protocol::generator::{Dependency, Marked};
 use saltern_model::protocol::state::Plan;
-use saltern_model::protocol::{Resource, pointer};
+use saltern_model::protocol::{Object, Resource, pointer};
 use saltern_model::report::{Action, Item};
 use saltern_model::{Identity, Record};
 
@@ -19,6 +19,8 @@ pub struct Outcome {
     pub resource: Arc<Resource>,
     pub identity: Option<Identity>,
     pub outputs: Marked,
+    /// Those on record, if a plan updates it in place.
+    pub former_outputs: Object,
     /// An apply may bring outputs that are missing here.
     pub incomplete: bool,
     /// Its plan is a guess, as its spec or its connection is known only after an apply.
@@ -79,6 +81,7 @@ impl Outcome {
             outputs: self.outputs.clone(),
             incomplete: self.incomplete,
             action: self.item.action,
+            former_outputs: self.former_outputs.clone(),
         }
     }
 

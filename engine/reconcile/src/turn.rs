@@ -81,7 +81,11 @@ impl Turn<'_> {
                 Ok(outcome)
             }
         };
-        result.map_err(|problem| present::problem(&redactor, problem))
+        let mut outcome = result.map_err(|problem| present::problem(&redactor, problem))?;
+        if !pass.applies && outcome.item.action == Action::Update {
+            outcome.former_outputs = recorded.map(|it| it.outputs.clone()).unwrap_or_default();
+        }
+        Ok(outcome)
     }
 
     fn run_boxed<'t>(self) -> Boxed<'t, Result<Outcome>>

@@ -140,6 +140,9 @@ pub struct Dependency {
     pub incomplete: bool,
     /// What this run does to it.
     pub action: Action,
+    /// If a plan updates it in place: its outputs on record, for those that are known to last.
+    #[serde(skip_serializing_if = "is_default")]
+    pub former_outputs: Object,
 }
 
 /// What happens to a resource.

@@ -39,7 +39,8 @@ pub trait Generator: Default {
     }
 }
 
-/// A generator's inputs. Paths start at the stack's folder.
+/// A generator's inputs. Paths start at the stack's folder. A copy serves in `resolve` too.
+#[derive(Clone)]
 pub struct Source(pub(crate) ExpandRequest);
 
 impl Source {
