@@ -29,7 +29,8 @@ pub struct Stack {
     pub(crate) name: String,
     pub(crate) folder: PathBuf,
     disk: Mutex<Disk>,
-    unwritten: Mutex<Vec<Edit>>,
+    /// With how many batches went to the disk before them.
+    unwritten: Mutex<(Vec<Edit>, u64)>,
     claims: Mutex<Claims>,
     /// Last, so that the database closes first. Without it, nothing is written.
     lock: Mutex<Option<Lock>>,
@@ -317,14 +318,22 @@ impl Stack {
 
 impl Store for Stack {
     fn write(&self, edits: &[Edit]) -> Result<()> {
-        self.unwritten.lock().extend_from_slice(edits);
+        self.unwritten.lock().0.extend_from_slice(edits);
         Ok(())
     }
 
     /// Whoever gets the disk commits everyone's edits, so that many intents share one sync.
     fn sync(&self) -> Result<()> {
+        let own_batch = self.unwritten.lock().1;
         let disk = &mut *self.disk.lock();
-        let edits = std::mem::take(&mut *self.unwritten.lock());
+        let edits = match &mut *self.unwritten.lock() {
+            (edits, batch) if *batch == own_batch => {
+                *batch += 1;
+                std::mem::take(edits)
+            }
+            // Another has committed them meanwhile, and later edits can wait for their own sync.
+            _ => Vec::new(),
+        };
         if disk.broken.is_none() && !edits.is_empty() {
             let committed = self.commit(disk, &edits);
             disk.broken =
