@@ -20,7 +20,7 @@
 mod folder;
 mod go;
 mod identity;
-mod loose;
+pub mod loose;
 mod objects;
 mod stream;
 pub mod tree;

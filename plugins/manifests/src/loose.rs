@@ -7,7 +7,7 @@ const MAX_PADDING: usize = 200;
 const MARK_STAND_IN: &str = "\u{fdd0}";
 
 /// The same document in strict YAML, line for line. Its scalars need [`restore`].
-pub(crate) fn tighten(text: &str) -> String {
+pub fn tighten(text: &str) -> String {
     let mut copier = Copier { rest: text, copy: String::with_capacity(text.len()), inside: 0 };
     while !copier.rest.is_empty() {
         copier.line();
@@ -16,12 +16,12 @@ pub(crate) fn tighten(text: &str) -> String {
 }
 
 /// A scalar of the tightened text, as it was written.
-pub(crate) fn restore(scalar: String) -> String {
+pub fn restore(scalar: String) -> String {
     scalar.replace(MARK_STAND_IN, "\u{feff}")
 }
 
 /// Whether [`restore`] would leave all of `text` as it is.
-pub(crate) fn can_tighten(text: &str) -> bool {
+pub fn can_tighten(text: &str) -> bool {
     !text.contains(MARK_STAND_IN)
 }
 

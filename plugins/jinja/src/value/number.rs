@@ -1,0 +1,54 @@
+//! Numbers to and from text, as Python has them.
+
+use crate::{Problem, Result};
+
+pub(crate) fn too_large() -> Problem {
+    Problem::new("whole numbers beyond 64 bits are not supported")
+}
+
+/// Python's `repr` of a float.
+pub(crate) fn float_repr(number: f64) -> String {
+    if number.is_nan() {
+        return "nan".into();
+    }
+    // Rust turns to an exponent at the same sizes, but writes it more briefly.
+    pad_exponent(format!("{number:?}"))
+}
+
+/// Gives an exponent a sign and two digits.
+pub(crate) fn pad_exponent(text: String) -> String {
+    match text.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
+        Some((digits, Ok(power))) => format!("{digits}e{power:+03}"),
+        _ => text,
+    }
+}
+
+fn without_underscores(text: &str) -> Option<String> {
+    let is_sound = |part: &str| part.starts_with(|it: char| it.is_ascii_alphanumeric());
+    (!text.starts_with('_') && text.split('_').skip(1).all(is_sound)).then(|| text.replace('_', ""))
+}
+
+/// Python's `int(text, base)`.
+pub(crate) fn parse_int(text: &str, base: u32) -> Option<i64> {
+    let text = text.trim().to_ascii_lowercase();
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
+    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {
+        Some((unsigned.strip_prefix(prefix)?, radix)).filter(|_| base == radix || base == 0)
+    });
+    let (digits, radix) = prefixed.unwrap_or((unsigned, if base == 0 { 10 } else { base }));
+    if !(2..=36).contains(&radix) || digits.starts_with(['-', '+']) {
+        return None;
+    }
+    let size = i128::from_str_radix(&without_underscores(digits)?, radix).ok()?;
+    (if text.starts_with('-') { -size } else { size }).try_into().ok()
+}
+
+/// Python's `float(text)`.
+pub(crate) fn parse_float(text: &str) -> Option<f64> {
+    without_underscores(text.trim())?.parse().ok()
+}
+
+/// Python's `int(number)`.
+pub(crate) fn truncate(number: f64) -> Result<i64> {
+    if number.abs() < i64::MAX as f64 { Ok(number as i64) } else { Err(too_large()) }
+}
