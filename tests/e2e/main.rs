@@ -27,6 +27,7 @@ mod policies;
 mod pruning;
 mod quickstart;
 mod render;
+mod salt;
 mod sandbox;
 mod secrets;
 mod sources;

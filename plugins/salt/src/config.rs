@@ -1,0 +1,160 @@
+//! The minion's config files, and the parameters that override them.
+
+use saltern_jinja::{Args, Dict, Value, yaml};
+use saltern_sdk::protocol::text::decode_text;
+use saltern_sdk::{Problem, Result, Source, machine};
+
+use crate::data::{Settings, mapping, single, texts, update};
+use crate::glob;
+
+const DEFAULT_FOLDER: &str = "/etc/salt";
+
+const DEFAULTS: &str = "
+__cli: salt-call
+__role: minion
+cachedir: /var/cache/salt/minion
+default_include: minion.d/*.conf
+default_top: base
+failhard: false
+file_client: local
+file_roots: {base: [/srv/salt, /srv/spm/salt]}
+fileserver_backend: [roots]
+gitfs_base: master
+hash_type: sha256
+master: salt
+nodegroups: {}
+pillar_merge_lists: false
+pillar_roots: {base: [/srv/pillar, /srv/spm/pillar]}
+pillar_source_merging_strategy: smart
+pillarenv: null
+renderer: jinja|yaml
+root_dir: /
+saltenv: null
+state_auto_order: true
+state_output: full
+state_top: top.sls
+state_verbose: true
+test: false
+top_file_merging_strategy: merge
+user: root
+";
+
+/// Settings that would change what is applied. Any other unknown one only tunes Salt's daemon.
+const UNSUPPORTED: [&str; 7] = [
+    "decrypt_pillar",
+    "ext_pillar",
+    "global_state_conditions",
+    "master_tops",
+    "pillar_opts",
+    "state_runs_disabled",
+    "use_yamlloader_old",
+];
+
+const PARAMETERS: [&str; 9] = [
+    "config-dir",
+    "file-root",
+    "pillar-root",
+    "id",
+    "grains",
+    "pillar",
+    "mods",
+    "saltenv",
+    "pillarenv",
+];
+
+/// A stack's variables, or the flags of `saltern call`.
+pub struct Options {
+    pub values: Dict,
+    /// The file root is the stack's folder, unless one is named.
+    pub is_stack: bool,
+}
+
+impl Options {
+    pub fn read(source: &Source) -> Result<Self> {
+        let is_stack = source.invocation().is_none();
+        if let Some(name) = source.given_names().find(|it| is_stack && !PARAMETERS.contains(it)) {
+            let problem = Problem::new(format!("a Salt tree has no variable `{name}`"));
+            return Err(problem.suggest(name, PARAMETERS));
+        }
+        let values = mapping(&source.marked_params().value.into(), "the parameters")?;
+        for name in ["grains", "pillar"] {
+            if let Some(Value::Str(text)) = values.get(name) {
+                values.insert(name, yaml::load(name, &text)?);
+            }
+        }
+        Ok(Self { values, is_stack })
+    }
+
+    /// Those that `state.apply` takes.
+    pub fn arguments(&self) -> Args {
+        let given = |name: &str| Some((name.into(), self.values.given(name)?));
+        let named = ["mods", "pillar", "saltenv", "pillarenv"].into_iter().filter_map(given);
+        Args { positional: Vec::new(), named: named.collect() }
+    }
+}
+
+/// Salt's `opts`.
+pub fn load(options: &Options) -> Result<Dict> {
+    let config = mapping(&yaml::load("defaults", DEFAULTS)?, "the defaults")?;
+    let named = options.values.text("config-dir");
+    let folder = named.as_deref().unwrap_or(DEFAULT_FOLDER);
+    // A stack that may not look at this machine needs no config.
+    let is_needed = named.is_some() || !options.is_stack || machine::entries(folder).is_ok();
+    if is_needed {
+        config.update(&read_files(folder, &config)?);
+    }
+    if let Some(id) = options.values.text("id").or(config.text("id")) {
+        config.insert("id", id);
+    } else if is_needed && let Some(text) = read_text(&format!("{folder}/minion_id"))? {
+        config.insert("id", text.lines().next().map(str::trim).filter(|it| !it.is_empty()));
+    }
+    config.insert("config_dir", folder);
+    config.insert("conf_file", format!("{folder}/minion"));
+    for (option, setting) in [("file-root", "file_roots"), ("pillar-root", "pillar_roots")] {
+        if let Some(root) = options.values.given(option) {
+            config
+                .insert(setting, single("base", texts(Some(root)).into_iter().collect::<Value>()));
+        }
+    }
+    if config.given("saltenv").is_none() {
+        config.insert("saltenv", config.given("environment"));
+    }
+    match UNSUPPORTED.into_iter().find(|it| config.flag(it)) {
+        Some(key) => {
+            Err(Problem::new(format!("the setting `{key}` in `{folder}` is not supported")))
+        }
+        None => Ok(config),
+    }
+}
+
+fn read_files(folder: &str, defaults: &Dict) -> Result<Dict> {
+    let all = read_mapping(&format!("{folder}/minion"))?;
+    let usual = all.get("default_include").or(defaults.get("default_include"));
+    for pattern in [usual, all.get("include")].into_iter().flat_map(texts) {
+        let pattern =
+            if pattern.starts_with('/') { pattern } else { format!("{folder}/{pattern}") };
+        let (parent, pattern) = pattern.rsplit_once('/').unwrap_or_default();
+        for entry in machine::entries(parent)?.unwrap_or_default() {
+            if !entry.is_folder
+                && !entry.name.starts_with('.')
+                && glob::matches(pattern, &entry.name)
+            {
+                update(&all, &read_mapping(&format!("{parent}/{}", entry.name))?, true)?;
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// A text file of this machine.
+pub fn read_text(path: &str) -> Result<Option<String>> {
+    machine::read(path)?.map(|bytes| decode_text(path, bytes)).transpose()
+}
+
+/// A YAML file of this machine, which may be missing or empty.
+pub fn read_mapping(path: &str) -> Result<Dict> {
+    match yaml::load(path, &read_text(path)?.unwrap_or_default())? {
+        Value::None => Ok(Dict::new()),
+        value => mapping(&value, &format!("`{path}`")),
+    }
+}

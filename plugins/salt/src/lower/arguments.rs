@@ -1,0 +1,167 @@
+//! Which of a state's arguments reach its module. One that Salt acts on and the module lacks is an
+//! error. One that Salt would ignore gets a warning.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use saltern_jinja::{Dict, Value};
+use saltern_sdk::protocol::{Object, did_you_mean};
+use saltern_sdk::{Problem, Result};
+
+use crate::compile::{Chunk, Requisite};
+use crate::data::Settings;
+use crate::session::Session;
+
+const SIGNATURES: &str = include_str!("signatures.txt");
+
+/// With the requisites, what steers the run and is no state's own.
+const KEYWORDS: [&str; 28] = [
+    "__prereq__",
+    "__prerequiring__",
+    "aggregate",
+    "check_cmd",
+    "cmd_opts_exclude",
+    "creates",
+    "failhard",
+    "fire_event",
+    "listen_in",
+    "no_log",
+    "onchanges_in",
+    "onfail_in",
+    "onfail_stop",
+    "onlyif",
+    "order",
+    "parallel",
+    "prereq_in",
+    "reload_grains",
+    "reload_modules",
+    "reload_pillar",
+    "require_in",
+    "retry",
+    "runas_password",
+    "saltenv",
+    "unless",
+    "use",
+    "use_in",
+    "watch_in",
+];
+
+/// Arguments about Salt's own log, terminal and cache, or that only its guards read.
+const WITHOUT_EFFECT: [&str; 7] =
+    ["keep_source", "new_file_diff", "output_loglevel", "runas", "tmp_dir", "use_etag", "use_vt"];
+
+/// What Salt acts on for any state, though no signature names it.
+const UNSUPPORTED: [&str; 2] = ["__umask__", "provider"];
+
+/// The fields of a kind's spec. `None` if it takes any.
+type Fields = Option<BTreeSet<String>>;
+
+/// Each kind's fields, asked for once.
+#[derive(Default)]
+pub struct Schemas(RefCell<HashMap<String, Option<Rc<Fields>>>>);
+
+impl Schemas {
+    /// `None` if no plugin claims the kind.
+    pub fn fields(&self, session: &Session, kind: &str) -> Result<Option<Rc<Fields>>> {
+        if let Some(known) = self.0.borrow().get(kind) {
+            return Ok(known.clone());
+        }
+        let fields = session.source.schema(kind)?.map(|schema| {
+            let properties = schema["properties"]
+                .as_object()
+                .filter(|_| schema["additionalProperties"] == false);
+            Rc::new(properties.map(|it| it.keys().cloned().collect()))
+        });
+        self.0.borrow_mut().insert(kind.into(), fields.clone());
+        Ok(fields)
+    }
+}
+
+/// Whether the module is one of Salt's whose signatures are known.
+pub fn is_salt_module(module: &str) -> bool {
+    SIGNATURES.lines().any(|line| line.split('.').next() == Some(module))
+}
+
+fn signature(kind: &str) -> Option<impl Iterator<Item = &'static str> + Clone> {
+    let kind = if kind == "cmd.watch" { "cmd.wait" } else { kind };
+    SIGNATURES
+        .lines()
+        .map(|line| line.split(' '))
+        .find_map(|mut words| (words.next()? == kind).then_some(words))
+}
+
+/// A chunk's arguments without those that steer the run.
+pub fn own_arguments(chunk: &Chunk) -> Result<Dict> {
+    let own = Dict::new();
+    for (key, value) in chunk.arguments.entries() {
+        let word = key.as_str().unwrap_or_default();
+        if UNSUPPORTED.contains(&word)
+            || value.as_str().is_some_and(|it| it.starts_with("__slot__:"))
+        {
+            let what = if UNSUPPORTED.contains(&word) { "the argument" } else { "the slot in" };
+            return Err(Problem::new(format!("{what} `{word}` is not supported")));
+        }
+        let is_own = word == "check_cmd" && chunk.checks_own_file();
+        if is_own || !(KEYWORDS.contains(&word) || Requisite::named(word).is_some()) {
+            own.insert(key, value);
+        }
+    }
+    Ok(own)
+}
+
+/// The spec: the arguments that the kind has fields for, but for those `consumed` already.
+pub fn select(
+    session: &Session,
+    chunk: &Chunk,
+    arguments: &Dict,
+    fields: &Fields,
+    consumed: &[&str],
+) -> Result<Object> {
+    let mut spec = Object::new();
+    for (key, value) in arguments.entries() {
+        let key = key.to_string();
+        if value.is_none() || consumed.contains(&&*key) {
+            continue;
+        }
+        if fields.as_ref().is_none_or(|it| it.contains(&key)) {
+            spec.insert(key, value.to_json()?);
+        } else if key != "name" && !WITHOUT_EFFECT.contains(&&*key) && !key.starts_with("win_") {
+            pass_over(session, chunk, &key, &value, fields)?;
+        }
+    }
+    Ok(spec)
+}
+
+fn pass_over(
+    session: &Session,
+    chunk: &Chunk,
+    key: &str,
+    value: &Value,
+    fields: &Fields,
+) -> Result<()> {
+    let kind = chunk.kind();
+    let known = || fields.iter().flatten().map(String::as_str);
+    let unknown =
+        || Problem::new(format!("`{kind}` has no argument `{key}`")).suggest(key, known());
+    let mut words = signature(&kind).ok_or_else(unknown)?;
+    let mut parameters = words.clone().map(|word| word.split_once('=').unwrap_or((word, "")));
+    match parameters.find(|(name, _)| *name == key) {
+        Some((_, "")) if !value.is_true() => {}
+        Some((_, default)) if value.to_string() == default => {}
+        Some(_) => {
+            return Err(Problem::new(format!("the argument `{key}` of `{kind}` is not supported")));
+        }
+        None if words.all(|it| it != "**") => return Err(unknown()),
+        // A template gets it as a variable.
+        None if chunk.arguments.flag("template") => {}
+        None => {
+            let mut warning =
+                chunk.problem(&format!("has the argument `{key}`, which `{kind}` ignores"));
+            warning.hint =
+                did_you_mean(key, known()).map(|it| format!("did you mean `{it}`?").into());
+            session.warnings.borrow_mut().push(warning);
+        }
+    }
+    Ok(())
+}

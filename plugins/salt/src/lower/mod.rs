@@ -1,0 +1,183 @@
+//! From a chunk to the spec that its state module takes.
+
+mod arguments;
+mod contents;
+mod serialize;
+mod served;
+
+use std::cell::Cell;
+
+use saltern_jinja::Dict;
+use saltern_sdk::protocol::{CALL_KIND, Object};
+use saltern_sdk::{Problem, Result, Value as Json};
+
+pub use arguments::{Schemas, own_arguments};
+pub use served::split_url;
+
+use crate::compile::Chunk;
+use crate::data::{Settings, lookup, texts, to_object};
+use crate::render::Scope;
+use crate::session::Session;
+use crate::{functions, grains};
+
+/// Salt's modules that react to `watch`. For its others, that is a `require`.
+const WATCHERS: [&str; 7] = ["cmd", "event", "module", "mount", "pkg", "service", "test"];
+
+/// Whether a state can be told of a change. Another plugin's kind always can.
+pub fn has_watcher(session: &Session, chunk: &Chunk) -> bool {
+    WATCHERS.contains(&&*chunk.module)
+        || !arguments::is_salt_module(&chunk.module)
+            && matches!(session.source.schema(&chunk.kind()), Ok(Some(_)))
+}
+
+/// What a state asks of a state module.
+pub struct Lowered {
+    pub kind: String,
+    pub spec: Object,
+    /// The field that can be filled in only at the state's turn.
+    pub late: Option<&'static str>,
+}
+
+impl Lowered {
+    /// One of the `test` states, which stands in for a result that is known already.
+    pub fn verdict(function: &str, chunk: &Chunk, comment: &str) -> Self {
+        let fields = [("name", &*chunk.name), ("comment", comment)];
+        let spec = fields.into_iter().map(|(key, text)| (key.to_owned(), text.into())).collect();
+        Self { kind: format!("test.{function}"), spec, late: None }
+    }
+}
+
+/// When a state is lowered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    /// Before the run. A template is rendered now, unless it turns out to look at the machine.
+    Ahead,
+    /// Before a run in which a state changes the grains or the pillar, which templates must see.
+    AheadOfReload,
+    /// At its turn.
+    Turn,
+}
+
+/// Lowers a state. An error fails that state alone.
+pub fn lower(
+    session: &Session,
+    schemas: &Schemas,
+    chunk: &Chunk,
+    moment: Moment,
+) -> Result<Lowered> {
+    let mut kind = chunk.kind();
+    let arguments = own_arguments(chunk)?;
+    match &*kind {
+        "module.run" | "module.wait" | "module.watch" => return lower_call(session, arguments),
+        "test.check_pillar" => return check_pillar(session, chunk),
+        _ if &*chunk.module == "kubernetes" => {
+            // They choose the cluster, but a mapping under `context` is a template's.
+            let is_text = |key: &&str| arguments.get(key).is_some_and(|it| it.as_str().is_some());
+            functions::CLUSTER_KEYS
+                .into_iter()
+                .filter(is_text)
+                .for_each(|it| drop(arguments.remove(it)));
+        }
+        "cmd.watch" => kind = "cmd.wait".into(),
+        _ => {}
+    }
+    let environment =
+        chunk.arguments.text("saltenv").filter(|_| !session.config.flag("lock_saltenv"));
+    let must_wait = Cell::new(false);
+    let mut scope = Scope::new(session)
+        .in_environment(environment.as_deref().unwrap_or(&chunk.sls.environment));
+    if moment != Moment::Turn {
+        scope = scope.ahead(&must_wait);
+    }
+    let target = if kind == "file.serialize" { "file.managed" } else { &kind };
+    let fields = schemas.fields(session, target)?.ok_or_else(|| unknown_state(&kind))?;
+    let (mut supplied, mut late) = (Dict::new(), None);
+    let supplier = contents::supplier(&kind, &arguments);
+    if let Some(supplier) = supplier {
+        let job = served::Job {
+            scope,
+            chunk,
+            arguments: &arguments,
+            is_volatile: moment == Moment::AheadOfReload,
+        };
+        match (supplier.supply)(&job) {
+            Ok(fields) => supplied = fields,
+            Err(_) if must_wait.get() => late = Some(supplier.field),
+            // Salt's dry run of these does not look for the source.
+            Err(problem)
+                if matches!(&*chunk.module, "cmd" | "archive") && moment != Moment::Turn =>
+            {
+                return Ok(Lowered::verdict("fail_with_changes", chunk, &located(&problem)));
+            }
+            Err(problem) => return Err(problem),
+        }
+    }
+    let consumed = supplier.map_or(&[][..], |it| it.consumes);
+    let mut spec = arguments::select(session, chunk, &arguments, &fields, consumed)?;
+    spec.extend(to_object(&supplied)?);
+    if &*chunk.module == "grains" {
+        spec.insert("file".into(), grains::file(&session.config).into());
+        let delimiter = arguments.text("delimiter").unwrap_or_else(|| ":".into());
+        let current = session.grains.given(chunk.name.split(&delimiter).next().unwrap_or_default());
+        if moment != Moment::Turn {
+            late = Some("current");
+        } else if let Some(current) = current {
+            spec.insert("current".into(), current.to_json()?);
+        }
+    }
+    spec.extend(late.map(|field| (field.to_owned(), Json::Null)));
+    Ok(Lowered { kind: target.to_owned(), spec, late })
+}
+
+/// A problem's message, with its place and its hint.
+pub fn located(problem: &Problem) -> String {
+    let place = problem.origin.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
+    let hint = problem.hint.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+    format!("{place}{problem}{hint}")
+}
+
+fn unknown_state(kind: &str) -> Problem {
+    Problem::new(format!("the state `{kind}` is not available"))
+        .hint("docs/salt.md lists those that are, and a plugin can add others")
+}
+
+fn lower_call(session: &Session, arguments: Dict) -> Result<Lowered> {
+    let scope = Scope::new(session);
+    for call in crate::run::calls_in(&arguments)? {
+        if !functions::exists(session, &call.function) {
+            return Err(functions::unknown(&scope, &call.function));
+        }
+    }
+    let spec = to_object(&arguments)?;
+    Ok(Lowered { kind: CALL_KIND.into(), spec, late: None })
+}
+
+fn check_pillar(session: &Session, chunk: &Chunk) -> Result<Lowered> {
+    let pillar = Scope::new(session).pillar()?;
+    let checks = [
+        ("present", None),
+        ("boolean", Some("bool")),
+        ("integer", Some("int")),
+        ("string", Some("str")),
+        ("listing", Some("list")),
+        ("dictionary", Some("dict")),
+    ];
+    if !checks.iter().any(|(argument, _)| chunk.arguments.flag(argument)) {
+        return Err(Problem::new("`test.check_pillar` names no key to check"));
+    }
+    let mut complaints = Vec::new();
+    for (argument, wanted) in checks {
+        for key in texts(chunk.arguments.get(argument)) {
+            match (lookup(&pillar, &key, ":").unwrap_or_default().type_name(), wanted) {
+                ("NoneType", _) => complaints.push(format!("Pillar key \"{key}\" is missing.")),
+                (found, Some(wanted)) if found != wanted && (found, wanted) != ("bool", "int") => {
+                    complaints.push(format!("Pillar key \"{key}\" is not {wanted}."));
+                }
+                _ => {}
+            }
+        }
+    }
+    let function =
+        if complaints.is_empty() { "succeed_without_changes" } else { "fail_without_changes" };
+    Ok(Lowered::verdict(function, chunk, &complaints.join("\n")))
+}

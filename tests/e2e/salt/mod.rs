@@ -1,0 +1,5 @@
+//! Salt state trees.
+
+mod cases;
+mod reference;
+mod stacks;

@@ -1,0 +1,4 @@
+n: 1
+l: [a]
+empty: ''
+site: {b: 2}

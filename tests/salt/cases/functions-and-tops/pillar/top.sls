@@ -1,0 +1,5 @@
+base:
+  '*': [two]
+  'web*':
+    - order: -1
+    - one

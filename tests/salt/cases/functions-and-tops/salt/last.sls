@@ -1,0 +1,4 @@
+last:
+  test.nop:
+    - require: [{sls: only}]
+    - listen: [a]

@@ -1,0 +1,2 @@
+base:
+  'P@os:(deb|ubu)': [last]
