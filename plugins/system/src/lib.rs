@@ -1,11 +1,13 @@
 //! Files, folders, symlinks and commands on this machine. Kinds and fields keep Salt's names.
 
 mod absent;
-mod attributes;
 mod command;
 mod directory;
+mod functions;
 mod managed;
-mod obstacle;
+mod presence;
+mod pretence;
+mod shell;
 mod symlink;
 
 saltern_sdk::export_plugin!(
@@ -13,5 +15,18 @@ saltern_sdk::export_plugin!(
     directory::Directory,
     absent::Absent,
     symlink::Symlink,
+    presence::Touch,
+    presence::Exists,
+    presence::Missing,
     command::Run,
+    command::Wait,
+    command::Script,
+    command::WaitScript,
+    pretence::Nop,
+    pretence::SucceedWithoutChanges,
+    pretence::SucceedWithChanges,
+    pretence::FailWithoutChanges,
+    pretence::FailWithChanges,
+    pretence::Configurable,
+    pretence::Notification,
 );

@@ -2,26 +2,12 @@
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::state::Change;
-use saltern_sdk::{Attributes, Field, Metadata, Rope};
+use saltern_sdk::{Attributes, Metadata, NodeType};
 
-/// Text that may be written as a whole number: a mode, a user, an environment variable.
-#[derive(Clone, Debug)]
-pub struct Word(pub String);
+use crate::fields::Word;
 
-impl Field for Word {
-    const SCHEMA: Rope = Rope::Text(r#""type":["string","integer"]"#);
-
-    fn from_json(value: Value) -> Result<Self> {
-        match value {
-            Value::Number(number) => Ok(Self(number.to_string())),
-            other => String::from_json(other).map(Self),
-        }
-    }
-
-    fn to_json(&self) -> Value {
-        self.0.to_json()
-    }
-}
+/// The number of an owner who does not exist yet. No file has it.
+pub const UNBORN: u32 = u32::MAX;
 
 /// A mode's digits are octal however it is written, as in Salt: `644`, `"0644"` or `0o644`.
 pub fn parse_mode(mode: Option<&Word>, field: &str) -> Result<Option<u32>> {
@@ -33,6 +19,7 @@ pub fn parse_mode(mode: Option<&Word>, field: &str) -> Result<Option<u32>> {
 }
 
 /// What a spec asks for.
+#[derive(Clone, Copy, Default)]
 pub struct Wanted<'a> {
     pub mode: Option<&'a Word>,
     pub user: Option<&'a Word>,
@@ -44,12 +31,22 @@ impl Wanted<'_> {
         parse_mode(self.mode, "/mode")
     }
 
-    /// The numbers to set. In a plan, a name that something earlier may yet make has none.
-    pub fn resolve(&self, host: &Reader) -> Result<Attributes> {
+    /// The numbers to set.
+    pub fn resolve(&self, host: &Writer) -> Result<Attributes> {
+        self.numbers(host, false)
+    }
+
+    /// The numbers for a plan, where a name that something earlier may yet make is [`UNBORN`].
+    pub fn foresee(&self, host: &Reader) -> Result<Attributes> {
+        self.numbers(host, crate::may_come_later(host))
+    }
+
+    fn numbers(&self, host: &Reader, is_lenient: bool) -> Result<Attributes> {
         let number = |name: Option<&Word>, what: &str, look_up: fn(&Reader, &str) -> Result<_>| {
             let Some(Word(name)) = name else { return Ok(None) };
             match name.parse().map_or_else(|_| look_up(host, name), |id| Ok(Some(id)))? {
-                None if !host.dependencies_unapplied() => {
+                None if is_lenient => Ok(Some(UNBORN)),
+ None => {
                     Err(Problem::new(format!("there is no {what} `{name}`"))
                         .field(format!("/{what}")))
                 }
@@ -65,7 +62,7 @@ impl Wanted<'_> {
 
     /// How what was `found` differs.
     pub fn changes(&self, host: &Reader, found: Option<&Metadata>) -> Result<Vec<Change>> {
-        let set = self.resolve(host)?;
+        let set = self.foresee(host)?;
         let octal = |mode: u32| format!("{mode:04o}");
         let mut changes = Vec::new();
         if let Some(mode) = set.mode.filter(|mode| found.is_none_or(|it| it.mode != *mode)) {
@@ -76,7 +73,7 @@ impl Wanted<'_> {
             ("/group", self.group, set.gid, found.map(|it| it.gid)),
         ];
         for (field, name, wanted, there) in owners {
-            if let Some(Word(name)) = name.filter(|_| wanted.is_none() || wanted != there) {
+            if let Some(Word(name)) = name.filter(|_| wanted != there) {
                 changes.push(Change::new(field, there, name.as_str()));
             }
         }
@@ -87,4 +84,17 @@ impl Wanted<'_> {
 /// What missing parents get: the same owner, and the mode with a search bit for each read bit.
 pub fn for_parents(own: Attributes) -> Attributes {
     Attributes { mode: own.mode.map(|mode| (mode & 0o777) | 0o700 | ((mode & 0o444) >> 2)), ..own }
+}
+
+/// All that is `found`, to give to a copy.
+pub fn of(found: &Metadata) -> Attributes {
+    Attributes { mode: Some(found.mode), uid: Some(found.uid), gid: Some(found.gid) }
+}
+
+/// The part of `set` that what is `found` lacks, if any. A link has no mode.
+pub fn lacking(set: Attributes, found: &Metadata) -> Option<Attributes> {
+    let mode = set.mode.filter(|_| found.node_type != NodeType::Symlink);
+    let pairs = [(mode, found.mode), (set.uid, found.uid), (set.gid, found.gid)];
+    let differs = pairs.iter().any(|(wanted, there)| wanted.is_some_and(|it| it != *there));
+    differs.then_some(Attributes { mode, ..set })
 }

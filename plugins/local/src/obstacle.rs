@@ -38,6 +38,7 @@ impl Place<'_> {
 
     /// For a plan: what is there if it has the right type, or the change that clears it away.
     pub fn survey(&self, host: &Reader) -> Result<(Option<Metadata>, Option<Change>)> {
+        crate::check_absolute(host, self.path, "/name")?;
         match self.look(host)? {
             Some(found) if found.node_type != self.wanted => {
                 note_size(host, self.path, &found)?;

@@ -1,0 +1,57 @@
+//! The functions `user.*` and `group.*`.
+
+use saltern_local::fields::Word;
+use saltern_local::program::Program;
+use saltern_sdk::protocol::functions::Returned;
+use saltern_sdk::{Function, Result, Spec, Writer, json};
+
+use crate::database::{Group, User};
+
+/// What the name service knows of a user or a group. Of an unknown one, that is empty.
+#[derive(Spec)]
+#[spec(function = "user.info", function = "user.list_groups", function = "user.primary_group")]
+#[spec(function = "group.info")]
+pub struct Info {
+    /// Its name.
+    name: Word,
+}
+
+impl Function for Info {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        let number = |id: &str| id.parse::<u32>().ok();
+        if host.kind() == "group.info" {
+            return Ok(Returned::new(Group::find(host, &self.name)?.map_or(json!({}), |it| {
+                json!({ "gid": number(&it.gid), "members": it.members, "name": it.name, "passwd": "x" })
+            })));
+        }
+        Ok(Returned::new(match (host.kind(), User::find(host, &self.name)?) {
+            ("user.list_groups", None) => json!([]),
+            (_, None) => json!({}),
+            ("user.list_groups", Some(user)) => user.groups(host)?.into(),
+            ("user.primary_group", Some(user)) => Group::find(host, &user.gid)?.map(|it| it.name).into(),
+            (_, Some(user)) => {
+                let [fullname, roomnumber, workphone, homephone, other] = &user.details;
+                json!({
+                    "gid": number(&user.gid), "groups": user.groups(host)?, "home": user.home,
+                    "name": user.name, "passwd": "x", "shell": user.shell, "uid": number(&user.uid),
+                    "fullname": fullname, "roomnumber": roomnumber, "workphone": workphone,
+                    "homephone": homephone, "other": other,
+                })
+            }
+        }))
+    }
+}
+
+/// The names of all users, sorted.
+#[derive(Spec)]
+#[spec(function = "user.list_users")]
+pub struct Users {}
+
+impl Function for Users {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        let listing = Program::new(&["getent", "passwd"]).run(host)?;
+        let mut names = Vec::from_iter(listing.lines().filter_map(|line| line.split(':').next()));
+        names.sort_unstable();
+        Ok(Returned::new(names))
+    }
+}

@@ -1,0 +1,32 @@
+name: packages
+version: 0.1.0
+description: Packages from apt, dnf and pip, and their repositories
+capabilities:
+  clock: true
+  downloads: true
+  paths:
+    - { path: /usr/bin/apt-get, grant: read }
+    - { path: /usr/bin/dnf, grant: read }
+    - { path: /var/lib/apt/lists/partial, grant: read }
+    - { path: /opt/saltern/venv, grant: read }
+    - { path: /etc/apt, grant: tree }
+    - { path: /etc/yum.repos.d, grant: tree }
+    - { path: /usr/share/keyrings, grant: tree }
+  programs:
+    - { argv: [dpkg-query, --show, --showformat, "*"], read-only: true }
+    - { argv: [dpkg-deb, --field, "*", Version], read-only: true }
+    - { argv: [apt-cache, policy, "**"], read-only: true }
+    - { argv: [env, DEBIAN_FRONTEND=noninteractive, APT_LISTCHANGES_FRONTEND=none, UCF_FORCE_CONFFOLD=1, apt-get, "**"] }
+    - { argv: [apt-mark, "**"] }
+    - { argv: [rpm, --query, --all, --queryformat, "*"], read-only: true }
+    - { argv: [rpm, --query, --queryformat, "*", --package, "*"], read-only: true }
+    - { argv: [dnf, --quiet, repoquery, "**"], read-only: true }
+    - { argv: [dnf, --quiet, versionlock, list], read-only: true }
+    - { argv: [dnf, "**"] }
+    - { argv: [python3, -m, venv, /opt/saltern/venv] }
+    - { argv: ["*", --disable-pip-version-check, list, --format=freeze], read-only: true }
+    - { argv: ["*", --disable-pip-version-check, install, --dry-run, "**"], read-only: true }
+    - { argv: ["*", --disable-pip-version-check, "**"] }
+    - argv: [sh, -c, 'IFS=:; for d in $PATH; do [ -f "$d/$1" ] && [ -x "$d/$1" ] && echo "$d/$1" && exit; done', sh, "*"]
+      read-only: true
+    - { argv: [test, -f, "*", -a, -x, "*"], read-only: true }

@@ -1,0 +1,126 @@
+//! apt and dpkg.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use saltern_local::program::Program;
+use saltern_sdk::{Reader, Result, Writer};
+
+use crate::manager::{Manager, Offer, Options, Package, Packages};
+use crate::version::Scheme;
+
+/// For how many seconds fetched lists are trusted, so that one run fetches them once.
+const FRESH_FOR: u64 = 120;
+
+pub struct Apt;
+
+fn apt_get() -> Program {
+    let quiet = ["DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1"];
+    Program::new(&["env"]).with(quiet).with(["apt-get", "--quiet", "--yes"]).with([
+        "-oDPkg::Options::=--force-confold",
+        "-oDPkg::Options::=--force-confdef",
+    ])
+}
+
+impl Manager for Apt {
+    fn scheme(&self) -> Scheme {
+        Scheme::Debian
+    }
+
+    fn packages(&self, host: &Reader) -> Result<Packages> {
+        let format = "${Package} ${Architecture} ${db:Status-Want} ${db:Status-Status} ${Version}\n";
+        let listing = Program::new(&["dpkg-query", "--show", "--showformat", format]).run(host)?;
+        let rows = listing.lines().map(|line| <[&str; 5]>::try_from(Vec::from_iter(line.split(' '))));
+        let rows = Vec::from_iter(rows.flatten());
+        let native = rows.iter().find(|row| row[0] == "dpkg").map(|row| row[1]);
+        let mut packages = Packages::new();
+        for [name, architecture, want, status, version] in rows {
+            let is_whole = matches!(status, "installed" | "triggers-pending" | "triggers-awaited");
+            let package = Package {
+                version: is_whole.then(|| version.into()),
+                is_held: want == "hold",
+                has_files: !matches!(status, "config-files" | "not-installed"),
+            };
+            if status == "not-installed" && !package.is_held {
+                continue;
+            }
+            if architecture == "all" || native.is_none_or(|it| it == architecture) {
+                packages.insert(name.into(), package.clone());
+            }
+            packages.insert(format!("{name}:{architecture}"), package);
+        }
+        Ok(packages)
+    }
+
+    fn holds(&self, _: &Reader, packages: &Packages) -> Result<BTreeSet<String>> {
+        Ok(packages.iter().filter(|it| it.1.is_held).map(|it| it.0.clone()).collect())
+    }
+
+    fn offers(&self, host: &Reader, names: &[&str], from: Option<&str>) -> Result<BTreeMap<String, Offer>> {
+        let policy = Program::new(&["apt-cache", "policy"]).option("--target-release", from);
+        let mut offers = Vec::<(&str, Offer)>::new();
+        let listing = policy.with(names).run(host)?;
+        for line in listing.lines() {
+            let words = Vec::from_iter(line.split_whitespace().filter(|word| *word != "***"));
+            match (words.as_slice(), offers.last_mut()) {
+                ([name], _) if !line.starts_with(' ') => {
+                    offers.push((name.trim_end_matches(':'), Offer::default()));
+                }
+                (["Candidate:", version], Some((_, offer))) if *version != "(none)" => {
+                    offer.candidate = Some((*version).into());
+                }
+                ([version, priority], Some((_, offer)))
+                    if !version.ends_with(':') && priority.parse::<i32>().is_ok() =>
+                {
+                    offer.versions.push((*version).into());
+                }
+                _ => {}
+            }
+        }
+        // apt leaves out the architecture if that is the machine's own.
+        let asked = |listed: &str| {
+            let bare = || names.iter().find(|name| name.split(':').next() == Some(listed));
+            names.iter().find(|name| **name == listed).or_else(bare).map(|name| (*name).to_owned())
+        };
+        Ok(offers.into_iter().filter_map(|(name, offer)| Some((asked(name)?, offer))).collect())
+    }
+
+    fn version_of_file(&self, host: &Reader, path: &str) -> Result<String> {
+        Ok(Program::new(&["dpkg-deb", "--field", path, "Version"]).run(host)?.trim().into())
+    }
+
+    fn is_stale(&self, host: &Reader) -> Result<bool> {
+        let fetched = host.stat("/var/lib/apt/lists/partial")?.map_or(0, |found| found.modified);
+        Ok(saltern_sdk::machine::now().as_secs().abs_diff(fetched.unsigned_abs()) > FRESH_FOR)
+    }
+
+    fn refresh(&self, host: &Reader) -> Result<()> {
+        apt_get().with(["update"]).run(host).map(drop)
+    }
+
+    fn install(&self, host: &Writer, what: &[(&str, Option<String>)], options: Options<'_>) -> Result<()> {
+        let spelled = what.iter().map(|(name, version)| match version {
+            Some(version) => format!("{name}={version}"),
+            None => (*name).into(),
+        });
+        let is_exact = what.iter().any(|(name, version)| version.is_some() || name.starts_with('/'));
+        apt_get()
+            .option("--target-release", options.from)
+            .with_if(is_exact, &["--allow-downgrades"])
+            .with_if(options.skips_verify, &["--allow-unauthenticated"])
+            .with_if(options.skips_recommends, &["--no-install-recommends"])
+            .with_if(options.reinstalls, &["--reinstall"])
+            .with(["install"])
+            .with(spelled)
+            .run(host)
+            .map(drop)
+    }
+
+    fn remove(&self, host: &Writer, names: &[&str], purges: bool) -> Result<()> {
+        apt_get().with([if purges { "purge" } else { "remove" }]).with(names).run(host).map(drop)
+    }
+
+    fn hold(&self, host: &Writer, names: &[&str], holds: bool) -> Result<()> {
+        let verb = if holds { "hold" } else { "unhold" };
+        Program::new(&["apt-mark", verb]).with(names).run(host).map(drop)
+    }
+}

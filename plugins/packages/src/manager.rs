@@ -1,0 +1,85 @@
+//! What apt and dnf have in common.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use saltern_sdk::{Problem, Reader, Result, Spec, Writer};
+
+use crate::apt::Apt;
+use crate::dnf::Dnf;
+use crate::version::Scheme;
+
+const LOCK_PAUSE: Duration = Duration::from_secs(2);
+const LOCK_TRIES: u32 = 450;
+
+/// What the machine's database says of a package.
+#[derive(Clone, Default, Spec)]
+pub struct Package {
+    /// Its version, if it is installed whole.
+    pub version: Option<String>,
+    /// It is on hold, if the database says that.
+    pub is_held: bool,
+    /// More of it is left than its configuration.
+    pub has_files: bool,
+}
+
+pub type Packages = BTreeMap<String, Package>;
+
+/// What the repositories have of a package.
+#[derive(Default)]
+pub struct Offer {
+    /// What would be installed if no version were asked for.
+    pub candidate: Option<String>,
+    pub versions: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    pub from: Option<&'a str>,
+    pub skips_verify: bool,
+    pub skips_recommends: bool,
+    pub reinstalls: bool,
+}
+
+pub trait Manager {
+    fn scheme(&self) -> Scheme;
+    /// Every package, by name and by name with architecture.
+    fn packages(&self, host: &Reader) -> Result<Packages>;
+    fn holds(&self, host: &Reader, packages: &Packages) -> Result<BTreeSet<String>>;
+    fn offers(&self, host: &Reader, names: &[&str], from: Option<&str>) -> Result<BTreeMap<String, Offer>>;
+    fn version_of_file(&self, host: &Reader, path: &str) -> Result<String>;
+    /// Whether the lists of packages should be fetched before they are relied on.
+    fn is_stale(&self, host: &Reader) -> Result<bool>;
+    fn refresh(&self, host: &Reader) -> Result<()>;
+    /// Each is a name or a file's path, with the version to get.
+    fn install(&self, host: &Writer, what: &[(&str, Option<String>)], options: Options<'_>) -> Result<()>;
+    fn remove(&self, host: &Writer, names: &[&str], purges: bool) -> Result<()>;
+    fn hold(&self, host: &Writer, names: &[&str], holds: bool) -> Result<()>;
+}
+
+pub fn has_apt(host: &Reader) -> Result<bool> {
+    Ok(host.stat("/usr/bin/apt-get")?.is_some())
+}
+
+pub fn find(host: &Reader) -> Result<&'static dyn Manager> {
+    match has_apt(host)? {
+        true => Ok(&Apt),
+        false if host.stat("/usr/bin/dnf")?.is_some() => Ok(&Dnf),
+        false => Err(Problem::new("this machine has neither apt nor dnf")),
+    }
+}
+
+/// Has the call made again if another program holds apt's lock. dnf waits by itself.
+pub fn patiently(host: &Writer, result: Result<()>) -> Result<()> {
+    let tries: u32 = host.token().and_then(|token| token.parse().ok()).unwrap_or(0);
+    let is_locked = |text: &str| text.contains("Could not get lock") || text.contains("lock was locked");
+    match result {
+        Err(problem) if is_locked(&problem.message) && tries < LOCK_TRIES => {
+            host.pending((tries + 1).to_string(), LOCK_PAUSE)
+        }
+        Err(problem) if problem.message.contains("dpkg was interrupted") => {
+            Err(problem.hint("run `dpkg --configure -a` to finish what was interrupted"))
+        }
+        other => other,
+    }
+}

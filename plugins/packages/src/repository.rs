@@ -1,0 +1,275 @@
+//! `pkgrepo.managed` and `pkgrepo.absent`.
+
+use saltern_local::fields::Word;
+use saltern_local::{nothing_to_delete, text_change};
+use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::state::{Change, Plan};
+use saltern_sdk::{Attributes, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer};
+
+use crate::apt_sources::{self, Entry};
+use crate::manager;
+
+const MAIN_LIST: &str = "/etc/apt/sources.list";
+const READABLE: Attributes = Attributes { mode: Some(0o644), ..Attributes::KEEP };
+
+/// A repository of apt or dnf. It stays on removal.
+#[derive(Spec)]
+#[spec(kind = "pkgrepo.managed", ownership = "part", traceless)]
+pub struct Managed {
+    /// For apt, a line like `deb URL DIST COMPONENT`. For dnf, the repository's id.
+    name: String,
+    /// Whether it is used. Default: true.
+    enabled: Option<Word>,
+    /// The opposite.
+    disabled: Option<bool>,
+    /// apt: the `.list` file. Default: where it is already, else `/etc/apt/sources.list`.
+    #[spec(grant = "file")]
+    file: Option<Path>,
+    /// apt: the file holds nothing else.
+    #[spec(default)]
+    clean_file: bool,
+    /// apt: in place of the line's own.
+    dist: Option<String>,
+    /// apt: likewise, with commas between them.
+    comps: Option<String>,
+    /// apt: likewise.
+    architectures: Option<String>,
+    /// apt: the keyring that signs it, below `/etc/apt` or `/usr/share/keyrings`.
+    signedby: Option<String>,
+    /// apt: the path or URL of its key, which is fetched if the keyring is missing.
+    #[spec(grant = "read", download = "")]
+    key_url: Option<Path>,
+    /// Has no effect: `apt-key` is never used.
+    aptkey: Option<bool>,
+    /// apt: fetch the lists of packages after a change. Default: true.
+    refresh: Option<bool>,
+    /// dnf: what people call it.
+    humanname: Option<String>,
+    /// dnf: its URLs.
+    baseurl: Option<OneOrMany<String>>,
+    /// dnf: or that of a list of mirrors.
+    mirrorlist: Option<String>,
+    /// dnf: or of a metalink.
+    metalink: Option<String>,
+    /// dnf: the URLs of its keys.
+    gpgkey: Option<OneOrMany<String>>,
+    /// dnf: check its packages' signatures.
+    gpgcheck: Option<Word>,
+    /// dnf: and those of its lists.
+    repo_gpgcheck: Option<Word>,
+    /// dnf: its priority.
+    priority: Option<Word>,
+    /// dnf: packages not to take from it.
+    exclude: Option<String>,
+}
+
+/// A repository that neither apt nor dnf has.
+#[derive(Spec)]
+#[spec(kind = "pkgrepo.absent", ownership = "part", traceless)]
+pub struct Absent {
+    /// As for `pkgrepo.managed`.
+    name: String,
+}
+
+/// A file's path, what it holds, and what it should.
+type Edit = (String, Option<String>, String);
+
+/// The machine's files of repositories, with their texts.
+fn files(host: &Reader, is_apt: bool) -> Result<Vec<(String, String)>> {
+    let (folder, ending) =
+        if is_apt { ("/etc/apt/sources.list.d", ".list") } else { ("/etc/yum.repos.d", ".repo") };
+    let names = host.stat(folder)?.map_or(Ok(Vec::new()), |_| host.entries(folder))?;
+    let paths = names.iter().filter(|it| it.ends_with(ending)).map(|name| format!("{folder}/{name}"));
+    let mut files = Vec::new();
+    for path in is_apt.then(|| MAIN_LIST.to_owned()).into_iter().chain(paths) {
+        if host.stat(&path)?.is_some_and(|found| found.node_type == NodeType::File) {
+            files.extend(host.read_text(&path)?.map(|text| (path, text)));
+        }
+    }
+    Ok(files)
+}
+
+fn entry(line: &str) -> Result<Entry> {
+    let not_a_line = || Problem::new("expected a line like `deb URL DIST COMPONENT`").field("/name");
+    Entry::parse(line).filter(|_| !line.trim().contains('\n')).ok_or_else(not_a_line)
+}
+
+/// The text before a section of a `.repo` file, the section, and the text after it.
+fn section<'a>(text: &'a str, id: &str) -> Option<[&'a str; 3]> {
+    let starts = text.match_indices('[').map(|it| it.0);
+    let mut starts = starts.filter(|at| *at == 0 || text[..*at].ends_with('\n'));
+    let start = starts.find(|at| text[*at..].starts_with(&format!("[{id}]")))?;
+    let end = starts.next().unwrap_or(text.len());
+    Some([&text[..start], &text[start..end], &text[end..]])
+}
+
+fn changes(edits: &[Edit]) -> Vec<Change> {
+    let show = |(path, old, new): &Edit| text_change(&pointer::child("/files", path), old.as_deref(), new, true);
+    edits.iter().map(show).collect()
+}
+
+fn write(host: &Writer, edits: &[Edit]) -> Result<()> {
+    edits.iter().try_for_each(|(path, old, new)| match old {
+        Some(_) if new.trim().is_empty() && path != MAIN_LIST => host.remove(path),
+        Some(_) => host.write(path, new),
+        None => host.write_with(path, new, READABLE),
+    })
+}
+
+impl Managed {
+    fn is_disabled(&self) -> bool {
+        self.disabled == Some(true) || matches!(self.enabled.as_deref(), Some("0" | "False"))
+    }
+
+    fn entry(&self) -> Result<Entry> {
+        let mut entry = entry(&self.name)?;
+        entry.is_disabled = self.is_disabled();
+        entry.dist = self.dist.clone().unwrap_or(entry.dist);
+        if let Some(components) = &self.comps {
+            entry.components = components.split(',').map(|it| it.trim().into()).collect();
+        }
+        entry.set_option("arch", self.architectures.as_deref());
+        entry.set_option("signed-by", self.signedby.as_deref());
+        Ok(entry)
+    }
+
+    /// The key's source and its place, if it is not there yet.
+    fn missing_key(&self, host: &Reader) -> Result<Option<(&str, String)>> {
+        let Some(source) = self.key_url.as_deref() else { return Ok(None) };
+        if !manager::has_apt(host)? {
+            return Err(Problem::new("dnf takes `gpgkey`, not `key_url`").field("/key_url"));
+        }
+        let name = &saltern_local::checksum::sha256(source.as_bytes())[..16];
+        let trusted = format!("/etc/apt/trusted.gpg.d/saltern-{name}.gpg");
+        let path = self.entry()?.option("signed-by").map_or(trusted, Into::into);
+        if !["/etc/apt/", "/usr/share/keyrings/"].iter().any(|folder| path.starts_with(folder)) {
+            return Err(Problem::new("a keyring must be below `/etc/apt` or `/usr/share/keyrings`"));
+        }
+        Ok(host.stat(&path)?.is_none().then_some((source, path)))
+    }
+
+    fn apt_edit(&self, host: &Reader) -> Result<Edit> {
+        let entry = self.entry()?;
+        let has_it = |text: &str| text.lines().filter_map(Entry::parse).any(|it| it.overlaps(&entry));
+        let path = match &self.file {
+            Some(path) if path.ends_with(".sources") => {
+                return Err(Problem::new("a `.sources` file is not supported")
+                    .field("/file")
+                    .hint("write it with `file.managed`"));
+            }
+            Some(path) => path.to_string(),
+            None => files(host, true)?.into_iter().find(|it| has_it(&it.1)).map_or(MAIN_LIST.into(), |it| it.0),
+        };
+        let old = host.read_text(&path)?;
+        let new = entry.put_in(old.as_deref().filter(|_| !self.clean_file).unwrap_or_default(), true);
+        Ok((path, old, new))
+    }
+
+    fn settings(&self) -> Vec<(&str, String)> {
+        let switch = |word: &Word| word.replace("True", "1").replace("False", "0");
+        let list = |urls: &OneOrMany<String>| urls.0.join(" ");
+        let settings = [
+            ("name", self.humanname.clone()),
+            ("baseurl", self.baseurl.as_ref().map(list)),
+            ("mirrorlist", self.mirrorlist.clone()),
+            ("metalink", self.metalink.clone()),
+            ("enabled", Some(u8::from(!self.is_disabled()).to_string())),
+            ("gpgcheck", self.gpgcheck.as_ref().map(switch)),
+            ("repo_gpgcheck", self.repo_gpgcheck.as_ref().map(switch)),
+            ("gpgkey", self.gpgkey.as_ref().map(list)),
+            ("priority", self.priority.as_ref().map(switch)),
+            ("exclude", self.exclude.clone()),
+        ];
+        settings.into_iter().filter_map(|(key, it)| Some((key, it?.trim().replace('\n', " ")))).collect()
+    }
+
+    fn dnf_edit(&self, host: &Reader) -> Result<Edit> {
+        let id = &self.name;
+        if id.is_empty() || !id.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it)) {
+            return Err(Problem::new(format!("`{id}` cannot be a repository's id")).field("/name"));
+        }
+        let found = files(host, false)?.into_iter().find(|(_, text)| section(text, id).is_some());
+        if found.is_none() && self.baseurl.is_none() && self.mirrorlist.is_none() && self.metalink.is_none() {
+            return Err(Problem::new("give `baseurl`, `mirrorlist` or `metalink`"));
+        }
+        let path = found.map_or(format!("/etc/yum.repos.d/{id}.repo"), |it| it.0);
+        let (old, heading) = (host.read_text(&path)?, format!("\n[{id}]\n"));
+        let text = old.as_deref().unwrap_or_default();
+        let new_section = [text, &heading[usize::from(text.is_empty())..], ""];
+        let [before, own, after] = section(text, id).unwrap_or(new_section);
+        // A line that starts with a space continues the one before.
+        let mut lines = Vec::from_iter(own.replace("\n ", "\r").lines().map(|it| it.replace('\r', "\n ")));
+        for (key, value) in self.settings() {
+            let is_it = |line: &String| line.split_once('=').is_some_and(|it| it.0.trim() == key);
+            let says_it = |line: &str| line.split_once('=').is_some_and(|it| it.1.split_whitespace().eq(value.split_whitespace()));
+            match lines.iter().position(is_it) {
+                Some(at) if says_it(&lines[at]) => {}
+                Some(at) => lines[at] = format!("{key}={value}"),
+                None => {
+                    let end = lines.iter().rposition(|it| !it.trim().is_empty()).map_or(0, |at| at + 1);
+                    lines.insert(end, format!("{key}={value}"));
+                }
+            }
+        }
+        let new = format!("{before}{}\n{after}", lines.join("\n"));
+        Ok((path, old, new))
+    }
+
+    fn edits(&self, host: &Reader) -> Result<Vec<Edit>> {
+        let edit = if manager::has_apt(host)? { self.apt_edit(host) } else { self.dnf_edit(host) }?;
+        Ok(Vec::from_iter((edit.1.as_ref() != Some(&edit.2)).then_some(edit)))
+    }
+}
+
+impl Module for Managed {
+    saltern_local::shares!("packages");
+
+    fn plan(&self, host: &Reader) -> Result<Plan> {
+        let mut changes = changes(&self.edits(host)?);
+        changes.extend(self.missing_key(host)?.map(|(_, path)| Change::new("/key_url", (), path)));
+        Ok(Plan::from_changes(changes))
+    }
+
+    fn apply(&self, host: &Writer) -> Result<()> {
+        if let Some((source, path)) = self.missing_key(host)? {
+            let keyring = apt_sources::keyring(&path, host.read(source)?.unwrap_or_default())?;
+            host.make_parents_with(&path, Attributes { mode: Some(0o755), ..READABLE })?;
+            host.write_with(&path, keyring, READABLE)?;
+        }
+        write(host, &self.edits(host)?)?;
+        if self.refresh == Some(false) || !manager::has_apt(host)? {
+            return Ok(());
+        }
+        manager::patiently(host, manager::find(host)?.refresh(host))
+    }
+
+    nothing_to_delete!();
+}
+
+impl Absent {
+    fn edits(&self, host: &Reader) -> Result<Vec<Edit>> {
+        let entry = manager::has_apt(host)?.then(|| entry(&self.name)).transpose()?;
+        let without = |(path, text): (String, String)| {
+            let new = match &entry {
+                Some(entry) => entry.put_in(&text, false),
+                None => section(&text, &self.name).map(|[before, _, after]| [before, after].concat())?,
+            };
+            (new != text).then_some((path, Some(text), new))
+        };
+        Ok(files(host, entry.is_some())?.into_iter().filter_map(without).collect())
+    }
+}
+
+impl Module for Absent {
+    saltern_local::shares!("packages");
+
+    fn plan(&self, host: &Reader) -> Result<Plan> {
+        Ok(Plan::from_changes(changes(&self.edits(host)?)))
+    }
+
+    fn apply(&self, host: &Writer) -> Result<()> {
+        write(host, &self.edits(host)?)
+    }
+
+    nothing_to_delete!();
+}

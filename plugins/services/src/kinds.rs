@@ -1,0 +1,185 @@
+//! `service.*`.
+
+use std::time::Duration;
+
+use saltern_local::{follows_salt, may_come_later, nothing_to_delete};
+use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
+use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer};
+
+use crate::init::{Service, Status};
+
+/// A service that runs. When something that it watches has changed, it is restarted.
+#[derive(Spec)]
+#[spec(kind = "service.running", traceless)]
+pub struct Running {
+    /// The unit, or the script in `/etc/init.d`.
+    name: String,
+    /// Whether it starts at boot. Default: as it is.
+    enable: Option<bool>,
+    /// Reload it in place of a restart.
+    #[spec(default)]
+    reload: bool,
+    /// With `reload`: restart it if it cannot be reloaded.
+    #[spec(default)]
+    force: bool,
+    /// Unmask it first.
+    #[spec(default)]
+    unmask: bool,
+    /// A pattern for its process, which then tells whether it runs.
+    sig: Option<String>,
+    /// Seconds to wait before looking whether it has started.
+    init_delay: Option<u32>,
+}
+
+/// A service that does not run, or does not exist.
+#[derive(Spec)]
+#[spec(kind = "service.dead", traceless)]
+pub struct Dead {
+    /// The unit, or the script in `/etc/init.d`.
+    name: String,
+    /// Whether it starts at boot. Default: as it is.
+    enable: Option<bool>,
+    /// A pattern for its process, which then tells whether it runs.
+    sig: Option<String>,
+    /// Seconds to wait before looking whether it has stopped.
+    init_delay: Option<u32>,
+}
+
+/// A service that starts at boot.
+#[derive(Spec)]
+#[spec(kind = "service.enabled", traceless)]
+pub struct Enabled {
+    /// The unit, or the script in `/etc/init.d`.
+    name: String,
+}
+
+/// A service that does not start at boot, or does not exist.
+#[derive(Spec)]
+#[spec(kind = "service.disabled", traceless)]
+pub struct Disabled {
+    /// The unit, or the script in `/etc/init.d`.
+    name: String,
+}
+
+#[derive(Default)]
+struct Goal<'a> {
+    name: &'a str,
+    signature: Option<&'a str>,
+    runs: Option<bool>,
+    is_enabled: Option<bool>,
+    unmasks: bool,
+    /// What a notification does to it.
+    on_change: Option<&'a str>,
+    delay: Option<u32>,
+}
+
+impl Running {
+    fn goal(&self) -> Goal<'_> {
+        let reload = if self.force { "force-reload" } else { "reload" };
+        Goal {
+            name: &self.name,
+            signature: self.sig.as_deref(),
+            runs: Some(true),
+            is_enabled: self.enable,
+            unmasks: self.unmask,
+            on_change: Some(if self.reload { reload } else { "restart" }),
+            delay: self.init_delay,
+        }
+    }
+}
+
+impl Dead {
+    fn goal(&self) -> Goal<'_> {
+        let (signature, is_enabled, delay) = (self.sig.as_deref(), self.enable, self.init_delay);
+        Goal { name: &self.name, signature, runs: Some(false), is_enabled, delay, ..Goal::default() }
+    }
+}
+
+impl Enabled {
+    fn goal(&self) -> Goal<'_> {
+        Goal { name: &self.name, is_enabled: Some(true), ..Goal::default() }
+    }
+}
+
+impl Disabled {
+    fn goal(&self) -> Goal<'_> {
+        Goal { name: &self.name, is_enabled: Some(false), ..Goal::default() }
+    }
+}
+
+impl Goal<'_> {
+    fn verbs(&self, host: &Reader, status: Status) -> Vec<&str> {
+        let running = match (self.runs, status.is_running) {
+            (Some(true), false) => Some("start"),
+            (Some(false), true) => Some("stop"),
+            _ => self.on_change.filter(|_| host.notified()),
+        };
+        let enabling = self.is_enabled.filter(|wanted| *wanted != status.is_enabled);
+        let enabling = enabling.map(|wanted| if wanted { "enable" } else { "disable" });
+        [(self.unmasks && status.is_masked).then_some("unmask"), enabling, running].into_iter().flatten().collect()
+    }
+
+    fn missing(&self) -> Problem {
+        Problem::new(format!("there is no service `{}`", self.name)).field("/name")
+    }
+
+    fn plan(&self, host: &Reader) -> Result<Plan> {
+        let service = Service::new(host, self.name, self.signature)?;
+        let Some(status) = service.status()? else {
+            if follows_salt(host) && self.runs.is_some() && service.is_offline()? {
+                host.note("systemd is not running and there is no init script, so nothing is done");
+                return Ok(Plan::new(Verdict::Unchanged));
+            }
+            return match self.runs.or(self.is_enabled) {
+                Some(true) if may_come_later(host) => Ok(saltern_local::due("/name", self.name)),
+                Some(true) => Err(self.missing()),
+                _ => Ok(Plan::new(Verdict::Unchanged)),
+            };
+        };
+        let show = |verb| match verb {
+            "unmask" => Change::new("/unmask", "masked", "unmasked"),
+            "enable" | "disable" => Change::new("/enable", status.is_enabled, !status.is_enabled),
+            _ => Change::new("/state", if status.is_running { "running" } else { "stopped" }, verb),
+        };
+        Ok(Plan::from_changes(self.verbs(host, status).into_iter().map(show).collect()))
+    }
+
+    fn apply(&self, host: &Writer) -> Result<()> {
+        let service = Service::new(host, self.name, self.signature)?;
+        let status = || service.status()?.ok_or_else(|| self.missing());
+        if host.token().is_none() {
+            let before = status()?;
+            self.verbs(host, before).into_iter().try_for_each(|verb| service.order(verb, before))?;
+            if let Some(seconds) = self.delay {
+                return host.pending("ordered", Duration::from_secs(seconds.into()));
+            }
+        }
+        match (self.runs, status()?.is_running) {
+            (Some(true), false) => Err(Problem::new("it was started, and does not run")),
+            (Some(false), true) => Err(Problem::new("it was stopped, and still runs")),
+            _ => Ok(()),
+        }
+    }
+}
+
+macro_rules! modules {
+    ($($kind:ty),+) => {$(
+        impl Module for $kind {
+            fn describe(&self, _: &Reader) -> Result<Description> {
+                Service::check(&self.name, self.goal().signature).map(|()| Description::default())
+            }
+
+            fn plan(&self, host: &Reader) -> Result<Plan> {
+                self.goal().plan(host)
+            }
+
+            fn apply(&self, host: &Writer) -> Result<()> {
+                self.goal().apply(host)
+            }
+
+            nothing_to_delete!();
+        }
+    )+};
+}
+
+modules!(Running, Dead, Enabled, Disabled);
