@@ -101,7 +101,18 @@ pub fn load(options: &Options) -> Result<Dict> {
     // A stack that may not look at this machine needs no config.
     let is_needed = named.is_some() || !options.is_stack || machine::entries(folder).is_ok();
     if is_needed {
-        config.update(&read_files(folder, &config)?);
+        let given = read_files(folder, &config)?;
+        // Such a minion's states are on its master, and whatever is in `/srv/salt` is something else.
+        let is_local = options.is_stack
+            || ["local", "file-root", "pillar-root"].iter().any(|it| options.values.flag(it))
+            || given.text("file_client").is_some_and(|it| it == "local")
+            || given.text("master_type").is_some_and(|it| it == "disable");
+        if let Some(master) = given.text("master").filter(|_| !is_local) {
+            let problem = format!("the config takes its states from the master `{master}`");
+            return Err(Problem::new(problem)
+                .hint("pass `--local`, or set `file_client: local`, to use this machine's"));
+        }
+        config.update(&given);
     }
     if let Some(id) = options.values.text("id").or(config.text("id")) {
         config.insert("id", id);

@@ -74,7 +74,8 @@ pub fn deduplicate(assignments: Vec<Assignment>, combines: bool) -> Vec<Assignme
     let (mut kept, mut places) = (Vec::<Assignment>::new(), std::collections::HashMap::new());
     for assignment in assignments {
         let key = (assignment.environment.clone(), assignment.target.clone());
-        match kept.get_mut(*places.entry(key).or_insert(kept.len())) {
+        let at = *places.entry(key).or_insert(kept.len());
+        match kept.get_mut(at) {
             Some(earlier) if combines => earlier.items.extend(assignment.items),
             Some(earlier) => *earlier = assignment,
             None => kept.push(assignment),

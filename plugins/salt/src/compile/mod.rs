@@ -9,7 +9,7 @@ mod requisite;
 
 pub use high::High;
 pub use low::Chunk;
-pub use order::{LowState, Step};
+pub use order::LowState;
 pub use requisite::{Requisite, Targets};
 
 use saltern_sdk::Problem;

@@ -77,8 +77,9 @@ pub fn verbatim(text: String) -> Dict {
 fn managed(job: &Job) -> Result<Dict> {
     let arguments = job.arguments;
     let ways = ["source", "contents", "contents_pillar", "contents_grains"];
-    let ways: Vec<_> =
-        ways.into_iter().filter_map(|key| Some((key, arguments.given(key)?))).collect();
+    let given =
+        |key| Some((key, arguments.given(key).filter(|it| key != "source" || it.is_true())?));
+    let ways: Vec<_> = ways.into_iter().filter_map(given).collect();
     let engine = arguments.text("template").filter(|_| arguments.flag("template"));
     let contents = match &ways[..] {
         [] => return Ok(Dict::new()),

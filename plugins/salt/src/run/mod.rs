@@ -47,9 +47,8 @@ enum Role {
 
 /// What `resolve` answers with.
 enum Spec {
-    /// The engine needs no answer.
+    /// The resource has it all.
     Settled,
-    Known(Marked),
     /// It is lowered again at its turn, and gets these fields too.
     Late(Object),
     Failure(Problem),
@@ -124,7 +123,6 @@ impl Run {
             Some(excuse) => Some(excuse.into()),
         };
         let result = match &turn.spec {
-            Spec::Known(spec) => spec.clone(),
             _ if excuse.is_some() => Marked::default(),
             Spec::Failure(problem) => return Err(problem.clone()),
             Spec::Late(added) => {
@@ -136,9 +134,7 @@ impl Run {
                 spec.extend(added.clone());
                 mark(&self.session, &turn.chunk, spec)
             }
-            Spec::Settled => {
-                return Err(Problem::new(format!("`{}` has nothing to resolve", turn.id)));
-            }
+            Spec::Settled => Marked::default(),
         };
         Ok(Resolved { result, skip: excuse, ..Resolved::default() })
     }

@@ -177,7 +177,6 @@ impl Run {
         let kept = match failure {
             Some(problem) => Spec::Failure(problem),
             None if late.is_some() => Spec::Late(added),
-            None if needs_word => Spec::Known(spec.clone()),
             None => Spec::Settled,
         };
         let Marked { value, sensitive, .. } = spec;
