@@ -195,7 +195,7 @@ impl High {
         let reference = single(giver.1, self.states[giver.0].id.clone());
         match added.get(forward) {
             Some(Value::List(references)) => references.push(reference),
-            _ => drop(added.insert(forward, vec![reference])),
+            _ => added.insert(forward, vec![reference]),
         }
     }
 

@@ -50,6 +50,7 @@ pub const ALL: &[Entry] = &[
     ("match.pillar", matches),
     ("match.pillar_pcre", matches),
     ("match.filter_by", filter_by),
+    ("match.ifelse", if_else),
     ("environ.get", |_, name, arguments| {
         let [key, default] = arguments.bind(name, ["key", "default"])?;
         let found = Dict::from_iter(machine::variables()).get_key(&required(name, "key", key)?);
@@ -142,6 +143,23 @@ fn filter_by(scope: &Scope, name: &str, arguments: Args) -> Result<Value> {
         return Ok(entry);
     }
     Ok(table.get(&text_or(default, "default")).unwrap_or_default())
+}
+
+/// `filter_by` on pairs of a target or a truth and its value, and then the default.
+fn if_else(scope: &Scope, name: &str, Args { positional, named }: Args) -> Result<Value> {
+    let (pairs, [default]) = positional.as_chunks::<2>() else {
+        return Err(Problem::new(format!("`{name}` needs an odd number of arguments")));
+    };
+    let table = Dict::new();
+    for [target, value] in pairs {
+        match target {
+            Value::Bool(false) => {}
+            Value::Bool(true) => table.insert("*", value.clone()),
+            _ => table.insert(target.clone(), value.clone()),
+        }
+    }
+    table.insert("default", default.clone());
+    filter_by(scope, name, Args { positional: vec![table.into()], named })
 }
 
 fn addresses(scope: &Scope, name: &str, arguments: Args) -> Result<Value> {
