@@ -24,9 +24,9 @@ capabilities:
     - { argv: [dnf, --quiet, versionlock, list], read-only: true }
     - { argv: [dnf, "**"] }
     - { argv: [python3, -m, venv, /opt/saltern/venv] }
-    - { argv: ["*", --disable-pip-version-check, list, --format=freeze], read-only: true }
-    - { argv: ["*", --disable-pip-version-check, install, --dry-run, "**"], read-only: true }
-    - { argv: ["*", --disable-pip-version-check, "**"] }
+    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", list, --format=freeze], read-only: true }
+    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", install, --dry-run, "**"], read-only: true }
+    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", "**"] }
     - argv: [sh, -c, 'IFS=:; for d in $PATH; do [ -f "$d/$1" ] && [ -x "$d/$1" ] && echo "$d/$1" && exit; done', sh, "*"]
       read-only: true
     - { argv: [test, -f, "*", -a, -x, "*"], read-only: true }

@@ -78,7 +78,7 @@ fn find(host: &Reader, bin_env: Option<&str>, user: Option<&str>) -> Result<Opti
         (path, Some(found)) if found.node_type != NodeType::Directory => path.to_owned(),
         (folder, _) => format!("{folder}/bin/pip"),
     };
-    let pip = Program::new(&[&path, "--disable-pip-version-check"]).as_user(user);
+    let pip = Program::new(&["env", "PIP_DISABLE_PIP_VERSION_CHECK=1", &path]).as_user(user);
     Ok(host.stat(&path)?.map(|_| pip))
 }
 
@@ -96,8 +96,8 @@ fn project(requirement: &str) -> String {
 }
 
 fn check(bin_env: Option<&Path>, names: &[&str]) -> Result<Description> {
-    if bin_env.is_some_and(|path| !path.starts_with('/')) {
-        return Err(Problem::new("`bin_env` must be an absolute path").field("/bin_env"));
+    if bin_env.is_some_and(|path| !path.starts_with('/') || path.contains('=')) {
+        return Err(Problem::new("`bin_env` must be an absolute path with no `=`").field("/bin_env"));
     }
     match names.iter().find(|name| name.is_empty() || name.starts_with('-')) {
         Some(name) => Err(Problem::new(format!("`{name}` is not a requirement"))),

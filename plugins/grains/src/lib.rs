@@ -1,0 +1,13 @@
+//! The grains that a Salt tree keeps in its `grains` file. Kinds and fields keep Salt's names.
+
+mod file;
+mod kinds;
+
+saltern_sdk::export_plugin!(
+    kinds::Present,
+    kinds::Absent,
+    kinds::Exists,
+    kinds::ListPresent,
+    kinds::ListAbsent,
+    kinds::Append,
+);
