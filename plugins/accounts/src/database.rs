@@ -67,7 +67,8 @@ pub struct Secrets {
 impl Secrets {
     pub fn find(host: &Reader, name: &str) -> Result<Self> {
         let unreadable = || Problem::new(format!("cannot read the `shadow` entry of `{name}`"));
-        let found = entry(host, "shadow", name)?.ok_or_else(|| unreadable().hint("only root can"))?;
+        let found =
+            entry(host, "shadow", name)?.ok_or_else(|| unreadable().hint("only root can"))?;
         let [_, hash, ageing @ ..]: [String; 8] = found;
         Ok(Self { hash, ageing: ageing.map(|days| days.parse().unwrap_or(-1)) })
     }
@@ -83,8 +84,10 @@ impl Group {
     /// By name or number.
     pub fn find(host: &Reader, key: &str) -> Result<Option<Self>> {
         check_name(key, "/name")?;
-        Ok(entry(host, "group", key)?.map(|[name, _, gid, members]| {
-            Self { name, gid, members: members.split_terminator(',').map(Into::into).collect() }
+        Ok(entry(host, "group", key)?.map(|[name, _, gid, members]| Self {
+            name,
+            gid,
+            members: members.split_terminator(',').map(Into::into).collect(),
         }))
     }
 }

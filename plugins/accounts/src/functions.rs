@@ -28,7 +28,9 @@ impl Function for Info {
             ("user.list_groups", None) => json!([]),
             (_, None) => json!({}),
             ("user.list_groups", Some(user)) => user.groups(host)?.into(),
-            ("user.primary_group", Some(user)) => Group::find(host, &user.gid)?.map(|it| it.name).into(),
+            ("user.primary_group", Some(user)) => {
+                Group::find(host, &user.gid)?.map(|it| it.name).into()
+            }
             (_, Some(user)) => {
                 let [fullname, roomnumber, workphone, homephone, other] = &user.details;
                 json!({

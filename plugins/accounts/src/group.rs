@@ -45,7 +45,8 @@ impl Present {
     /// Its members, if they must change.
     fn new_members(&self, found: Option<&Group>) -> Option<String> {
         let old = BTreeSet::from_iter(found.iter().flat_map(|it| &it.members).map(String::as_str));
-        let mut new = self.members.as_ref().map_or(old.clone(), |all| all.iter().map(|it| &**it).collect());
+        let mut new =
+            self.members.as_ref().map_or(old.clone(), |all| all.iter().map(|it| &**it).collect());
         new.extend(self.addusers.iter().map(String::as_str));
         new.retain(|name| !self.delusers.iter().any(|it| it == name));
         (new != old).then(|| Vec::from_iter(new).join(","))
@@ -59,12 +60,17 @@ impl Present {
 impl Module for Present {
     fn describe(&self, _: &Reader) -> Result<Description> {
         if self.members.is_some() && !(self.addusers.is_empty() && self.delusers.is_empty()) {
-            return Err(Problem::new("`members` leaves no room for `addusers` or `delusers`").field("/members"));
+            return Err(Problem::new("`members` leaves no room for `addusers` or `delusers`")
+                .field("/members"));
         }
         if self.gid.as_ref().is_some_and(|gid| gid.parse::<u32>().is_err()) {
             return Err(Problem::new("`gid` must be a number").field("/gid"));
         }
-        self.members.iter().flatten().chain(&self.addusers).try_for_each(|it| check_name(it, "/members"))?;
+        self.members
+            .iter()
+            .flatten()
+            .chain(&self.addusers)
+            .try_for_each(|it| check_name(it, "/members"))?;
         check_name(&self.name, "/name").map(|()| saltern_local::sharing("accounts"))
     }
 
@@ -74,7 +80,8 @@ impl Module for Present {
         let changes = [
             found.is_none().then(|| Change::new("/name", (), &*self.name)),
             self.new_gid(found).map(|gid| Change::new("/gid", found.map(|it| &*it.gid), gid)),
-            self.new_members(found).map(|new| Change::new("/members", found.map(|it| it.members.join(",")), new)),
+            self.new_members(found)
+                .map(|new| Change::new("/members", found.map(|it| it.members.join(",")), new)),
         ];
         Ok(Plan::from_changes(changes.into_iter().flatten().collect()))
     }
@@ -87,7 +94,9 @@ impl Module for Present {
             Some(_) => gid.map(|_| Program::new(&["groupmod"])),
         };
         if let Some(program) = program {
-            let program = program.option("--gid", gid).with_if(self.non_unique && gid.is_some(), &["--non-unique"]);
+            let program = program
+                .option("--gid", gid)
+                .with_if(self.non_unique && gid.is_some(), &["--non-unique"]);
             program.with([&self.name]).run(host)?;
         }
         if let Some(members) = self.new_members(found.as_ref()) {

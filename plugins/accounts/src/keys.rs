@@ -95,7 +95,8 @@ struct Key {
 }
 
 fn is_key(word: &str) -> bool {
-    word.starts_with("AAAA") && word.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it))
+    word.starts_with("AAAA")
+        && word.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it))
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -111,8 +112,11 @@ fn first_word(text: &str) -> (&str, &str) {
 impl Key {
     fn parse(line: &str) -> Option<Self> {
         let (first, rest) = first_word(line.trim());
-        let (options, (kind, rest)) =
-            if is_key(first_word(rest).0) { ("", (first, rest)) } else { (first, first_word(rest)) };
+        let (options, (kind, rest)) = if is_key(first_word(rest).0) {
+            ("", (first, rest))
+        } else {
+            (first, first_word(rest))
+        };
         let (key, comment) = first_word(rest);
         let [options, kind, key, comment] = [options, kind, key, comment].map(str::to_owned);
         (is_key(&key) && !first.starts_with('#')).then_some(Self { options, kind, key, comment })
@@ -125,29 +129,41 @@ impl Key {
             short @ ("rsa" | "dss" | "ed25519") => format!("ssh-{short}"),
             full => full.to_owned(),
         };
-        let is_one_line = ![name.trim(), &kind, comment.trim(), options].iter().any(|it| it.contains(['\n', '\r']));
-        let key = Self::parse(name).or_else(|| Self::parse(&format!("{kind} {name}"))).filter(|_| is_one_line);
+        let is_one_line = ![name.trim(), &kind, comment.trim(), options]
+            .iter()
+            .any(|it| it.contains(['\n', '\r']));
+        let key = Self::parse(name)
+            .or_else(|| Self::parse(&format!("{kind} {name}")))
+            .filter(|_| is_one_line);
         let key = key.ok_or_else(|| Problem::new("it is not one public key").field("/name"))?;
         let or = |own: String, other: &str| if own.is_empty() { other.trim().into() } else { own };
         Ok(Self { options: or(key.options, options), comment: or(key.comment, comment), ..key })
     }
 
     fn all_in(host: &Reader, path: &str, options: &str) -> Result<Vec<Self>> {
-        let mut keys = Vec::from_iter(host.read_text(path)?.unwrap_or_default().lines().filter_map(Self::parse));
+        let mut keys = Vec::from_iter(
+            host.read_text(path)?.unwrap_or_default().lines().filter_map(Self::parse),
+        );
         if keys.is_empty() {
             return Err(Problem::new(format!("there is no key in `{path}`")).field("/source"));
         }
-        keys.iter_mut().filter(|_| !options.is_empty()).for_each(|key| key.options = options.into());
+        keys.iter_mut()
+            .filter(|_| !options.is_empty())
+            .for_each(|key| key.options = options.into());
         Ok(keys)
     }
 
     /// `text` with this key once, or not at all.
     fn put_in(&self, text: &str, is_wanted: bool) -> String {
-        let own = [&*self.options, &self.kind, &self.key, &self.comment].join(" ").trim().to_owned() + "\n";
+        let own =
+            [&*self.options, &self.kind, &self.key, &self.comment].join(" ").trim().to_owned()
+                + "\n";
         let (mut result, mut due) = (String::new(), is_wanted.then_some(own.as_str()));
         for line in text.split_inclusive('\n') {
             match Self::parse(line).filter(|found| found.key == self.key) {
-                Some(found) => result.extend(due.take().map(|own| if found == *self { line } else { own })),
+                Some(found) => {
+                    result.extend(due.take().map(|own| if found == *self { line } else { own }))
+                }
                 None => result += line,
             }
         }
@@ -169,7 +185,8 @@ impl KeyFile {
     fn read(host: &Reader, user: &str, config: Option<&str>) -> Result<Option<Self>> {
         let Some(User { name, home, .. }) = User::find(host, user)? else { return Ok(None) };
         let parts = config.unwrap_or(".ssh/authorized_keys").split("%%");
-        let config = Vec::from_iter(parts.map(|it| it.replace("%u", &name).replace("%h", &home))).join("%");
+        let config =
+            Vec::from_iter(parts.map(|it| it.replace("%u", &name).replace("%h", &home))).join("%");
         let path = std::path::Path::new("/").join(&home).join(config);
         let user = (home != "/" && path.starts_with(&home)).then_some(name);
         let path = path.to_string_lossy().into_owned();

@@ -115,8 +115,11 @@ impl Present {
     fn groups(&self, host: &Reader, is_lenient: bool) -> Result<Option<BTreeSet<String>>> {
         let mut groups = BTreeSet::new();
         for name in self.groups.iter().flat_map(|it| &it.0) {
-            let found = Group::find(host, name)?.map(|it| it.name).or(is_lenient.then(|| name.0.clone()));
-            groups.insert(found.ok_or_else(|| Problem::new(format!("there is no group `{}`", name.0)).field("/groups"))?);
+            let found =
+                Group::find(host, name)?.map(|it| it.name).or(is_lenient.then(|| name.0.clone()));
+            groups.insert(found.ok_or_else(|| {
+                Problem::new(format!("there is no group `{}`", name.0)).field("/groups")
+            })?);
         }
         for name in &self.optional_groups.0 {
             groups.extend(Group::find(host, name)?.map(|it| it.name));
@@ -124,7 +127,12 @@ impl Present {
         Ok((self.groups.is_some() || !groups.is_empty()).then_some(groups))
     }
 
-    fn new_groups(&self, host: &Reader, user: &User, wanted: BTreeSet<String>) -> Result<Option<[String; 2]>> {
+    fn new_groups(
+        &self,
+        host: &Reader,
+        user: &User,
+        wanted: BTreeSet<String>,
+    ) -> Result<Option<[String; 2]>> {
         let (mut old, mut new) = (BTreeSet::from_iter(user.groups(host)?), wanted);
         if self.remove_groups == Some(false) {
             new.extend(old.clone());
@@ -138,11 +146,20 @@ impl Present {
 
     /// What `useradd` or `usermod` must do.
     fn account(&self, host: &Reader, found: Option<&User>, is_lenient: bool) -> Result<Work> {
-        let (nobody, mut work, mut options) = (User::default(), Work::default(), Program::default());
+        let (nobody, mut work, mut options) =
+            (User::default(), Work::default(), Program::default());
         let user = found.unwrap_or(&nobody);
-        let gid = self.gid.as_ref().map(|it| Group::find(host, it)).transpose()?.flatten().map(|it| it.gid);
-        let details = [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other];
-        let details = details.iter().zip(&user.details).map(|(new, old)| new.as_deref().unwrap_or(old));
+        let gid = self
+            .gid
+            .as_ref()
+            .map(|it| Group::find(host, it))
+            .transpose()?
+            .flatten()
+            .map(|it| it.gid);
+        let details =
+            [&self.fullname, &self.roomnumber, &self.workphone, &self.homephone, &self.other];
+        let details =
+            details.iter().zip(&user.details).map(|(new, old)| new.as_deref().unwrap_or(old));
         let [old_details, details] = [user.details.join(","), Vec::from_iter(details).join(",")];
         let groups = match self.groups(host, is_lenient)? {
             Some(wanted) if found.is_some() => self.new_groups(host, user, wanted)?,
@@ -150,25 +167,48 @@ impl Present {
         };
         let fields = [
             ("/uid", "--uid", &*user.uid, self.uid.as_deref(), self.allow_uid_change),
-            ("/gid", "--gid", &user.gid, gid.as_deref().or(self.gid.as_deref()), self.allow_gid_change),
+            (
+                "/gid",
+                "--gid",
+                &user.gid,
+                gid.as_deref().or(self.gid.as_deref()),
+                self.allow_gid_change,
+            ),
             ("/home", "--home", &user.home, self.home.as_deref(), true),
             ("/shell", "--shell", &user.shell, self.shell.as_deref(), true),
-            ("/fullname", "--comment", old_details.trim_end_matches(','), Some(details.trim_end_matches(',')), true),
-            ("/groups", "--groups", groups.as_ref().map_or("", |it| &it[0]), groups.as_ref().map(|it| &*it[1]), true),
+            (
+                "/fullname",
+                "--comment",
+                old_details.trim_end_matches(','),
+                Some(details.trim_end_matches(',')),
+                true,
+            ),
+            (
+                "/groups",
+                "--groups",
+                groups.as_ref().map_or("", |it| &it[0]),
+                groups.as_ref().map(|it| &*it[1]),
+                true,
+            ),
         ];
         for (field, option, old, new, may_change) in fields {
             let Some(new) = new.filter(|new| *new != old) else { continue };
             if found.is_some() && !may_change {
                 let name = &field[1..];
-                return Err(Problem::new(format!("its {name} is {old}, and files would keep that"))
-                    .field(field)
-                    .hint(format!("set `allow_{name}_change: true` to change it even so")));
+                return Err(Problem::new(format!(
+                    "its {name} is {old}, and files would keep that"
+                ))
+                .field(field)
+                .hint(format!("set `allow_{name}_change: true` to change it even so")));
             }
             work.changes.push(Change::new(field, found.map(|_| old), new));
             options = options
                 .with([if option == "--home" { "-d" } else { option }, new])
                 .with_if(option == "--uid" && self.unique == Some(false), &["--non-unique"])
-                .with_if(option == "--home" && self.persist_home && found.is_some(), &["--move-home"]);
+                .with_if(
+                    option == "--home" && self.persist_home && found.is_some(),
+                    &["--move-home"],
+                );
         }
         if found.is_none() {
             work.changes.insert(0, Change::new("/name", (), &*self.name));
@@ -179,10 +219,14 @@ impl Present {
             work.programs.push(Program::new(&["usermod"]).with(options.argv).with([&self.name]));
         }
         let home = self.home.as_ref().unwrap_or(&user.home);
-        if self.createhome != Some(false) && home.starts_with('/') && !database::exists(host, home, None)? {
+        if self.createhome != Some(false)
+            && home.starts_with('/')
+            && !database::exists(host, home, None)?
+        {
             work.changes.push(Change::new("/createhome", (), &**home));
             let group = gid.as_ref().unwrap_or(&user.gid);
-            let install = Program::new(&["install", "--directory", "--owner", &self.name, "--group", group]);
+            let install =
+                Program::new(&["install", "--directory", "--owner", &self.name, "--group", group]);
             work.programs.push(install.with(["--mode=0700", home]));
         }
         Ok(work)
@@ -191,7 +235,11 @@ impl Present {
     fn useradd(&self, host: &Reader) -> Result<Program> {
         let has_namesake = self.gid.is_none() && Group::find(host, &self.name)?.is_some();
         let useradd = Program::new(&["useradd"])
-            .with([if self.createhome == Some(false) { "--no-create-home" } else { "--create-home" }])
+            .with([if self.createhome == Some(false) {
+                "--no-create-home"
+            } else {
+                "--create-home"
+            }])
             .with_if(self.system, &["--system"])
             .with_if(self.nologinit, &["--no-log-init"]);
         Ok(match self.usergroup {
@@ -204,7 +252,8 @@ impl Present {
 
     fn is_password(&self, host: &Reader, password: &str, hash: &str) -> Result<bool> {
         if !self.hash_password {
-            return Ok(password == hash || self.password_lock == Some(true) && hash.strip_prefix('!') == Some(password));
+            return Ok(password == hash
+                || self.password_lock == Some(true) && hash.strip_prefix('!') == Some(password));
         }
         let hash = hash.trim_start_matches('!');
         let Some((salt, _)) = hash.strip_prefix("$6$").and_then(|it| it.rsplit_once('$')) else {
@@ -225,20 +274,24 @@ impl Present {
             ("/expire", "--expiredate", self.expire.filter(|days| *days != 0)),
         ];
         let password = self.password.as_deref().filter(|it| !it.is_empty() && !self.empty_password);
-        let sets_password = password.is_some() || self.empty_password || self.password_lock.is_some();
+        let sets_password =
+            password.is_some() || self.empty_password || self.password_lock.is_some();
         if !sets_password && ageing.iter().all(|it| it.2.is_none()) {
             return Ok(());
         }
         let unborn = Secrets { hash: "!".into(), ageing: [i64::MIN; 6] };
         let old = if exists { Secrets::find(host, &self.name)? } else { unborn };
-        let may_set = self.enforce_password != Some(false) || old.hash.trim_matches(['!', '*']).is_empty();
+        let may_set =
+            self.enforce_password != Some(false) || old.hash.trim_matches(['!', '*']).is_empty();
         let mut is_locked = old.hash.starts_with('!');
         if let Some(password) = password.filter(|_| may_set)
             && !self.is_password(host, password, &old.hash)?
         {
             // By standard input, since anyone can see a program's arguments.
             let how = if self.hash_password { "--crypt-method=SHA512" } else { "--encrypted" };
-            work.programs.push(Program::new(&["chpasswd", how]).reading(format!("{}:{password}\n", self.name)));
+            work.programs.push(
+                Program::new(&["chpasswd", how]).reading(format!("{}:{password}\n", self.name)),
+            );
             work.changes.push(Change { sensitive: true, ..Change::new("/password", "", "") });
             is_locked = !self.hash_password && password.starts_with('!');
         } else if self.empty_password && !old.hash.is_empty() {
@@ -247,7 +300,11 @@ impl Present {
             is_locked = false;
         }
         if let Some(lock) = self.password_lock.filter(|lock| *lock != is_locked) {
-            work.programs.push(Program::new(&["usermod", if lock { "--lock" } else { "--unlock" }, &self.name]));
+            work.programs.push(Program::new(&[
+                "usermod",
+                if lock { "--lock" } else { "--unlock" },
+                &self.name,
+            ]));
             work.changes.push(Change::new("/password_lock", is_locked, lock));
         }
         for ((field, option, new), old) in ageing.into_iter().zip(old.ageing) {

@@ -105,7 +105,9 @@ impl Extracted {
         let mut strip = Some(0);
         while let Some(word) = words.next() {
             match word {
-                "--strip" | "--strip-components" => strip = words.next().and_then(|it| it.parse().ok()),
+                "--strip" | "--strip-components" => {
+                    strip = words.next().and_then(|it| it.parse().ok())
+                }
                 "--gzip" | "--bzip2" | "--xz" | "--verbose" | "--no-same-owner" => {}
                 _ if word.trim_start_matches('-').chars().all(|it| "xzjJavf".contains(it)) => {}
                 _ => {
@@ -166,7 +168,9 @@ impl Extracted {
                     continue;
                 }
                 Some(found) if found == *wanted => continue,
-                Some(found) if self.force && !cleans => clearing.push(relative, Step::Remove(found)),
+                Some(found) if self.force && !cleans => {
+                    clearing.push(relative, Step::Remove(found))
+                }
                 Some(found) if !cleans => {
                     let [found, wanted] = [found, *wanted].map(obstacle::in_words);
                     return Err(Problem::new(format!("`{relative}` is a {found}, not a {wanted}"))
@@ -228,7 +232,9 @@ impl Extracted {
                     return host.make_directory(&path, open);
                 }
                 Body::Symlink(target) => return steps::make_link(host, &path, target, set),
-                Body::File => host.write_with(&path, members::contents(&member.path, bytes)?, set)?,
+                Body::File => {
+                    host.write_with(&path, members::contents(&member.path, bytes)?, set)?
+                }
                 Body::SameAs(other) => host.copy(&self.name.join(other), &path, set)?,
             }
             member.modified.map_or(Ok(()), |time| host.set_times(&path, None, Some(time)))

@@ -5,7 +5,9 @@ use saltern_local::fields::Word;
 use saltern_local::steps::{Step, Steps};
 use saltern_local::{check_absolute, follows_salt, obstacle, tree};
 use saltern_sdk::protocol::state::{Change, Plan, Verdict};
-use saltern_sdk::{Attributes, Metadata, Module, NodeType, Path, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{
+    Attributes, Metadata, Module, NodeType, Path, Problem, Reader, Result, Spec, Writer,
+};
 
 /// A copy of a file or a folder, made if nothing is at its path. It stays on removal.
 #[derive(Spec)]

@@ -92,7 +92,11 @@ impl Entry {
 
 impl Recurse {
     fn wanted(&self) -> Wanted<'_> {
-        Wanted { mode: self.dir_mode.as_ref(), user: self.user.as_ref(), group: self.group.as_ref() }
+        Wanted {
+            mode: self.dir_mode.as_ref(),
+            user: self.user.as_ref(),
+            group: self.group.as_ref(),
+        }
     }
 
     fn place(&self) -> Place<'_> {
@@ -115,9 +119,14 @@ impl Recurse {
                 match found.node_type {
                     NodeType::Directory => {}
                     NodeType::File => entry.source = Some(source.join(relative)),
-                    NodeType::Symlink if self.keep_symlinks => entry.link = found.link_target.clone(),
+                    NodeType::Symlink if self.keep_symlinks => {
+                        entry.link = found.link_target.clone()
+                    }
                     other => {
-                        return Err(refuse(format!("`{relative}` is a {}", obstacle::in_words(other))));
+                        return Err(refuse(format!(
+                            "`{relative}` is a {}",
+                            obstacle::in_words(other)
+                        )));
                     }
                 }
                 entries.insert(relative.into(), entry);
@@ -164,7 +173,9 @@ impl Recurse {
                 (_, found) if wanted == NodeType::File => {
                     self.file_steps(host, &mut steps, (relative, entry), found, own)?;
                 }
-                (link, Some(found)) if *link == found.link_target => steps.set(relative, &found, own),
+                (link, Some(found)) if *link == found.link_target => {
+                    steps.set(relative, &found, own)
+                }
                 (Some(target), _) => steps.push(relative, Step::Link(target.clone(), own)),
                 (None, _) => {
                     new_folders.insert(relative);
@@ -201,7 +212,8 @@ impl Recurse {
         let (set, path) = (Attributes { mode, ..own }, self.name.join(relative));
         let bytes = names::to_bytes(entry.contents.as_deref().unwrap_or_default());
         if let Some(found) = &found {
-            let digest = || entry.source.as_ref().map_or(Ok(checksum::sha256(&bytes)), |it| host.digest(it));
+            let digest =
+                || entry.source.as_ref().map_or(Ok(checksum::sha256(&bytes)), |it| host.digest(it));
             if self.replace == Some(false) || host.digest(&path)? == digest()? {
                 steps.set(relative, found, set);
                 return Ok(());
@@ -218,7 +230,9 @@ impl Recurse {
         let new = || entry.contents.clone().or_else(|| text(entry.source.as_ref()?));
         match found.map(|_| text(&path).zip(new())) {
             None => steps.push(relative, step),
-            Some(None) => steps.push_with(relative, step, Change::new("", "file", "other contents")),
+            Some(None) => {
+                steps.push_with(relative, step, Change::new("", "file", "other contents"))
+            }
             Some(Some((old, new))) => {
                 let shown = text_change("", Some(&old), &new, self.show_changes != Some(false));
                 steps.push_with(relative, step, shown);
@@ -237,7 +251,10 @@ impl Module for Recurse {
         if self.files.is_none() && self.source.is_none() {
             return Err(Problem::new("give `source` or `files`"));
         }
-        attributes::parse_mode(self.file_mode.as_ref().filter(|_| !self.keeps_modes()), "/file_mode")?;
+        attributes::parse_mode(
+            self.file_mode.as_ref().filter(|_| !self.keeps_modes()),
+            "/file_mode",
+        )?;
         self.wanted().mode().map(|_| Description::default())
     }
 
@@ -262,7 +279,10 @@ impl Module for Recurse {
         let steps = self.steps(host, exists, own)?;
         if !exists {
             host.make_parents_with(&self.name, own)?;
-            host.make_directory(&self.name, Attributes { mode: own.mode.map(|it| it | 0o700), ..own })?;
+            host.make_directory(
+                &self.name,
+                Attributes { mode: own.mode.map(|it| it | 0o700), ..own },
+            )?;
         }
         steps.take(host)?;
         host.set_attributes(&self.name, own)

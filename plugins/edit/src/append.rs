@@ -1,7 +1,7 @@
 //! `file.append` and `file.prepend`.
 
-use saltern_local::fields::Word;
 use crate::pattern::{self, Pattern};
+use saltern_local::fields::Word;
 use saltern_sdk::{OneOrMany, Path, Result, Spec};
 
 use crate::edit::{Edit, IfMissing, Target, line_ending, modules, with_last_ending};

@@ -1,7 +1,7 @@
 //! `file.blockreplace`.
 
-use saltern_local::fields::{Choice, Word};
 use crate::pattern::Pattern;
+use saltern_local::fields::{Choice, Word};
 use saltern_sdk::{Path, Problem, Result, Spec};
 
 use crate::edit::{self, Edit, Target, line_ending, modules, with_last_ending};

@@ -1,7 +1,7 @@
 //! `file.comment` and `file.uncomment`.
 
-use saltern_local::fields::Choice;
 use crate::pattern::{self, Pattern};
+use saltern_local::fields::Choice;
 use saltern_sdk::{Path, Problem, Result, Spec};
 
 use crate::edit::{self, Edit, Target, modules};

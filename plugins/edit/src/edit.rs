@@ -90,7 +90,9 @@ pub fn apply(spec: &impl Edit, host: &Writer) -> Result<()> {
         (Some(found), Some(suffix)) => {
             host.copy(path, &format!("{path}{suffix}"), attributes::of(&found))?;
         }
-        (None, _) if target.if_missing == IfMissing::CreateWithParents => host.make_parents(path)?,
+        (None, _) if target.if_missing == IfMissing::CreateWithParents => {
+            host.make_parents(path)?
+        }
         _ => {}
     }
     host.write_with(path, names::to_bytes(&new), set)
@@ -124,7 +126,11 @@ pub fn lines(text: &str) -> Vec<&str> {
 
 /// How the first line of a text ends.
 pub fn line_ending(text: &str) -> &'static str {
-    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) {
+        "\r\n"
+    } else {
+        "\n"
+    }
 }
 
 /// `text`, ready for another line.

@@ -1,8 +1,8 @@
 //! `file.line`.
 
+use crate::pattern::{self, Pattern};
 use saltern_local::attributes::Wanted;
 use saltern_local::fields::{Choice, Word};
-use crate::pattern::{self, Pattern};
 use saltern_sdk::{Path, Problem, Result, Spec};
 
 use crate::edit::{self, Edit, IfMissing, Target, line_ending, modules};
@@ -121,7 +121,11 @@ impl Line {
                     _ if lines.iter().any(|it| it.trim_start() == content) => {}
                     Some(1) => lines.insert(before, line),
                     Some(2) => lines[after + 1] = line,
-                    _ => return Err(Problem::new("more than one line lies between `after` and `before`")),
+                    _ => {
+                        return Err(Problem::new(
+                            "more than one line lies between `after` and `before`",
+                        ));
+                    }
                 }
             }
             (Some(_), Some(before)) => lines.insert(before, self.indented_like(lines.get(before))?),

@@ -1,8 +1,8 @@
 //! A regular expression from a spec, whose mistakes point at its field.
 
 use saltern_local::fields::Word;
-pub use saltern_pyregex::{DOTALL, escape};
 use saltern_pyregex::{ASCII, MULTILINE, Regex, UNICODE, flag_named};
+pub use saltern_pyregex::{DOTALL, escape};
 use saltern_sdk::{Problem, Result};
 
 /// The flags of a search in a whole file. Salt searches its bytes, so `\w` knows only ASCII.

@@ -1,7 +1,7 @@
 //! `file.replace`.
 
-use saltern_local::fields::{Choice, Word};
 use crate::pattern::{self, Pattern};
+use saltern_local::fields::{Choice, Word};
 use saltern_sdk::{OneOrMany, Path, Problem, Result, Spec};
 
 use crate::edit::{self, Edit, IfMissing, Target, line_ending, modules, with_last_ending};

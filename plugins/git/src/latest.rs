@@ -69,7 +69,8 @@ impl Latest {
 
     fn url(&self) -> String {
         let login = [&self.https_user, &self.https_pass].into_iter().flatten();
-        let login = Vec::from_iter(login.map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string()));
+        let login =
+            Vec::from_iter(login.map(|it| utf8_percent_encode(it, NON_ALPHANUMERIC).to_string()));
         match self.name.strip_prefix("https://").filter(|_| !login.is_empty()) {
             Some(rest) => format!("https://{}@{rest}", login.join(":")),
             None => self.name.clone(),
@@ -86,7 +87,10 @@ impl Latest {
     }
 
     fn checkout<'a>(&self, host: &'a Reader) -> Checkout<'a> {
-        Checkout { host, git: Program::new(&["git", "-C", &self.target]).as_user(self.user.as_deref()) }
+        Checkout {
+            host,
+            git: Program::new(&["git", "-C", &self.target]).as_user(self.user.as_deref()),
+        }
     }
 
     fn wanted(&self, host: &Reader) -> Result<Wanted> {
@@ -106,9 +110,11 @@ impl Latest {
         match names.iter().any(|name| name == ".git") {
             true => Ok(None),
             false if names.is_empty() || self.force_clone => Ok(Some(names)),
-            false => Err(Problem::new(format!("`{}` holds files, and is no checkout", self.target))
-                .field("/target")
-                .hint("set `force_clone: true` to remove them")),
+            false => {
+                Err(Problem::new(format!("`{}` holds files, and is no checkout", self.target))
+                    .field("/target")
+                    .hint("set `force_clone: true` to remove them"))
+            }
         }
     }
 
@@ -135,7 +141,11 @@ impl Latest {
         let is_edited = checkout.is_edited()?;
         let url = checkout.ask(&["config", "--get", &format!("remote.{}.url", self.remote())])?;
         if url != Some(self.url()) {
-            changes.push(Change::new("/name", url.map(|it| source::shown(&it)), source::shown(&self.url())));
+            changes.push(Change::new(
+                "/name",
+                url.map(|it| source::shown(&it)),
+                source::shown(&self.url()),
+            ));
         }
         let (head, branch) = (checkout.commit("HEAD")?, checkout.branch()?);
         let other_branch = self.branch.as_deref().filter(|it| Some(*it) != branch.as_deref());
@@ -159,13 +169,15 @@ impl Latest {
         let depth = self.depth.map(|depth| depth.to_string());
         let clone = self.connected()?.with(["clone", "--quiet", "--origin", self.remote()]);
         let clone = clone.option("--depth", depth.as_deref());
-        let clone = clone.with_if(depth.is_some() && wanted.named != Named::Head, &["--branch", self.rev()]);
+        let clone = clone
+            .with_if(depth.is_some() && wanted.named != Named::Head, &["--branch", self.rev()]);
         clone.with(["--", &self.url(), &self.target]).run(host).map(drop)
     }
 
     fn fetch(&self, host: &Writer, wanted: &Wanted) -> Result<()> {
         let (checkout, remote, url) = (self.checkout(host), self.remote(), self.url());
-        let is_known = checkout.ask(&["config", "--get", &format!("remote.{remote}.url")])?.is_some();
+        let is_known =
+            checkout.ask(&["config", "--get", &format!("remote.{remote}.url")])?.is_some();
         checkout.run(&["remote", if is_known { "set-url" } else { "add" }, "--", remote, &url])?;
         let heads = format!("refs/heads/*:refs/remotes/{remote}/*");
         let tags = self.fetch_tags != Some(false) || wanted.named == Named::Tag;
@@ -176,8 +188,10 @@ impl Latest {
 
     fn change_branch(&self, checkout: &Checkout<'_>, name: &str, commit: &str) -> Result<()> {
         if !self.force_checkout && checkout.is_edited()? {
-            return Err(Problem::new("changing the branch would discard edits that are not committed")
-                .hint("set `force_checkout: true` to discard them"));
+            return Err(Problem::new(
+                "changing the branch would discard edits that are not committed",
+            )
+            .hint("set `force_checkout: true` to discard them"));
         }
         match checkout.commit(&format!("refs/heads/{name}"))? {
             Some(_) => checkout.run(&["checkout", "--quiet", "--force", name, "--"]),
@@ -196,7 +210,9 @@ impl Module for Latest {
             return Err(Problem::new("`name` is not a URL").field("/name"));
         }
         if matches!(&self.force_reset, Some(Choice::Named(word)) if word != "remote-changes") {
-            return Err(Problem::new("expected true, false or `remote-changes`").field("/force_reset"));
+            return Err(
+                Problem::new("expected true, false or `remote-changes`").field("/force_reset")
+            );
         }
         check_name(self.rev(), "/rev")?;
         check_name(self.remote(), "/remote")?;
@@ -213,7 +229,10 @@ impl Module for Latest {
                     || host.dependencies_unapplied() && !follows_salt(host) =>
             {
                 host.note(format!("as things are now: {problem}"));
-                return Ok(Plan { changes: vec![Change::new("/rev", (), self.rev())], ..Plan::new(Verdict::Update) });
+                return Ok(Plan {
+                    changes: vec![Change::new("/rev", (), self.rev())],
+                    ..Plan::new(Verdict::Update)
+                });
             }
             other => other?,
         };

@@ -13,7 +13,12 @@ pub struct Grain<'a> {
 
 impl<'a> Grain<'a> {
     /// `current` is the value of the top-level grain, for when the file has none.
-    pub fn read(host: &Reader, path: &'a str, keys: Vec<&'a str>, current: Option<&Value>) -> Result<Self> {
+    pub fn read(
+        host: &Reader,
+        path: &'a str,
+        keys: Vec<&'a str>,
+        current: Option<&Value>,
+    ) -> Result<Self> {
         let text = host.read_text(path)?.unwrap_or_default();
         let mut grains = match yaml::load(path, &text)?.to_json()? {
             Value::Object(grains) => grains,

@@ -140,7 +140,8 @@ fn with(mut list: Vec<Value>, values: &[Value]) -> Option<Value> {
 impl Present {
     fn revise(&self, old: Option<Value>) -> Result<Option<Value>> {
         let new = self.value.clone().unwrap_or_default();
-        let is_drastic = |old: Value| old != new && !old.is_null() && (is_nested(&old) || is_nested(&new));
+        let is_drastic =
+            |old: Value| old != new && !old.is_null() && (is_nested(&old) || is_nested(&new));
         if !self.force && old.is_some_and(is_drastic) {
             return Err(needs_force(&self.name));
         }

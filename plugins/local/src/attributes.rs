@@ -42,17 +42,16 @@ impl Wanted<'_> {
     }
 
     fn numbers(&self, host: &Reader, is_lenient: bool) -> Result<Attributes> {
-        let number = |name: Option<&Word>, what: &str, look_up: fn(&Reader, &str) -> Result<_>| {
-            let Some(Word(name)) = name else { return Ok(None) };
-            match name.parse().map_or_else(|_| look_up(host, name), |id| Ok(Some(id)))? {
-                None if is_lenient => Ok(Some(UNBORN)),
- None => {
-                    Err(Problem::new(format!("there is no {what} `{name}`"))
-                        .field(format!("/{what}")))
+        let number =
+            |name: Option<&Word>, what: &str, look_up: fn(&Reader, &str) -> Result<_>| {
+                let Some(Word(name)) = name else { return Ok(None) };
+                match name.parse().map_or_else(|_| look_up(host, name), |id| Ok(Some(id)))? {
+                    None if is_lenient => Ok(Some(UNBORN)),
+                    None => Err(Problem::new(format!("there is no {what} `{name}`"))
+                        .field(format!("/{what}"))),
+                    id => Ok(id),
                 }
-                id => Ok(id),
-            }
-        };
+            };
         Ok(Attributes {
             mode: self.mode()?,
             uid: number(self.user, "user", Reader::user_id)?,

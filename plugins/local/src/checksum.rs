@@ -44,9 +44,9 @@ impl Checksum {
         let words = |line| str::split(line, [' ', '\t', '(', ')', '*', '=']);
         let digest = |line| words(line).find_map(Self::parse);
         let is_about = |line, name| words(line).any(|word| base_name(word) == base_name(name));
-        let named = names.iter().find_map(|name| {
-            listing.lines().filter(|line| is_about(line, name)).find_map(digest)
-        });
+        let named = names
+            .iter()
+            .find_map(|name| listing.lines().filter(|line| is_about(line, name)).find_map(digest));
         // Another file's digest would only end in a mismatch.
         let mut all = listing.lines().filter_map(digest);
         named.or_else(|| all.next().filter(|_| all.next().is_none()))

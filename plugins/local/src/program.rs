@@ -49,7 +49,8 @@ impl Program {
     /// How it ended, whatever its exit code.
     pub fn outcome(&self, host: &Reader) -> Result<Outcome> {
         let Self { argv, user, stdin } = self.clone();
-        let outcome = host.launch(&Launch { user, stdin, ..Task::Program(argv).into() }, None)?.outcome;
+        let outcome =
+            host.launch(&Launch { user, stdin, ..Task::Program(argv).into() }, None)?.outcome;
         if outcome.timed_out {
             return Err(Problem::new(format!("`{}` did not end in time", self.name()))
                 .hint("the limit is `limits.guard-time` in the config file"));

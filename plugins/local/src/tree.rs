@@ -41,9 +41,12 @@ pub fn walk(
 pub fn check_may_empty(path: &str) -> Result<()> {
     let path = std::path::Path::new(path);
     if path.has_root() && path.components().count() <= 2 {
-        return Err(Problem::new(format!("`{}` is the root or a top-level folder", path.display()))
-            .field("/name")
-            .hint("is a variable in the path empty?"));
+        return Err(Problem::new(format!(
+            "`{}` is the root or a top-level folder",
+            path.display()
+        ))
+        .field("/name")
+        .hint("is a variable in the path empty?"));
     }
     Ok(())
 }

@@ -14,11 +14,12 @@ const FRESH_FOR: u64 = 120;
 pub struct Apt;
 
 fn apt_get() -> Program {
-    let quiet = ["DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1"];
-    Program::new(&["env"]).with(quiet).with(["apt-get", "--quiet", "--yes"]).with([
-        "-oDPkg::Options::=--force-confold",
-        "-oDPkg::Options::=--force-confdef",
-    ])
+    let quiet =
+        ["DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1"];
+    Program::new(&["env"])
+        .with(quiet)
+        .with(["apt-get", "--quiet", "--yes"])
+        .with(["-oDPkg::Options::=--force-confold", "-oDPkg::Options::=--force-confdef"])
 }
 
 impl Manager for Apt {
@@ -27,9 +28,11 @@ impl Manager for Apt {
     }
 
     fn packages(&self, host: &Reader) -> Result<Packages> {
-        let format = "${Package} ${Architecture} ${db:Status-Want} ${db:Status-Status} ${Version}\n";
+        let format =
+            "${Package} ${Architecture} ${db:Status-Want} ${db:Status-Status} ${Version}\n";
         let listing = Program::new(&["dpkg-query", "--show", "--showformat", format]).run(host)?;
-        let rows = listing.lines().map(|line| <[&str; 5]>::try_from(Vec::from_iter(line.split(' '))));
+        let rows =
+            listing.lines().map(|line| <[&str; 5]>::try_from(Vec::from_iter(line.split(' '))));
         let rows = Vec::from_iter(rows.flatten());
         let native = rows.iter().find(|row| row[0] == "dpkg").map(|row| row[1]);
         let mut packages = Packages::new();
@@ -55,7 +58,12 @@ impl Manager for Apt {
         Ok(packages.iter().filter(|it| it.1.is_held).map(|it| it.0.clone()).collect())
     }
 
-    fn offers(&self, host: &Reader, names: &[&str], from: Option<&str>) -> Result<BTreeMap<String, Offer>> {
+    fn offers(
+        &self,
+        host: &Reader,
+        names: &[&str],
+        from: Option<&str>,
+    ) -> Result<BTreeMap<String, Offer>> {
         let policy = Program::new(&["apt-cache", "policy"]).option("--target-release", from);
         let mut offers = Vec::<(&str, Offer)>::new();
         let listing = policy.with(names).run(host)?;
@@ -97,12 +105,18 @@ impl Manager for Apt {
         apt_get().with(["update"]).run(host).map(drop)
     }
 
-    fn install(&self, host: &Writer, what: &[(&str, Option<String>)], options: Options<'_>) -> Result<()> {
+    fn install(
+        &self,
+        host: &Writer,
+        what: &[(&str, Option<String>)],
+        options: Options<'_>,
+    ) -> Result<()> {
         let spelled = what.iter().map(|(name, version)| match version {
             Some(version) => format!("{name}={version}"),
             None => (*name).into(),
         });
-        let is_exact = what.iter().any(|(name, version)| version.is_some() || name.starts_with('/'));
+        let is_exact =
+            what.iter().any(|(name, version)| version.is_some() || name.starts_with('/'));
         apt_get()
             .option("--target-release", options.from)
             .with_if(is_exact, &["--allow-downgrades"])

@@ -16,7 +16,8 @@ pub struct Entry {
 impl Entry {
     pub fn parse(line: &str) -> Option<Self> {
         let bare = line.trim_start_matches(['#', ' ', '\t']).split('#').next()?;
-        let (kind, rest) = bare.split_once([' ', '\t']).filter(|it| matches!(it.0, "deb" | "deb-src"))?;
+        let (kind, rest) =
+            bare.split_once([' ', '\t']).filter(|it| matches!(it.0, "deb" | "deb-src"))?;
         let (options, rest) = match rest.trim_start().strip_prefix('[') {
             Some(rest) => rest.split_once(']')?,
             None => ("", rest),
@@ -70,7 +71,8 @@ impl Entry {
                 continue;
             };
             let covers = self.components.iter().all(|it| found.components.contains(it))
-                && (found.is_disabled, found.options.len()) == (self.is_disabled, self.options.len())
+                && (found.is_disabled, found.options.len())
+                    == (self.is_disabled, self.options.len())
                 && self.options.iter().all(|it| found.options.contains(it));
             if found.is_disabled && !is_due || is_due && covers {
                 result += line;

@@ -36,8 +36,10 @@ impl Manager for Dnf {
 
     fn packages(&self, host: &Reader) -> Result<Packages> {
         let format = "%{NAME} %{ARCH} %{EVR}\n";
-        let listing = Program::new(&["rpm", "--query", "--all", "--queryformat", format]).run(host)?;
-        let newest = |mut all: Vec<_>| Package { version: all.pop(), is_held: false, has_files: true };
+        let listing =
+            Program::new(&["rpm", "--query", "--all", "--queryformat", format]).run(host)?;
+        let newest =
+            |mut all: Vec<_>| Package { version: all.pop(), is_held: false, has_files: true };
         Ok(versions(&listing).into_iter().map(|(name, all)| (name, newest(all))).collect())
     }
 
@@ -51,8 +53,19 @@ impl Manager for Dnf {
         Ok(listing.lines().filter(|line| !line.starts_with(['#', '!'])).filter_map(name).collect())
     }
 
-    fn offers(&self, host: &Reader, names: &[&str], from: Option<&str>) -> Result<BTreeMap<String, Offer>> {
-        let query = Program::new(&["dnf", "--quiet", "repoquery", "--queryformat", "%{name} %{arch} %{evr}\n"]);
+    fn offers(
+        &self,
+        host: &Reader,
+        names: &[&str],
+        from: Option<&str>,
+    ) -> Result<BTreeMap<String, Offer>> {
+        let query = Program::new(&[
+            "dnf",
+            "--quiet",
+            "repoquery",
+            "--queryformat",
+            "%{name} %{arch} %{evr}\n",
+        ]);
         let listing = from_only(query, from).with(names).run(host)?;
         let offer = |versions: Vec<String>| Offer { candidate: versions.last().cloned(), versions };
         Ok(versions(&listing).into_iter().map(|(name, all)| (name, offer(all))).collect())
@@ -69,14 +82,23 @@ impl Manager for Dnf {
     }
 
     fn refresh(&self, host: &Reader) -> Result<()> {
-        Program::new(&["dnf", "--quiet", "--assumeyes", "--refresh", "makecache"]).run(host).map(drop)
+        Program::new(&["dnf", "--quiet", "--assumeyes", "--refresh", "makecache"])
+            .run(host)
+            .map(drop)
     }
 
-    fn install(&self, host: &Writer, what: &[(&str, Option<String>)], options: Options<'_>) -> Result<()> {
+    fn install(
+        &self,
+        host: &Writer,
+        what: &[(&str, Option<String>)],
+        options: Options<'_>,
+    ) -> Result<()> {
         let is_architecture = |it: &str| ["x86_64", "i686", "aarch64", "noarch"].contains(&it);
         let spelled = what.iter().map(|(name, version)| {
             match (version, name.rsplit_once('.').filter(|it| is_architecture(it.1))) {
-                (Some(version), Some((name, architecture))) => format!("{name}-{version}.{architecture}"),
+                (Some(version), Some((name, architecture))) => {
+                    format!("{name}-{version}.{architecture}")
+                }
                 (Some(version), None) => format!("{name}-{version}"),
                 (None, _) => (*name).into(),
             }

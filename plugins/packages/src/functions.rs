@@ -26,7 +26,8 @@ impl Function for Version {
         let mut version = manager.packages(host)?.remove(&self.name).and_then(|it| it.version);
         if host.kind() == "pkg.latest_version" {
             let offer = manager.offers(host, &[&self.name], None)?.remove(&self.name);
-            let is_newer = |new: &String| version.iter().all(|old| manager.scheme().compare(new, old).is_gt());
+            let is_newer =
+                |new: &String| version.iter().all(|old| manager.scheme().compare(new, old).is_gt());
             version = offer.and_then(|offer| offer.candidate).filter(is_newer);
         }
         Ok(Returned::new(version.unwrap_or_default()))
@@ -49,7 +50,8 @@ impl Function for List {
             let version = package.version.as_deref()?;
             let bare = name.rsplit_once([':', '.']).and_then(|(bare, _)| all.get(bare));
             let is_twin = bare.is_some_and(|it| it.version == package.version);
-            let value = if self.versions_as_list { vec![version].into() } else { Value::from(version) };
+            let value =
+                if self.versions_as_list { vec![version].into() } else { Value::from(version) };
             (!is_twin).then_some((name, value))
         });
         Ok(Returned::new(Value::from_iter(listed)))
@@ -99,9 +101,15 @@ impl Function for Which {
         let name = self.cmd.as_str();
         let path = match name.chars().next() {
             None | Some('-') => None,
-            Some('/') => Program::new(&["test", "-f", name, "-a", "-x", name]).answer(host)?.map(|_| name.into()),
+            Some('/') => Program::new(&["test", "-f", name, "-a", "-x", name])
+                .answer(host)?
+                .map(|_| name.into()),
             Some(_) => Program::new(&["sh", "-c", SEARCH, "sh", name]).answer(host)?,
         };
-        Ok(if host.kind() == "cmd.which" { Returned::new(path) } else { Returned::new(path.is_some()) })
+        Ok(if host.kind() == "cmd.which" {
+            Returned::new(path)
+        } else {
+            Returned::new(path.is_some())
+        })
     }
 }

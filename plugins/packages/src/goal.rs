@@ -43,7 +43,15 @@ pub struct Goal<'a> {
 impl Goal<'_> {
     pub fn new(want: Want, targets: Vec<Target>) -> Self {
         let options = Options::default();
-        Self { want, targets, options, refresh: None, hold: None, updates_holds: false, allows_updates: false }
+        Self {
+            want,
+            targets,
+            options,
+            refresh: None,
+            hold: None,
+            updates_holds: false,
+            allows_updates: false,
+        }
     }
 
     pub fn concerning(&self, all: &Packages) -> Packages {
@@ -68,8 +76,10 @@ impl Goal<'_> {
         packages: &Packages,
         is_lenient: bool,
     ) -> Result<Vec<(&Target, Option<String>)>> {
-        let latest = Vec::from_iter(self.targets.iter().filter(|it| it.is_latest()).map(|it| &*it.name));
-        let offers = self.follows_latest().then(|| manager.offers(host, &latest, self.options.from));
+        let latest =
+            Vec::from_iter(self.targets.iter().filter(|it| it.is_latest()).map(|it| &*it.name));
+        let offers =
+            self.follows_latest().then(|| manager.offers(host, &latest, self.options.from));
         let (offers, scheme) = (offers.transpose()?.unwrap_or_default(), manager.scheme());
         let mut unmet = Vec::new();
         for target in &self.targets {
@@ -105,16 +115,32 @@ impl Goal<'_> {
         Ok(unmet)
     }
 
-    pub fn wrongly_held(&self, host: &Reader, manager: &dyn Manager, packages: &Packages) -> Result<Vec<&str>> {
+    pub fn wrongly_held(
+        &self,
+        host: &Reader,
+        manager: &dyn Manager,
+        packages: &Packages,
+    ) -> Result<Vec<&str>> {
         let Some(wanted) = self.hold else { return Ok(Vec::new()) };
         let holds = manager.holds(host, packages)?;
-        Ok(self.targets.iter().map(|it| &*it.name).filter(|it| holds.contains(*it) != wanted).collect())
+        Ok(self
+            .targets
+            .iter()
+            .map(|it| &*it.name)
+            .filter(|it| holds.contains(*it) != wanted)
+            .collect())
     }
 
     /// What to give the package manager. It would take an unknown name for a pattern.
-    fn choose(&self, host: &Reader, manager: &dyn Manager, packages: &Packages) -> Result<Vec<(&str, Option<String>)>> {
+    fn choose(
+        &self,
+        host: &Reader,
+        manager: &dyn Manager,
+        packages: &Packages,
+    ) -> Result<Vec<(&str, Option<String>)>> {
         let unmet = self.unmet(host, manager, packages, false)?;
-        let names = Vec::from_iter(unmet.iter().filter(|it| it.0.file.is_none()).map(|it| &*it.0.name));
+        let names =
+            Vec::from_iter(unmet.iter().filter(|it| it.0.file.is_none()).map(|it| &*it.0.name));
         let offers = (!names.is_empty()).then(|| manager.offers(host, &names, self.options.from));
         let (offers, scheme) = (offers.transpose()?.unwrap_or_default(), manager.scheme());
         let mut chosen = Vec::new();
@@ -140,7 +166,8 @@ impl Goal<'_> {
     }
 
     fn install(&self, host: &Writer, manager: &dyn Manager, packages: &Packages) -> Result<()> {
-        let needs_lists = self.follows_latest() || !self.unmet(host, manager, packages, false)?.is_empty();
+        let needs_lists =
+            self.follows_latest() || !self.unmet(host, manager, packages, false)?.is_empty();
         let refreshes = needs_lists && self.refreshes(host, manager)?;
         if refreshes {
             manager.refresh(host)?;
@@ -156,8 +183,11 @@ impl Goal<'_> {
             return Ok(());
         }
         let may_lift = self.updates_holds || self.hold == Some(false);
-        let holds = may_lift.then(|| manager.holds(host, packages)).transpose()?.unwrap_or_default();
-        let lifted = Vec::from_iter(self.targets.iter().map(|it| &*it.name).filter(|it| holds.contains(*it)));
+        let holds =
+            may_lift.then(|| manager.holds(host, packages)).transpose()?.unwrap_or_default();
+        let lifted = Vec::from_iter(
+            self.targets.iter().map(|it| &*it.name).filter(|it| holds.contains(*it)),
+        );
         if lifted.is_empty() {
             return manager.install(host, &chosen, self.options);
         }
@@ -166,7 +196,12 @@ impl Goal<'_> {
     }
 
     /// Returns the packages whose hold has changed.
-    pub fn reach(&self, host: &Writer, manager: &dyn Manager, packages: &Packages) -> Result<Vec<&str>> {
+    pub fn reach(
+        &self,
+        host: &Writer,
+        manager: &dyn Manager,
+        packages: &Packages,
+    ) -> Result<Vec<&str>> {
         if self.want == Want::Present {
             self.install(host, manager, packages)?;
         } else {

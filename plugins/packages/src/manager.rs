@@ -46,13 +46,23 @@ pub trait Manager {
     /// Every package, by name and by name with architecture.
     fn packages(&self, host: &Reader) -> Result<Packages>;
     fn holds(&self, host: &Reader, packages: &Packages) -> Result<BTreeSet<String>>;
-    fn offers(&self, host: &Reader, names: &[&str], from: Option<&str>) -> Result<BTreeMap<String, Offer>>;
+    fn offers(
+        &self,
+        host: &Reader,
+        names: &[&str],
+        from: Option<&str>,
+    ) -> Result<BTreeMap<String, Offer>>;
     fn version_of_file(&self, host: &Reader, path: &str) -> Result<String>;
     /// Whether the lists of packages should be fetched before they are relied on.
     fn is_stale(&self, host: &Reader) -> Result<bool>;
     fn refresh(&self, host: &Reader) -> Result<()>;
     /// Each is a name or a file's path, with the version to get.
-    fn install(&self, host: &Writer, what: &[(&str, Option<String>)], options: Options<'_>) -> Result<()>;
+    fn install(
+        &self,
+        host: &Writer,
+        what: &[(&str, Option<String>)],
+        options: Options<'_>,
+    ) -> Result<()>;
     fn remove(&self, host: &Writer, names: &[&str], purges: bool) -> Result<()>;
     fn hold(&self, host: &Writer, names: &[&str], holds: bool) -> Result<()>;
 }
@@ -72,7 +82,8 @@ pub fn find(host: &Reader) -> Result<&'static dyn Manager> {
 /// Has the call made again if another program holds apt's lock. dnf waits by itself.
 pub fn patiently(host: &Writer, result: Result<()>) -> Result<()> {
     let tries: u32 = host.token().and_then(|token| token.parse().ok()).unwrap_or(0);
-    let is_locked = |text: &str| text.contains("Could not get lock") || text.contains("lock was locked");
+    let is_locked =
+        |text: &str| text.contains("Could not get lock") || text.contains("lock was locked");
     match result {
         Err(problem) if is_locked(&problem.message) && tries < LOCK_TRIES => {
             host.pending((tries + 1).to_string(), LOCK_PAUSE)

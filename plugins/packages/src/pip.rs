@@ -6,7 +6,9 @@ use saltern_local::fields::Word;
 use saltern_local::program::Program;
 use saltern_local::{due, may_come_later, nothing_to_delete};
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
-use saltern_sdk::{Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer};
+use saltern_sdk::{
+    Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer,
+};
 
 /// Where packages go that name no `bin_env`, so that they cannot break the system's Python.
 const OWN: &str = "/opt/saltern/venv";
@@ -91,13 +93,16 @@ fn installed(host: &Reader, pip: &Program) -> Result<BTreeMap<String, String>> {
 
 /// The name at the start of a requirement, in its normal form.
 fn project(requirement: &str) -> String {
-    let name = requirement.chars().take_while(|it| it.is_ascii_alphanumeric() || "-_.".contains(*it));
+    let name =
+        requirement.chars().take_while(|it| it.is_ascii_alphanumeric() || "-_.".contains(*it));
     String::from_iter(name).to_lowercase().replace(['_', '.'], "-")
 }
 
 fn check(bin_env: Option<&Path>, names: &[&str]) -> Result<Description> {
     if bin_env.is_some_and(|path| !path.starts_with('/') || path.contains('=')) {
-        return Err(Problem::new("`bin_env` must be an absolute path with no `=`").field("/bin_env"));
+        return Err(
+            Problem::new("`bin_env` must be an absolute path with no `=`").field("/bin_env")
+        );
     }
     match names.iter().find(|name| name.is_empty() || name.starts_with('-')) {
         Some(name) => Err(Problem::new(format!("`{name}` is not a requirement"))),
@@ -136,7 +141,8 @@ impl Installed {
             return Ok(false);
         }
         let trial = pip.with(["install", "--dry-run", "--no-cache-dir", "--only-binary=:all:"]);
-        let said = self.with_arguments(trial.with_if(!self.upgrade, &["--no-index"])).answer(host)?;
+        let said =
+            self.with_arguments(trial.with_if(!self.upgrade, &["--no-index"])).answer(host)?;
         Ok(said.is_some_and(|said| !said.contains("Would install")))
     }
 
@@ -167,7 +173,9 @@ impl Module for Installed {
         let look = || find(host, self.bin_env.as_deref(), self.user.as_deref());
         if self.bin_env.is_none() && look()?.is_none() {
             let made = Program::new(&["python3", "-m", "venv", OWN]).run(host);
-            made.map_err(|problem| problem.hint("on Debian, this needs the package `python3-venv`"))?;
+            made.map_err(|problem| {
+                problem.hint("on Debian, this needs the package `python3-venv`")
+            })?;
         }
         let pip = look()?.ok_or_else(|| self.no_pip())?;
         let before = installed(host, &pip)?;
@@ -199,7 +207,9 @@ impl Module for Removed {
 
     fn apply(&self, host: &Writer) -> Result<()> {
         let pip = find(host, self.bin_env.as_deref(), self.user.as_deref())?;
-        pip.map_or(Ok(()), |pip| pip.with(["uninstall", "--yes", &project(&self.name)]).run(host).map(drop))
+        pip.map_or(Ok(()), |pip| {
+            pip.with(["uninstall", "--yes", &project(&self.name)]).run(host).map(drop)
+        })
     }
 
     nothing_to_delete!();

@@ -120,7 +120,11 @@ packages! {
     Unheld = "pkg.unheld" {}
 }
 
-fn targets(name: Option<&Word>, pkgs: Option<&Vec<Value>>, version: Option<&Word>) -> Result<Vec<Target>> {
+fn targets(
+    name: Option<&Word>,
+    pkgs: Option<&Vec<Value>>,
+    version: Option<&Word>,
+) -> Result<Vec<Target>> {
     let target = |name: &str, version: Option<Word>| {
         check_name(name, if pkgs.is_some() { "/pkgs" } else { "/name" })?;
         let version = version.map(|it| it.0).filter(|it| !it.is_empty());
@@ -147,14 +151,18 @@ impl Installed {
     fn goal(&self) -> Result<Goal<'_>> {
         let from_file = |(name, path): (&String, &String)| {
             if !path.starts_with('/') {
-                return Err(Problem::new(format!("the source of `{name}` is not an absolute path"))
-                    .field("/sources")
-                    .hint("download it with `file.managed` first"));
+                return Err(Problem::new(format!(
+                    "the source of `{name}` is not an absolute path"
+                ))
+                .field("/sources")
+                .hint("download it with `file.managed` first"));
             }
             Ok(Target { name: name.clone(), version: None, file: Some(path.clone()) })
         };
         let targets = match &self.sources {
-            Some(_) if self.pkgs.is_some() => return Err(Problem::new("give `pkgs` or `sources`, not both")),
+            Some(_) if self.pkgs.is_some() => {
+                return Err(Problem::new("give `pkgs` or `sources`, not both"));
+            }
             Some(sources) => sources.iter().flatten().map(from_file).collect(),
             None => targets(self.name.as_ref(), self.pkgs.as_ref(), self.version.as_ref()),
         }?;
@@ -191,13 +199,19 @@ impl Latest {
 
 impl Removed {
     fn goal(&self) -> Result<Goal<'_>> {
-        Ok(Goal::new(Want::Removed, targets(self.name.as_ref(), self.pkgs.as_ref(), self.version.as_ref())?))
+        Ok(Goal::new(
+            Want::Removed,
+            targets(self.name.as_ref(), self.pkgs.as_ref(), self.version.as_ref())?,
+        ))
     }
 }
 
 impl Purged {
     fn goal(&self) -> Result<Goal<'_>> {
-        Ok(Goal::new(Want::Purged, targets(self.name.as_ref(), self.pkgs.as_ref(), self.version.as_ref())?))
+        Ok(Goal::new(
+            Want::Purged,
+            targets(self.name.as_ref(), self.pkgs.as_ref(), self.version.as_ref())?,
+        ))
     }
 }
 
@@ -217,17 +231,26 @@ impl Unheld {
 
 fn plan(goal: &Goal<'_>, host: &Reader) -> Result<Plan> {
     let manager = manager::find(host)?;
-    let packages = host.hint().map_or_else(|| manager.packages(host), |it| Packages::from_json(it.clone()))?;
+    let packages =
+        host.hint().map_or_else(|| manager.packages(host), |it| Packages::from_json(it.clone()))?;
     let mut changes = Vec::new();
     for (target, after) in goal.unmet(host, manager, &packages, may_come_later(host))? {
         let field = pointer::child("/pkgs", &target.name);
         changes.push(Change::new(&field, target.installed(&packages), after));
     }
     for name in goal.wrongly_held(host, manager, &packages)? {
-        changes.push(Change::new(&pointer::child("/hold", name), goal.hold.map(|it| !it), goal.hold));
+        changes.push(Change::new(
+            &pointer::child("/hold", name),
+            goal.hold.map(|it| !it),
+            goal.hold,
+        ));
     }
     // Only an apply may fetch the lists that tell.
-    if changes.is_empty() && host.asked().applying && goal.follows_latest() && goal.refreshes(host, manager)? {
+    if changes.is_empty()
+        && host.asked().applying
+        && goal.follows_latest()
+        && goal.refreshes(host, manager)?
+    {
         return Ok(Plan::new(Verdict::Run));
     }
     Ok(Plan::from_changes(changes))
@@ -242,10 +265,12 @@ fn apply(goal: &Goal<'_>, host: &Writer) -> Result<()> {
     let mut changes = json!({});
     for name in before.keys().chain(after.keys()) {
         let bare = name.rsplit_once([':', '.']).map(|(bare, _)| bare);
-        let states = |name: &str| [&before, &after].map(|all| (all.contains_key(name), version(all, name)));
+        let states =
+            |name: &str| [&before, &after].map(|all| (all.contains_key(name), version(all, name)));
         let [old, new] = states(name);
         if old != new && bare.is_none_or(|bare| states(bare) != states(name)) {
-            changes[name] = json!({ "old": old.1.unwrap_or_default(), "new": new.1.unwrap_or_default() });
+            changes[name] =
+                json!({ "old": old.1.unwrap_or_default(), "new": new.1.unwrap_or_default() });
         }
     }
     for name in changed_holds {

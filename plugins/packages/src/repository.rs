@@ -4,7 +4,9 @@ use saltern_local::fields::Word;
 use saltern_local::{nothing_to_delete, text_change};
 use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::{Change, Plan};
-use saltern_sdk::{Attributes, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{
+    Attributes, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer,
+};
 
 use crate::apt_sources::{self, Entry};
 use crate::manager;
@@ -79,7 +81,8 @@ fn files(host: &Reader, is_apt: bool) -> Result<Vec<(String, String)>> {
     let (folder, ending) =
         if is_apt { ("/etc/apt/sources.list.d", ".list") } else { ("/etc/yum.repos.d", ".repo") };
     let names = host.stat(folder)?.map_or(Ok(Vec::new()), |_| host.entries(folder))?;
-    let paths = names.iter().filter(|it| it.ends_with(ending)).map(|name| format!("{folder}/{name}"));
+    let paths =
+        names.iter().filter(|it| it.ends_with(ending)).map(|name| format!("{folder}/{name}"));
     let mut files = Vec::new();
     for path in is_apt.then(|| MAIN_LIST.to_owned()).into_iter().chain(paths) {
         if host.stat(&path)?.is_some_and(|found| found.node_type == NodeType::File) {
@@ -90,7 +93,8 @@ fn files(host: &Reader, is_apt: bool) -> Result<Vec<(String, String)>> {
 }
 
 fn entry(line: &str) -> Result<Entry> {
-    let not_a_line = || Problem::new("expected a line like `deb URL DIST COMPONENT`").field("/name");
+    let not_a_line =
+        || Problem::new("expected a line like `deb URL DIST COMPONENT`").field("/name");
     Entry::parse(line).filter(|_| !line.trim().contains('\n')).ok_or_else(not_a_line)
 }
 
@@ -104,7 +108,9 @@ fn section<'a>(text: &'a str, id: &str) -> Option<[&'a str; 3]> {
 }
 
 fn changes(edits: &[Edit]) -> Vec<Change> {
-    let show = |(path, old, new): &Edit| text_change(&pointer::child("/files", path), old.as_deref(), new, true);
+    let show = |(path, old, new): &Edit| {
+        text_change(&pointer::child("/files", path), old.as_deref(), new, true)
+    };
     edits.iter().map(show).collect()
 }
 
@@ -143,14 +149,17 @@ impl Managed {
         let trusted = format!("/etc/apt/trusted.gpg.d/saltern-{name}.gpg");
         let path = self.entry()?.option("signed-by").map_or(trusted, Into::into);
         if !["/etc/apt/", "/usr/share/keyrings/"].iter().any(|folder| path.starts_with(folder)) {
-            return Err(Problem::new("a keyring must be below `/etc/apt` or `/usr/share/keyrings`"));
+            return Err(Problem::new(
+                "a keyring must be below `/etc/apt` or `/usr/share/keyrings`",
+            ));
         }
         Ok(host.stat(&path)?.is_none().then_some((source, path)))
     }
 
     fn apt_edit(&self, host: &Reader) -> Result<Edit> {
         let entry = self.entry()?;
-        let has_it = |text: &str| text.lines().filter_map(Entry::parse).any(|it| it.overlaps(&entry));
+        let has_it =
+            |text: &str| text.lines().filter_map(Entry::parse).any(|it| it.overlaps(&entry));
         let path = match &self.file {
             Some(path) if path.ends_with(".sources") => {
                 return Err(Problem::new("a `.sources` file is not supported")
@@ -158,10 +167,14 @@ impl Managed {
                     .hint("write it with `file.managed`"));
             }
             Some(path) => path.to_string(),
-            None => files(host, true)?.into_iter().find(|it| has_it(&it.1)).map_or(MAIN_LIST.into(), |it| it.0),
+            None => files(host, true)?
+                .into_iter()
+                .find(|it| has_it(&it.1))
+                .map_or(MAIN_LIST.into(), |it| it.0),
         };
         let old = host.read_text(&path)?;
-        let new = entry.put_in(old.as_deref().filter(|_| !self.clean_file).unwrap_or_default(), true);
+        let new =
+            entry.put_in(old.as_deref().filter(|_| !self.clean_file).unwrap_or_default(), true);
         Ok((path, old, new))
     }
 
@@ -180,16 +193,24 @@ impl Managed {
             ("priority", self.priority.as_ref().map(switch)),
             ("exclude", self.exclude.clone()),
         ];
-        settings.into_iter().filter_map(|(key, it)| Some((key, it?.trim().replace('\n', " ")))).collect()
+        settings
+            .into_iter()
+            .filter_map(|(key, it)| Some((key, it?.trim().replace('\n', " "))))
+            .collect()
     }
 
     fn dnf_edit(&self, host: &Reader) -> Result<Edit> {
         let id = &self.name;
-        if id.is_empty() || !id.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it)) {
+        if id.is_empty() || !id.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it))
+        {
             return Err(Problem::new(format!("`{id}` cannot be a repository's id")).field("/name"));
         }
         let found = files(host, false)?.into_iter().find(|(_, text)| section(text, id).is_some());
-        if found.is_none() && self.baseurl.is_none() && self.mirrorlist.is_none() && self.metalink.is_none() {
+        if found.is_none()
+            && self.baseurl.is_none()
+            && self.mirrorlist.is_none()
+            && self.metalink.is_none()
+        {
             return Err(Problem::new("give `baseurl`, `mirrorlist` or `metalink`"));
         }
         let path = found.map_or(format!("/etc/yum.repos.d/{id}.repo"), |it| it.0);
@@ -198,15 +219,20 @@ impl Managed {
         let new_section = [text, &heading[usize::from(text.is_empty())..], ""];
         let [before, own, after] = section(text, id).unwrap_or(new_section);
         // A line that starts with a space continues the one before.
-        let mut lines = Vec::from_iter(own.replace("\n ", "\r").lines().map(|it| it.replace('\r', "\n ")));
+        let mut lines =
+            Vec::from_iter(own.replace("\n ", "\r").lines().map(|it| it.replace('\r', "\n ")));
         for (key, value) in self.settings() {
             let is_it = |line: &String| line.split_once('=').is_some_and(|it| it.0.trim() == key);
-            let says_it = |line: &str| line.split_once('=').is_some_and(|it| it.1.split_whitespace().eq(value.split_whitespace()));
+            let says_it = |line: &str| {
+                line.split_once('=')
+                    .is_some_and(|it| it.1.split_whitespace().eq(value.split_whitespace()))
+            };
             match lines.iter().position(is_it) {
                 Some(at) if says_it(&lines[at]) => {}
                 Some(at) => lines[at] = format!("{key}={value}"),
                 None => {
-                    let end = lines.iter().rposition(|it| !it.trim().is_empty()).map_or(0, |at| at + 1);
+                    let end =
+                        lines.iter().rposition(|it| !it.trim().is_empty()).map_or(0, |at| at + 1);
                     lines.insert(end, format!("{key}={value}"));
                 }
             }
@@ -252,7 +278,9 @@ impl Absent {
         let without = |(path, text): (String, String)| {
             let new = match &entry {
                 Some(entry) => entry.put_in(&text, false),
-                None => section(&text, &self.name).map(|[before, _, after]| [before, after].concat())?,
+                None => {
+                    section(&text, &self.name).map(|[before, _, after]| [before, after].concat())?
+                }
             };
             (new != text).then_some((path, Some(text), new))
         };

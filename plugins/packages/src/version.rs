@@ -109,15 +109,25 @@ mod tests {
 
     #[test]
     fn versions_are_ordered_as_by_dpkg_and_rpm() {
-        ascends(Scheme::Debian, "1.0~~ 1.0~rc1 1.0 1.0-1~bpo 1.0-1 1.0-1+b1 1.0a 1.0+dfsg 1.0.1 1.9 1.010 1:0.1");
-        ascends(Scheme::Rpm, "1.0~rc1-1 1.0-1 1.0-1.el9 1.0-2 1.0^git1-1 1.0a-1 1.0.1-1 1.10-1 1:0.1-1");
+        ascends(
+            Scheme::Debian,
+            "1.0~~ 1.0~rc1 1.0 1.0-1~bpo 1.0-1 1.0-1+b1 1.0a 1.0+dfsg 1.0.1 1.9 1.010 1:0.1",
+        );
+        ascends(
+            Scheme::Rpm,
+            "1.0~rc1-1 1.0-1 1.0-1.el9 1.0-2 1.0^git1-1 1.0a-1 1.0.1-1 1.10-1 1:0.1-1",
+        );
     }
 
     #[test]
     fn a_requirement_may_be_a_glob_or_a_range_and_leave_out_the_epoch() {
-        for (wanted, fits) in
-            [("1.4-2", true), ("1.4", false), ("1.*", true), (">=1.2, <2", true), ("1:1.4-2", false)]
-        {
+        for (wanted, fits) in [
+            ("1.4-2", true),
+            ("1.4", false),
+            ("1.*", true),
+            (">=1.2, <2", true),
+            ("1:1.4-2", false),
+        ] {
             assert_eq!(Scheme::Debian.satisfies("2:1.4-2", wanted), fits, "{wanted}");
         }
     }

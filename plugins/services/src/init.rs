@@ -80,7 +80,9 @@ impl<'a> Service<'a> {
         let links = self.host.stat(level)?.map_or(Ok(Vec::new()), |_| self.host.entries(level))?;
         Ok(Some(Status {
             is_running: self.succeeds(&["service", self.name, "status"])?,
-            is_enabled: links.iter().any(|it| it.starts_with('S') && it.get(3..) == Some(self.name)),
+            is_enabled: links
+                .iter()
+                .any(|it| it.starts_with('S') && it.get(3..) == Some(self.name)),
             ..Status::default()
         }))
     }

@@ -91,7 +91,14 @@ impl Running {
 impl Dead {
     fn goal(&self) -> Goal<'_> {
         let (signature, is_enabled, delay) = (self.sig.as_deref(), self.enable, self.init_delay);
-        Goal { name: &self.name, signature, runs: Some(false), is_enabled, delay, ..Goal::default() }
+        Goal {
+            name: &self.name,
+            signature,
+            runs: Some(false),
+            is_enabled,
+            delay,
+            ..Goal::default()
+        }
     }
 }
 
@@ -116,7 +123,10 @@ impl Goal<'_> {
         };
         let enabling = self.is_enabled.filter(|wanted| *wanted != status.is_enabled);
         let enabling = enabling.map(|wanted| if wanted { "enable" } else { "disable" });
-        [(self.unmasks && status.is_masked).then_some("unmask"), enabling, running].into_iter().flatten().collect()
+        [(self.unmasks && status.is_masked).then_some("unmask"), enabling, running]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn missing(&self) -> Problem {
@@ -149,7 +159,9 @@ impl Goal<'_> {
         let status = || service.status()?.ok_or_else(|| self.missing());
         if host.token().is_none() {
             let before = status()?;
-            self.verbs(host, before).into_iter().try_for_each(|verb| service.order(verb, before))?;
+            self.verbs(host, before)
+                .into_iter()
+                .try_for_each(|verb| service.order(verb, before))?;
             if let Some(seconds) = self.delay {
                 return host.pending("ordered", Duration::from_secs(seconds.into()));
             }

@@ -60,7 +60,8 @@ impl Install {
     fn work(&self, shown: &str) -> Work<'_> {
         let old = priority(shown, &self.path);
         let arguments = vec!["--install", &self.link, &self.name, &self.path, &self.priority];
-        (old != Some(&self.priority)).then(|| (Change::new("/priority", old, &*self.priority), arguments))
+        (old != Some(&self.priority))
+            .then(|| (Change::new("/priority", old, &*self.priority), arguments))
     }
 }
 
@@ -73,7 +74,8 @@ impl Remove {
 
 impl Set {
     fn work(&self, shown: &str) -> Work<'_> {
-        let old = shown.lines().find_map(|line| line.trim().strip_prefix("link currently points to "));
+        let old =
+            shown.lines().find_map(|line| line.trim().strip_prefix("link currently points to "));
         let change = Change::new("/path", old, &*self.path);
         (old != Some(&self.path)).then(|| (change, vec!["--set", &self.name, &self.path]))
     }
@@ -81,7 +83,10 @@ impl Set {
 
 impl Auto {
     fn work(&self, shown: &str) -> Work<'_> {
-        let is_auto = shown.lines().next().is_some_and(|it| it.ends_with("auto mode") || it.ends_with("auto."));
+        let is_auto = shown
+            .lines()
+            .next()
+            .is_some_and(|it| it.ends_with("auto mode") || it.ends_with("auto."));
         (!is_auto).then(|| (Change::new("/mode", "manual", "auto"), vec!["--auto", &self.name]))
     }
 }

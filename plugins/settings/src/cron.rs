@@ -95,7 +95,8 @@ impl Present {
         for (index, (field, wanted, least, most)) in fields.into_iter().enumerate() {
             let wanted = wanted.as_deref().unwrap_or("*").to_lowercase();
             check_name(&wanted, field)?;
-            let drawn = old.and_then(|job| job.times.get(index)).filter(|it| it.parse::<u8>().is_ok());
+            let drawn =
+                old.and_then(|job| job.times.get(index)).filter(|it| it.parse::<u8>().is_ok());
             times.push(match drawn {
                 _ if wanted != "random" => wanted,
                 Some(drawn) => drawn.clone(),
@@ -115,7 +116,12 @@ impl Present {
         let at = tab.find(Some(identifier), command);
         let old = at.map(|at| &tab.jobs[at]);
         let job = Job {
-            comment: self.comment.as_ref().or(old.map(|it| &it.comment)).map_or("", |it| it.trim()).into(),
+            comment: self
+                .comment
+                .as_ref()
+                .or(old.map(|it| &it.comment))
+                .map_or("", |it| it.trim())
+                .into(),
             identifier: Some(identifier.into()),
             is_disabled: self.commented,
             times: self.times(old)?,

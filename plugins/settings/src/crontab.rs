@@ -42,9 +42,13 @@ impl Crontab {
                     times.push(field.into());
                     rest = after.trim_start();
                 }
-                let above = Vec::from_iter(tab.trailing.drain(..).map(|it| it.trim_start_matches(['#', ' ']).to_owned()));
+                let above = Vec::from_iter(
+                    tab.trailing.drain(..).map(|it| it.trim_start_matches(['#', ' ']).to_owned()),
+                );
                 let above = above.join("\n");
-                let (comment, identifier) = above.split_once(IDENTIFIER).map_or((&*above, None), |(a, b)| (a, b.lines().next()));
+                let (comment, identifier) = above
+                    .split_once(IDENTIFIER)
+                    .map_or((&*above, None), |(a, b)| (a, b.lines().next()));
                 tab.jobs.push(Job {
                     comment: comment.trim().into(),
                     identifier: identifier.map(Into::into),
@@ -72,8 +76,13 @@ impl Crontab {
 
     /// The job with this identifier, or else one that has none and runs this command.
     pub fn find(&self, identifier: Option<&str>, command: &str) -> Option<usize> {
-        let named = self.jobs.iter().position(|it| it.identifier.is_some() && it.identifier.as_deref() == identifier);
-        named.or_else(|| self.jobs.iter().position(|it| it.identifier.is_none() && it.command == command))
+        let named = self
+            .jobs
+            .iter()
+            .position(|it| it.identifier.is_some() && it.identifier.as_deref() == identifier);
+        named.or_else(|| {
+            self.jobs.iter().position(|it| it.identifier.is_none() && it.command == command)
+        })
     }
 }
 

@@ -74,7 +74,9 @@ fn entry_of<'a>(entries: &'a mut Vec<Entry>, address: &str, field: &str) -> Resu
     }
     check_name(address, field)?;
     let at = entries.iter().position(|it| it.address == address).unwrap_or(entries.len());
-    entries.extend((at == entries.len()).then(|| Entry { address: address.into(), ..Entry::default() }));
+    entries.extend(
+        (at == entries.len()).then(|| Entry { address: address.into(), ..Entry::default() }),
+    );
     Ok(&mut entries[at])
 }
 
@@ -82,7 +84,8 @@ impl Present {
     fn edit(&self, entries: &mut Vec<Entry>) -> Result<()> {
         check_name(&self.name, "/name")?;
         for address in &self.ip.0 {
-            let is_there = entries.iter().any(|it| it.address == *address && it.names.contains(&self.name));
+            let is_there =
+                entries.iter().any(|it| it.address == *address && it.names.contains(&self.name));
             let entry = entry_of(entries, address, "/ip")?;
             entry.names.extend((!is_there).then(|| self.name.clone()));
             if let Some(comment) = self.comment.as_ref().filter(|it| !it.is_empty()) {

@@ -25,7 +25,8 @@ use saltern_sdk::protocol::state::Plan;
 
 /// The plan that turns one text into another.
 fn rewrite(old: &str, new: &str) -> Plan {
-    let change = (old != new).then(|| saltern_local::text_change("/contents", Some(old), new, true));
+    let change =
+        (old != new).then(|| saltern_local::text_change("/contents", Some(old), new, true));
     Plan::from_changes(Vec::from_iter(change))
 }
 

@@ -52,8 +52,12 @@ impl Present {
             None if host.stat("/run/systemd/system")?.is_some() => "/etc/sysctl.d/99-salt.conf",
             None => "/etc/sysctl.conf",
         };
-        let (old, own) = (host.read_text(path)?.unwrap_or_default(), format!("{} = {}", self.name, self.value()));
-        let value_in = |line| str::split_once(line, '=').filter(|it| it.0.trim() == self.name).map(|it| it.1);
+        let (old, own) = (
+            host.read_text(path)?.unwrap_or_default(),
+            format!("{} = {}", self.name, self.value()),
+        );
+        let value_in =
+            |line| str::split_once(line, '=').filter(|it| it.0.trim() == self.name).map(|it| it.1);
         let mut lines = Vec::from_iter(old.lines().map(|line| match value_in(line) {
             Some(value) if !self.is(value) => &own,
             _ => line,

@@ -4,7 +4,6 @@ use saltern_local::{check_absolute, obstacle};
 use saltern_sdk::protocol::state::{Change, Plan, Verdict};
 use saltern_sdk::{Module, Path, Reader, Result, Spec, Writer};
 
-
 /// Nothing at a path. A folder goes with all that is in it; of a symlink, only the link goes.
 #[derive(Spec)]
 #[spec(kind = "file.absent", ownership = "same-kind", traceless)]

@@ -6,10 +6,7 @@ use saltern_local::fields::Word;
 use saltern_local::{due, follows_salt, nothing_to_delete};
 use saltern_sdk::protocol::launch::{Launch, Surroundings, Task};
 use saltern_sdk::protocol::state::{Description, Plan, Verdict};
-use saltern_sdk::{
-    Launched, Module, OneOrMany, Path, Problem, Reader, Result, Spec, Writer,
-    json,
-};
+use saltern_sdk::{Launched, Module, OneOrMany, Path, Problem, Reader, Result, Spec, Writer, json};
 
 use crate::shell::{self, Report};
 
@@ -277,8 +274,10 @@ impl Command<'_> {
         host.output("retcode", outcome.code);
         host.output("stdout", stdout);
         host.output("stderr", stderr);
-        let retcode = failure.as_ref().map_or(0, |_| if outcome.timed_out { 1 } else { outcome.code });
-        let mut changes = json!({ "pid": pid, "retcode": retcode, "stdout": stdout, "stderr": stderr });
+        let retcode =
+            failure.as_ref().map_or(0, |_| if outcome.timed_out { 1 } else { outcome.code });
+        let mut changes =
+            json!({ "pid": pid, "retcode": retcode, "stdout": stdout, "stderr": stderr });
         let mut comment = format!("Command \"{}\" run", self.name).into();
         let mut problem = failure.map(|failure| {
             let lines = [vec![format!("the command {failure}")], shell::last_lines(&outcome)];

@@ -6,8 +6,8 @@ use saltern_local::obstacle::{self, Place};
 use saltern_local::source::{self, Sources};
 use saltern_local::{checksum, follows_salt};
 use saltern_sdk::protocol::launch::{Launch, Surroundings, Task};
-use saltern_sdk::protocol::{names, pointer};
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
+use saltern_sdk::protocol::{names, pointer};
 use saltern_sdk::{
     Attributes, Metadata, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer,
 };
@@ -171,7 +171,8 @@ impl Managed {
         if !self.keeps_mode() {
             return Ok(self.mode.clone());
         }
-        let found = self.source.0.iter().find_map(|path| host.stat(path).transpose()).transpose()?;
+        let found =
+            self.source.0.iter().find_map(|path| host.stat(path).transpose()).transpose()?;
         Ok(found.map(|found| Word(format!("{:o}", found.mode))))
     }
 
@@ -249,7 +250,9 @@ impl Module for Managed {
             Some(_) if !self.source.0.is_empty() => {
                 refuse("give `contents` or `source`, not both", "/source")
             }
-            Some(lines) if self.allow_empty == Some(false) && lines.0.iter().all(|it| it.is_empty()) => {
+            Some(lines)
+                if self.allow_empty == Some(false) && lines.0.iter().all(|it| it.is_empty()) =>
+            {
                 refuse("the contents are empty, and `allow_empty` is false", "/contents")
             }
             _ if self.keeps_mode() && self.source.0.is_empty() => {

@@ -27,7 +27,8 @@ impl Module for Touch {
         let Some(found) = host.stat(&self.name)? else {
             return Ok(Plan::from_changes(vec![Change::new("/name", (), &*self.name)]));
         };
-        let times = [("/atime", found.accessed, self.atime), ("/mtime", found.modified, self.mtime)];
+        let times =
+            [("/atime", found.accessed, self.atime), ("/mtime", found.modified, self.mtime)];
         let differ = times.into_iter().filter(|(_, there, it)| it.is_some_and(|it| it != *there));
         let mut changes = Vec::from_iter(differ.map(|(at, old, new)| Change::new(at, old, new)));
         if changes.is_empty() && follows_salt(host) && host.asked().applying {

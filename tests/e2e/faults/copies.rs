@@ -31,7 +31,10 @@ fn a_tree_is_copied_moved_and_repaired() {
     ]);
     site.ask("mkdir -p src/css old; echo 1 > src/css/a; touch src/b.bak current; ln -s css src/l");
     site.apply().succeeds();
-    assert_eq!(site.ask("cat out/www/l/a out/deep/copy/l/a | xargs; ls out/www | xargs"), "1 1\ncss l");
+    assert_eq!(
+        site.ask("cat out/www/l/a out/deep/copy/l/a | xargs; ls out/www | xargs"),
+        "1 1\ncss l"
+    );
     assert_eq!(site.ask("test -d new -a -f former -a ! -e old; stat -c %Y stamp"), "1000");
     site.run("plan --detailed-exitcode").succeeds();
     site.ask("echo 2 > out/www/css/a; touch out/www/stray");

@@ -72,10 +72,12 @@ mod as_root {
         let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 laptop";
         let user = resource("user", "user.present", "demo").with("require: [group]");
         let group = resource("group", "group.present", "crew").spec("gid: 4321");
-        let authorized = |kind| resource("key", kind, key).spec("user: demo").with("require: [user]");
+        let authorized =
+            |kind| resource("key", kind, key).spec("user: demo").with("require: [user]");
         let site = site_with(&[
             group.clone(),
-            user.clone().spec("groups: [crew], password: $6$salt$hash, fullname: De Mo, maxdays: 9"),
+            user.clone()
+                .spec("groups: [crew], password: $6$salt$hash, fullname: De Mo, maxdays: 9"),
             authorized("ssh_auth.present").spec("options: ['command=\"a b\"']"),
             command("who", "id -Gn > who")
                 .spec("runas: demo, cwd: /home/demo, creates: /home/demo/who")
@@ -88,7 +90,11 @@ mod as_root {
             machine.ask("cd ~demo; cat who .ssh/authorized_keys; stat -c '%U %a' .ssh/*"),
             format!("demo crew\ncommand=\"a b\" {key}\ndemo 600")
         );
-        site.declare(&[group.clone(), user.clone().spec("groups: []"), authorized("ssh_auth.absent")]);
+        site.declare(&[
+            group.clone(),
+            user.clone().spec("groups: []"),
+            authorized("ssh_auth.absent"),
+        ]);
         machine.converge();
         assert_eq!(machine.ask("id -Gn demo; cat ~demo/.ssh/authorized_keys"), "demo");
         site.declare(&[group, user.spec("uid: 4999")]);
@@ -117,8 +123,13 @@ mod as_root {
         );
         machine.ask("install script /etc/init.d/demo");
         machine.converge();
-        machine.ask("test -e /run/demo -a -e /etc/rc3.d/S*demo; grep -q 7.*db.example /etc/hosts; demo");
-        assert_eq!(machine.ask("domainname; tail -1 /etc/sysctl.conf"), "demo\nkernel.domainname = demo");
+        machine.ask(
+            "test -e /run/demo -a -e /etc/rc3.d/S*demo; grep -q 7.*db.example /etc/hosts; demo",
+        );
+        assert_eq!(
+            machine.ask("domainname; tail -1 /etc/sysctl.conf"),
+            "demo\nkernel.domainname = demo"
+        );
         site.declare(&[resource("service", "service.dead", "demo").spec("enable: false")]);
         machine.converge();
         machine.ask("test ! -e /run/demo -a -e /etc/rc3.d/K*demo");

@@ -96,7 +96,9 @@ impl Function for Run {
             return Err(Problem::new(format!("the command exited with code {code}\n{stdout}")));
         }
         let value = match name {
-            "cmd.run_all" => json!({ "pid": pid, "retcode": code, "stdout": stdout, "stderr": stderr }),
+            "cmd.run_all" => {
+                json!({ "pid": pid, "retcode": code, "stdout": stdout, "stderr": stderr })
+            }
             "cmd.retcode" => code.into(),
             "cmd.run_stderr" => stderr.into(),
             _ => stdout.into(),

@@ -29,7 +29,9 @@ impl Function for Look {
             ("file.directory_exists", _) => is(NodeType::Directory).into(),
             (_, None) => return Err(Problem::new(format!("`{path}` does not exist"))),
             ("file.read", _) => host.read_text(path)?.into(),
-            ("file.readdir", _) => [vec![".".into(), "..".into()], host.entries(path)?].concat().into(),
+            ("file.readdir", _) => {
+                [vec![".".into(), "..".into()], host.entries(path)?].concat().into()
+            }
             ("file.get_mode", Some(found)) => format!("{:04o}", found.mode).into(),
             ("file.get_uid", Some(found)) => found.uid.into(),
             (_, Some(found)) => found.gid.into(),
@@ -70,7 +72,8 @@ pub struct Hash {
 
 impl Function for Hash {
     fn call(&self, host: &Writer) -> Result<Returned> {
-        checksum::of_file(host, &self.path, self.form.as_deref().unwrap_or("sha256")).map(Returned::new)
+        checksum::of_file(host, &self.path, self.form.as_deref().unwrap_or("sha256"))
+            .map(Returned::new)
     }
 }
 
