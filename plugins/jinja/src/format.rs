@@ -73,8 +73,10 @@ impl Spec {
                 let character = value.int()?.try_into().ok().and_then(char::from_u32);
                 self.write_number(false, "", &character.unwrap_or('\u{fffd}').to_string(), 0)
             }
-            (Value::Int(_) | Value::Bool(_), None | Some('b' | 'd' | 'n' | 'o' | 'x' | 'X')) => {
-                self.write_int(value.int()?)
+            (_, None | Some('b' | 'd' | 'n' | 'o' | 'x' | 'X'))
+                if let Some(number) = value.as_whole() =>
+            {
+                self.write_int(number)
             }
             (_, None | Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'n' | '%')) => {
                 self.write_float(value.float()?)
@@ -83,7 +85,7 @@ impl Spec {
         }
     }
 
-    fn write_int(&self, number: i64) -> Result<String> {
+    fn write_int(&self, number: i128) -> Result<String> {
         let size = number.unsigned_abs();
         let (prefix, digits, group) = match self.kind {
             Some('b') => ("0b", format!("{size:b}"), 4),
@@ -225,8 +227,8 @@ fn percent_value(spec: Spec, value: &Value) -> Result<String> {
         }
         (Some(kind @ ('s' | 'r' | 'a')), _) => as_text(spec, &converted(value, kind)?),
         (Some('c'), Value::Str(_)) => as_text(spec, value),
-        (Some('d' | 'i' | 'u'), Value::Float(number)) => spec.write_int(truncate(*number)?),
-        (Some('d' | 'i' | 'u'), _) => spec.write_int(value.int()?),
+        (Some('d' | 'i' | 'u'), Value::Float(number)) => spec.write_int(truncate(*number)?.into()),
+        (Some('d' | 'i' | 'u'), _) => Spec { kind: Some('d'), ..spec }.write(value),
         _ => spec.write(value),
     }
 }

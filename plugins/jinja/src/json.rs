@@ -71,6 +71,7 @@ impl Writer<'_> {
                 let members = entries.iter().map(|(key, value)| (Some(key), value)).collect();
                 self.members(['{', '}'], members, depth)?;
             }
+            Value::Object(_) if value.as_whole().is_some() => self.output += &value.repr(),
             Value::Undefined(_) | Value::Object(_) => return Err(value.is_no_data()),
         }
         limits::allow_text(self.output.len())

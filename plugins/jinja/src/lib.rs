@@ -8,7 +8,8 @@
 //! `do` with any expression.
 //!
 //! Where this differs from Salt:
-//! - Whole numbers have 64 bits, and `bytes` are text.
+//! - Whole numbers have 128 bits, and in YAML one beyond 64 bits stays text.
+//! - `bytes` are text, and dates are in UTC.
 //! - Filters that give a generator in Python run at once, and can be read twice.
 //! - The result of `yaml`, `json` or `safe` is ordinary text: `+` never escapes HTML.
 //! - A render ends in an error after 20 million steps, or at a text of 64 MiB, a list of

@@ -18,7 +18,7 @@ pub(super) const FILTERS: Table = &[
         each(it, args, None, |it| Ok(format!("{}/{}", it.ip, it.prefix()).into()))
     }),
     ("network_size", |_, it, args| {
-        each(it, args, None, |it| Ok(i64::try_from(it.host_mask().saturating_add(1))?.into()))
+        each(it, args, None, |it| Ok(Value::whole(it.host_mask().saturating_add(1).try_into()?)))
     }),
     ("network_hosts", |_, it, args| each(it, args, None, Address::hosts)),
     ("filter_by_networks", |_, it, args| {

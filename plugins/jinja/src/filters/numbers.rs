@@ -10,7 +10,7 @@ const TO_NUMBER: Filter = |_, it, args| {
     plain(
         args,
         match it {
-            Value::Str(text) => (parse_int(text, 10).map(Value::Int))
+            Value::Str(text) => parse_int(text, 10)
                 .or_else(|| parse_float(text).map(Value::Float))
                 .unwrap_or_else(|| it.clone()),
             _ => Value::Int(it.int().or_else(|_| truncate(it.float()?))?),
@@ -22,9 +22,10 @@ pub(super) const FILTERS: Table = &[
     ("int", |_, it, args| {
         let [default, base] = args.take(["default", "base"])?;
         let base = base.int_or(10)?.try_into().unwrap_or(1);
-        let whole = it.defined()?.as_int().or_else(|| parse_int(it.as_str()?, base));
+        let whole =
+            it.defined()?.as_whole().map(Value::whole).or_else(|| parse_int(it.as_str()?, base));
         match (whole, as_float(it).filter(|number| number.is_finite())) {
-            (Some(number), _) => Ok(number.into()),
+            (Some(number), _) => Ok(number),
             (None, Some(number)) => truncate(number).map(Value::Int),
             (None, None) => Ok(default.unwrap_or(Value::Int(0))),
         }

@@ -22,7 +22,7 @@ pub(super) const TESTS: &[(&str, Test)] = &[
     ("boolean", |_, it, args| plain(args, matches!(it, Value::Bool(_)))),
     ("true", |_, it, args| plain(args, matches!(it, Value::Bool(true)))),
     ("false", |_, it, args| plain(args, matches!(it, Value::Bool(false)))),
-    ("integer", |_, it, args| plain(args, matches!(it, Value::Int(_)))),
+    ("integer", |_, it, args| plain(args, it.type_name() == "int")),
     ("float", |_, it, args| plain(args, matches!(it, Value::Float(_)))),
     ("number", |_, it, args| plain(args, it.as_float().is_some())),
     ("string", |_, it, args| plain(args, it.as_str().is_some())),

@@ -21,8 +21,8 @@ pub(super) const FILTERS: Table = &[
     ("length", LENGTH),
     ("count", LENGTH),
     ("list", |_, it, args| plain(args, it.iterate()?)),
-    ("first", |render, it, args| plain(args, or_empty(render, it.iterate()?.first()))),
-    ("last", |render, it, args| plain(args, or_empty(render, it.iterate()?.last()))),
+    ("first", |render, it, args| plain(args, at_one_end(render, it, 0)?)),
+    ("last", |render, it, args| plain(args, at_one_end(render, it, -1)?)),
     ("join", |render, it, args| {
         let [separator, attribute] = args.take(["d", "attribute"])?;
         let part = |item| follow(render, item, &attribute, &None)?.text();
@@ -120,8 +120,11 @@ impl Seen {
     }
 }
 
-fn or_empty(render: &Render, item: Option<&Value>) -> Value {
-    item.cloned().unwrap_or_else(|| render.undefined(format_args!("the list is empty")))
+fn at_one_end(render: &Render, items: &Value, index: i64) -> Result<Value> {
+    let list = if items.as_list().is_some() { items.clone() } else { items.iterate()?.into() };
+    Ok(list
+        .item(&index.into())
+        .unwrap_or_else(|| render.undefined(format_args!("the list is empty"))))
 }
 
 fn fold_case(value: Value, keeps_case: &Option<Value>) -> Value {

@@ -128,7 +128,7 @@ fn refill(list: &List, items: Vec<Value>) -> Result<Value> {
 
 /// Allows a method with no arguments to go through the whole dict.
 fn view(dict: &Dict, args: Args) -> Result<()> {
-    args.none().and(limits::spend(dict.len()))
+    args.none().and(limits::spend_items(dict.len()))
 }
 
 pub(crate) fn pairs(dict: &Dict) -> Vec<Value> {

@@ -30,7 +30,7 @@ impl Render<'_> {
                 Ok(Kind::Joiner(separator.str_or(", ")?.into(), Cell::new(false)).into())
             },
             "raise" => |args| Err(Problem::new(&*args.one("msg")?.text()?)),
-            "ifelse" => if_else,
+            "ifelse" => return Ok(Kind::SaltFunction("match.ifelse".into()).into()),
             "lipsum" => |_| fail!("`lipsum` is not supported"),
             "show_full_context" => |_| fail!("`show_full_context` is not supported"),
             _ => return Ok(self.undefined(format_args!("`{name}` is undefined"))),
@@ -61,13 +61,4 @@ fn range(args: Args) -> Result<Value> {
         fail!("a `range` has at most {MAX_RANGE} numbers");
     }
     limits::spend_items(items.len()).map(|()| View::Range.of(items))
-}
-
-fn if_else(mut args: Args) -> Result<Value> {
-    let wanted = args.take_named("value").unwrap_or(true.into());
-    let choices = args.unnamed()?;
-    let (pairs, [default]) = choices.as_chunks::<2>() else {
-        fail!("`ifelse` takes pairs of a test and a result, and then a default");
-    };
-    Ok(pairs.iter().find(|[test, _]| *test == wanted).map_or(default, |[_, it]| it).clone())
 }

@@ -14,6 +14,8 @@ use crate::{Dict, List, Rendered, Result, Value, methods};
 pub struct Object(pub(crate) Kind);
 
 pub(crate) enum Kind {
+    /// An `int` that needs more than 64 bits.
+    Wide(i128),
     View(View, List),
     Namespace(Dict),
     Macro(Rc<Macro>, Frame),
@@ -73,6 +75,7 @@ impl From<Kind> for Value {
 impl Object {
     pub(crate) fn type_name(&self) -> &'static str {
         match &self.0 {
+            Kind::Wide(_) => "int",
             Kind::View(View::Keys, _) => "dict_keys",
             Kind::View(View::Values, _) => "dict_values",
             Kind::View(View::Items, _) => "dict_items",

@@ -83,7 +83,7 @@ impl Cleaned {
             end = span.end_offset as usize;
             let line = line_at(span.start_offset as usize);
             let written = self.text.get(span.start_offset as usize..end).unwrap_or_default();
-            let too_large = || problem(line, "whole numbers beyond 64 bits are not supported");
+            let too_large = || problem(line, "the number is too large");
             let token = match raw {
                 Raw::TemplateData(text) => Token::Text(text),
                 Raw::VariableStart => Token::Word("{{"),
@@ -92,10 +92,10 @@ impl Cleaned {
                 Raw::BlockEnd => Token::Word("%}"),
                 Raw::Str(text) => Token::Constant(text.into()),
                 Raw::String(_) => Token::Constant(unescape(&written[1..written.len() - 1]).into()),
-                Raw::Int(number) => {
-                    Token::Constant(Value::Int(number.try_into().map_err(|_| too_large())?))
+                Raw::Int(number) => Token::Constant(Value::whole(number.into())),
+                Raw::Int128(number) => {
+                    Token::Constant(Value::whole((*number).try_into().map_err(|_| too_large())?))
                 }
-                Raw::Int128(_) => return Err(too_large()),
                 Raw::Float(number) => Token::Constant(number.into()),
                 _ => Token::Word(written),
             };

@@ -13,6 +13,9 @@ impl PartialEq for Value {
             (Self::Int(left), Self::Int(right)) => left == right,
             (Self::None, Self::None) | (Self::Undefined(_), Self::Undefined(_)) => true,
             (Self::Tuple(left), Self::Tuple(right)) if left.is_empty() => right.is_empty(),
+            _ if self.as_whole().is_some() && other.as_whole().is_some() => {
+                self.as_whole() == other.as_whole()
+            }
             _ if self.address().is_none() => {
                 self.as_float().is_some_and(|number| Some(number) == other.as_float())
             }
@@ -70,7 +73,10 @@ impl Value {
             (Self::List(left), Self::List(right)) => compare_items(&left.borrow(), &right.borrow()),
             (Self::Tuple(left), Self::Tuple(right)) => compare_items(left, right),
             _ => match (self.as_float(), other.as_float()) {
-                (Some(left), Some(right)) => Ok((left + 0.0).total_cmp(&(right + 0.0))),
+                (Some(left), Some(right)) => {
+                    let exactly = self.as_whole().zip(other.as_whole()).map(|it| it.0.cmp(&it.1));
+                    Ok(exactly.unwrap_or((left + 0.0).total_cmp(&(right + 0.0))))
+                }
                 _ => fail!("cannot compare `{}` with `{}`", self.type_name(), other.type_name()),
             },
         }

@@ -56,7 +56,7 @@ impl From<&Json> for Value {
             Json::Null => Self::None,
             Json::Bool(flag) => Self::Bool(*flag),
             Json::Number(number) => {
-                number.as_i64().map_or_else(|| number.as_f64().into(), Self::Int)
+                number.as_i128().map_or_else(|| number.as_f64().into(), Self::whole)
             }
             Json::String(text) => text.into(),
             Json::Array(items) => items.iter().collect(),
@@ -88,6 +88,8 @@ impl Value {
             Self::Dict(dict) => (dict.entries().iter())
                 .map(|(key, value)| Ok((key.json_key()?, value.to_json()?)))
                 .collect(),
+            // Its digits survive only as text.
+            Self::Object(_) if self.as_whole().is_some() => Ok(self.to_string().into()),
             Self::Undefined(_) | Self::Object(_) => Err(self.is_no_data()),
         }
     }

@@ -26,7 +26,7 @@ pub enum Value {
     None,
     /// `True` or `False`.
     Bool(bool),
-    /// An `int`. Arithmetic that leaves 64 bits is an error.
+    /// An `int`. One that needs more than 64 bits is an [`Object`].
     Int(i64),
     /// A `float`.
     Float(f64),
@@ -55,6 +55,18 @@ impl Value {
         }
         let tuple = Self::Tuple(items.into());
         sound(&tuple).map_or(Self::None, |()| tuple)
+    }
+
+    pub(crate) fn whole(number: i128) -> Self {
+        number.try_into().map_or_else(|_| Kind::Wide(number).into(), Self::Int)
+    }
+
+    pub(crate) fn as_whole(&self) -> Option<i128> {
+        if let Some(Kind::Wide(number)) = self.as_object() {
+            Some(*number)
+        } else {
+            self.as_int().map(i128::from)
+        }
     }
 
     pub(crate) fn undefined(why: impl Into<Rc<str>>) -> Self {
@@ -119,7 +131,7 @@ impl Value {
 
     /// Its number, if it is any kind of one.
     pub fn as_float(&self) -> Option<f64> {
-        if let Self::Float(number) = self { Some(*number) } else { Some(self.as_int()? as f64) }
+        if let Self::Float(number) = self { Some(*number) } else { Some(self.as_whole()? as f64) }
     }
 
     /// Itself, if it is a `dict`.
@@ -172,7 +184,8 @@ impl Value {
     }
 
     pub(crate) fn int(&self) -> Result<i64> {
-        self.as_int().ok_or_else(|| self.is_not("a whole number"))
+        let whole = self.as_whole().ok_or_else(|| self.is_not("a whole number"))?;
+        whole.try_into().map_err(|_| number::too_large())
     }
 
     pub(crate) fn float(&self) -> Result<f64> {
@@ -253,7 +266,7 @@ impl Value {
             Self::List(list) => Some(list.address()),
             Self::Dict(dict) => Some(dict.address()),
             Self::Tuple(items) if !items.is_empty() => Some(Rc::as_ptr(items).addr()),
-            Self::Object(object) => Some(Rc::as_ptr(object).addr()),
+            Self::Object(object) if self.as_whole().is_none() => Some(Rc::as_ptr(object).addr()),
             _ => None,
         }
     }

@@ -1,9 +1,9 @@
 //! Numbers to and from text, as Python has them.
 
-use crate::{Problem, Result};
+use crate::{Problem, Result, Value};
 
 pub(crate) fn too_large() -> Problem {
-    Problem::new("whole numbers beyond 64 bits are not supported")
+    Problem::new("the number is too large")
 }
 
 /// Python's `repr` of a float.
@@ -29,7 +29,7 @@ fn without_underscores(text: &str) -> Option<String> {
 }
 
 /// Python's `int(text, base)`.
-pub(crate) fn parse_int(text: &str, base: u32) -> Option<i64> {
+pub(crate) fn parse_int(text: &str, base: u32) -> Option<Value> {
     let text = text.trim().to_ascii_lowercase();
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(|(prefix, radix)| {
@@ -40,7 +40,7 @@ pub(crate) fn parse_int(text: &str, base: u32) -> Option<i64> {
         return None;
     }
     let size = i128::from_str_radix(&without_underscores(digits)?, radix).ok()?;
-    (if text.starts_with('-') { -size } else { size }).try_into().ok()
+    Some(Value::whole(if text.starts_with('-') { -size } else { size }))
 }
 
 /// Python's `float(text)`.

@@ -88,11 +88,11 @@ impl Arithmetic {
     }
 
     pub(crate) fn apply(self, left: &Value, right: &Value) -> Result<Value> {
-        use Value::{Int, List, Str, Tuple};
-        if let (Some(left), Some(right)) = (left.as_int(), right.as_int())
+        use Value::{List, Str, Tuple};
+        if let (Some(left), Some(right)) = (left.as_whole(), right.as_whole())
             && let Some(result) = self.on_whole_numbers(left, right)
         {
-            return result.map(Int).ok_or_else(too_large);
+            return result.map(Value::whole).ok_or_else(too_large);
         }
         match (self, left, right) {
             (Self::Join, ..) => join(&left.text()?, &right.text()?),
@@ -127,14 +127,14 @@ impl Arithmetic {
     }
 
     /// `None` if the result is not a whole number, and `Some(None)` if it overflows.
-    fn on_whole_numbers(self, left: i64, right: i64) -> Option<Option<i64>> {
+    fn on_whole_numbers(self, left: i128, right: i128) -> Option<Option<i128>> {
         let rounds_down = || left.wrapping_rem(right) != 0 && (left < 0) != (right < 0);
         Some(match self {
             Self::Add => left.checked_add(right),
             Self::Subtract => left.checked_sub(right),
             Self::Multiply => left.checked_mul(right),
             Self::FloorDivide if right != 0 => {
-                left.checked_div(right).map(|it| it - i64::from(rounds_down()))
+                left.checked_div(right).map(|it| it - i128::from(rounds_down()))
             }
             Self::Remainder if right != 0 => {
                 Some(left.wrapping_rem(right) + if rounds_down() { right } else { 0 })

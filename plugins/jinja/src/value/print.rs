@@ -101,6 +101,7 @@ impl<'a> Printer<'a> {
                 Ok(())
             }
             Value::Object(object) => match value.as_view() {
+                None if let Kind::Wide(number) = object.0 => self.write(&number.to_string()),
                 Some((View::Set, items)) if items.is_empty() => self.write("set()"),
                 Some((View::Set, items)) => self.items("{", &items.borrow(), "}"),
                 Some((View::Keys | View::Values | View::Items, items)) => {

@@ -31,6 +31,7 @@ impl Value {
             }
             (Self::Tuple(items), _) => items.get(position(key.as_int()?, items.len())?).cloned(),
             (Self::Str(text), _) => {
+                let _level = limits::descend().ok()?;
                 limits::spend_text(text.len()).ok()?;
                 text.chars().nth(position(key.as_int()?, text.chars().count())?).map(Self::from)
             }
@@ -69,7 +70,7 @@ impl Value {
     /// One key of such a path. In a list, it is first looked for in each dict.
     pub(crate) fn step(&self, key: &Self) -> Option<Self> {
         if let Self::List(list) = self {
-            let index = key.as_str().and_then(|text| parse_int(text, 10)).map(Self::Int);
+            let index = key.as_str().and_then(|text| parse_int(text, 10));
             let key = index.as_ref().unwrap_or(key);
             let embedded = list.to_vec().iter().find_map(|item| item.as_dict()?.get_key(key));
             return embedded.or_else(|| self.item(key));

@@ -207,7 +207,7 @@ impl Reader<'_> {
 
 /// The line and column at which `text` ends, if that is in the middle of a line.
 fn open_end(text: &str) -> Option<(usize, usize)> {
-    let last = text.rsplit('\n').next().filter(|it| !it.is_empty())?;
+    let last = text.rsplit('\n').next().filter(|it| !it.trim().is_empty())?;
     Some((text.split('\n').count(), last.chars().count()))
 }
 
@@ -224,7 +224,7 @@ fn tagged(text: &str, tag: &Tag) -> std::result::Result<Value, String> {
         "str" | "timestamp" | "python/unicode" => Some(text.into()),
         "null" => Some(Value::None),
         "bool" => plain_scalar(&text.to_lowercase()).filter(|it| matches!(it, Value::Bool(_))),
-        "int" => parse_int(text, 10).or_else(|| plain_scalar(text)?.as_int()).map(Value::Int),
+        "int" => parse_int(text, 10).or_else(|| plain_scalar(text)?.as_int().map(Value::Int)),
         "float" => parse_float(text).or_else(|| plain_scalar(text)?.as_float()).map(Value::Float),
         "binary" => decode_base64(text).map(Value::from),
         _ => return Err(unsupported(tag)),

@@ -120,7 +120,7 @@ pub(crate) fn spelling(value: &Value) -> Option<String> {
     Some(match value {
         Value::None => "null".into(),
         Value::Bool(flag) => flag.to_string(),
-        Value::Int(number) => number.to_string(),
+        _ if value.as_whole().is_some() => value.repr(),
         Value::Float(number) => match float_repr(*number) {
             text if !number.is_finite() => text.replace("inf", ".inf").replace("nan", ".nan"),
             text if text.contains('.') => text,

@@ -1,0 +1,6 @@
+id: {{ grains.id }}
+base: &base [1]
+again: *base
+text: |
+  one
+  two
