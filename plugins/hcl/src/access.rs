@@ -100,7 +100,9 @@ impl Value {
             }
             _ => return fail(format!("{} cannot be indexed", ty.noun())),
         };
-        Ok(found.sensitive_if(self.is_sensitive() || key.is_sensitive()))
+        // As in Terraform, a secret key does not mark the attribute of an object.
+        let key_marks = key.is_sensitive() && !matches!(ty, Type::Object(_));
+        Ok(found.sensitive_if(self.is_sensitive() || key_marks))
     }
 
     /// The keys and values of a known collection, as `for` sees them.

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use crate::error::{Outcome, Severity, invalid};
 use crate::syntax::{Access, BinaryOperator, For, Kind};
 use crate::{
-    Error, Expr, Name, PathStep, Problem, Result, Scope, Traversal, Type, Value, functions, limits,
-    operators,
+    Error, Expr, Name, Origin, PathStep, Problem, Result, Scope, Traversal, Type, Value, functions,
+    limits, operators,
 };
 
 impl Expr {
@@ -234,10 +234,10 @@ impl Evaluator<'_> {
             return invalid(format!("only a constant is allowed here, not a call of `{name}`"));
         };
         let name = name.strip_prefix("core::").unwrap_or(name);
-        if matches!(name, "try" | "can") && !expands {
+        let is_fallible = matches!(name, "try" | "can");
+        if is_fallible && !expands {
             return self.fallible(name, arguments);
         }
-        let function = functions::find(name)?;
         let mut values = self.values(arguments)?;
         if expands && let Some(last) = values.pop() {
             if last.is_unknown() && !last.ty().is_primitive() {
@@ -248,7 +248,11 @@ impl Evaluator<'_> {
             };
             values.extend(items.iter().map(|it| it.clone().sensitive_if(last.is_sensitive())));
         }
-        function.call(values, scope, self.run)
+        if is_fallible {
+            let literals = values.into_iter().map(|it| Expr::literal(it, &Origin::default()));
+            return self.fallible(name, &literals.collect::<Vec<_>>());
+        }
+        functions::find(name)?.call(values, scope, self.run)
     }
 
     /// `try` and `can`. A value with an unknown in it might yet fail, so it decides nothing.
@@ -284,22 +288,8 @@ impl Evaluator<'_> {
     /// `&&` and `||`
     #[inline(never)]
     fn logic(&mut self, operator: BinaryOperator, left: &Expr, right: &Expr) -> Outcome {
-        let deciding = operator == BinaryOperator::Or;
-        let as_bool = |value: Value, expr| {
-            operators::operand(&value, &Type::Bool, operator.as_str()).map_err(blame(expr))
-        };
-        let left = as_bool(self.value(left)?, left)?;
-        let right = self.attempt(right)?.and_then(|it| as_bool(it, right));
-        let sensitive = left.is_sensitive() || right.as_ref().is_ok_and(Value::is_sensitive);
-        let result = match (left.as_bool(), right.map(|it| it.as_bool())) {
-            (Some(left), _) if left == deciding => Some(deciding),
-            (_, Ok(Some(right))) if right == deciding => Some(deciding),
-            (Some(_), right) => right?,
-            (None, _) => None,
-        };
-        Ok(result
-            .map_or_else(|| Value::unknown_not_null(Type::Bool), Value::from)
-            .sensitive_if(sensitive))
+        let sides = [self.attempt(left)?, self.attempt(right)?];
+        operators::logic(operator, sides)
     }
 
     #[inline(never)]
@@ -469,6 +459,7 @@ fn choose(test: &Value, arms: &[Value; 2]) -> Outcome {
     };
     let value = match test.as_bool() {
         Some(truth) => arms[usize::from(!truth)].convert(&shared).map_err(Error::recoverable)?,
+        None if arms[0].as_number().is_some() && arms[0] == arms[1] => arms[0].clone(),
         None if arms.iter().all(Value::is_null) => Value::null(shared),
         None if arms.iter().all(operators::is_never_null) => Value::unknown_not_null(shared),
         None => Value::unknown(shared),

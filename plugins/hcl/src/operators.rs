@@ -1,7 +1,8 @@
 //! Operators, on values that have been evaluated.
 
+use crate::error::{Outcome, invalid};
 use crate::syntax::{BinaryOperator, UnaryOperator};
-use crate::{Data, Problem, Result, Type, Unknown, Value, fail};
+use crate::{Data, Error, Problem, Result, Type, Unknown, Value, fail};
 
 pub fn unary_type(operator: UnaryOperator) -> Type {
     if operator == UnaryOperator::Not { Type::Bool } else { Type::Number }
@@ -12,7 +13,7 @@ pub fn binary_type(operator: BinaryOperator) -> Type {
     if matches!(operator, Plus | Minus | Mul | Div | Mod) { Type::Number } else { Type::Bool }
 }
 
-pub fn operand(value: &Value, ty: &Type, operator: &str) -> Result<Value> {
+fn operand(value: &Value, ty: &Type, operator: &str) -> Result<Value> {
     if value.is_null() {
         return fail(format!("`{operator}` cannot take null"));
     }
@@ -27,6 +28,37 @@ pub fn unary(operator: UnaryOperator, value: &Value) -> Result<Value> {
         _ => Value::unknown_not_null(ty),
     };
     Ok(result.sensitive_if(value.is_sensitive()))
+}
+
+/// `&&` and `||`. When one side decides, the other may have failed. Null counts as false, though
+/// it cannot be the reason for `||` to be false.
+#[inline(never)]
+pub fn logic(operator: BinaryOperator, sides: [Outcome; 2]) -> Outcome {
+    let (deciding, name) = (operator == BinaryOperator::Or, operator.as_str());
+    let mut truths = [None; 2];
+    for (truth, side) in truths.iter_mut().zip(&sides) {
+        *truth = match side {
+            Ok(value) if value.is_null() => Some(false),
+            Ok(value) => operand(value, &Type::Bool, name).map_err(Error::recoverable)?.as_bool(),
+            Err(_) => None,
+        };
+    }
+    let sensitive = sides.iter().flatten().any(Value::is_sensitive);
+    if truths.contains(&Some(deciding)) {
+        return Ok(Value::from(deciding).sensitive_if(sensitive));
+    }
+    let [left, right] = sides;
+    let left = left?;
+    let known_right =
+        if left.is_unknown() { None } else { Some(right?) }.filter(|it| !it.is_unknown());
+    let result = match known_right {
+        Some(right) if left.is_null() || right.is_null() => {
+            return invalid(format!("`{name}` cannot take null"));
+        }
+        Some(_) => (!deciding).into(),
+        None => Value::unknown_not_null(Type::Bool),
+    };
+    Ok(result.sensitive_if(sensitive))
 }
 
 /// Any operator but `&&` and `||`.

@@ -2,7 +2,7 @@
 
 use super::Shape::{Any, Bool, Nullable};
 use super::{Call, Function, Marks, Unknowns, convert, function};
-use crate::error::{Outcome, invalid};
+use crate::error::Outcome;
 use crate::{Type, Value};
 
 const fn transparent(name: &'static str, body: fn(&Call<'_>) -> Outcome) -> Function {
@@ -17,10 +17,7 @@ pub const ALL: &[Function] = &[
         .marks(Marks::All),
     transparent("nonsensitive", |call| Ok(call[0].unmarked())),
     transparent("sensitive", |call| Ok(call[0].clone().sensitive())),
-    transparent("tobool", |call| match call[0].as_str() {
-        Some("1" | "0") => invalid(r#"the string is not "true" or "false""#),
-        _ => convert(&call[0], &Type::Bool),
-    }),
+    transparent("tobool", |call| convert(&call[0], &Type::Bool)),
     transparent("tolist", |call| convert(&call[0], &Type::list(Type::Any))),
     transparent("tomap", |call| convert(&call[0], &Type::map(Type::Any))),
     transparent("tonumber", |call| convert(&call[0], &Type::Number)),
@@ -29,8 +26,9 @@ pub const ALL: &[Function] = &[
 ];
 
 fn is_sensitive(call: &Call<'_>) -> Outcome {
-    Ok(match call[0].is_sensitive() {
-        false if call[0].is_unknown() => Value::unknown(Type::Bool),
-        sensitive => sensitive.into(),
+    Ok(if call[0].is_unknown() {
+        Value::unknown(Type::Bool)
+    } else {
+        call[0].is_sensitive().into()
     })
 }

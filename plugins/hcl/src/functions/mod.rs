@@ -10,6 +10,9 @@ mod files;
 mod format;
 mod glob;
 mod huffman;
+// The file is shared, and not its crate, because that one needs the SDK.
+#[path = "../../../manifests/src/loose.rs"]
+mod loose;
 mod maps;
 mod network;
 mod numbers;

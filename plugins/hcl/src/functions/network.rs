@@ -136,8 +136,8 @@ fn subnets(call: &Call<'_>) -> Outcome {
     let (mut free, mut all) = (Some(network.first), Vec::new());
     for at in 1..call.arguments.len() {
         let bits = Some(call.integer(at)?)
-            .filter(|it| *it > 0)
-            .or_invalid("a subnet needs at least one more bit")?;
+            .filter(|it| (1..=32).contains(it))
+            .or_invalid("a subnet takes from 1 to 32 more bits")?;
         let mut subnet = network.extended(bits)?;
         let first = free
             .and_then(|it| it.checked_next_multiple_of(subnet.hosts() + 1))

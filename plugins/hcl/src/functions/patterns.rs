@@ -41,6 +41,12 @@ pub fn compile(pattern: &str) -> Outcome<Rc<Regex>> {
 
 /// Escapes what is plain text to Go and syntax to Rust, and spells out Unicode classes.
 fn translate(pattern: &str) -> Outcome<String> {
+    let has_case = |it: char| !it.is_ascii() && (it.is_lowercase() || it.is_uppercase());
+    let folds =
+        |flags: &str| flags.chars().take_while(char::is_ascii_alphabetic).any(|it| it == 'i');
+    if pattern.contains(has_case) && pattern.split("(?").skip(1).any(folds) {
+        return unsupported("`(?i)` with letters outside ASCII");
+    }
     let (mut out, mut rest) = (String::new(), pattern);
     // Inside `[ ]`: where the class stands in a range.
     let mut class: Option<Range> = None;
@@ -130,6 +136,17 @@ fn escape(text: &str, in_class: bool, out: &mut String) -> Outcome<usize> {
         ('x', Some(digits)) => {
             *out += &format!(r"\x{{{digits}}}");
             return Ok(digits.len() + 3);
+        }
+        ('0'..='7', _) => {
+            let length = text.chars().take(3).take_while(|it| it.is_digit(8)).count();
+            let code = u32::from_str_radix(&text[..length], 8)
+                .ok()
+                .filter(|_| length > 1 || letter == '0');
+            *out += &format!(
+                r"\x{{{:x}}}",
+                code.or_invalid("a pattern cannot refer to its own groups")?
+            );
+            return Ok(length);
         }
         ('u' | 'U', _) => return invalid(r"the pattern is not valid: write `\x{…}` for `\u`"),
         ('<' | '>', _) => out.push(letter),

@@ -6,14 +6,23 @@ use num_bigint::BigInt;
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::encodings::from_base64;
-use super::{OrInvalid, convert, patterns, time};
+use super::{OrInvalid, convert, loose, patterns, time};
 use crate::error::{Outcome, invalid};
 use crate::{Number, Type, Value, limits};
 
 pub fn read(text: &str) -> Outcome {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let mut reader =
-        Reader { parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0 };
+    document(text, std::convert::identity).or_else(|error| {
+        let tightened = loose::can_tighten(text).then(|| loose::tighten(text));
+        document(&tightened.filter(|it| it != text).ok_or(error)?, loose::restore)
+    })
+}
+
+fn document(text: &str, restore: fn(String) -> String) -> Outcome {
+    let last_line =
+        (text.split('\n').count(), text.rsplit('\n').next().unwrap_or_default().trim_start());
+    let parser = Parser::new_from_str(text);
+    let mut reader = Reader { parser, last_line, restore, anchors: HashMap::new(), copied: 0 };
     reader.next()?;
     if !matches!(reader.next()?, Event::DocumentStart(_)) {
         return invalid("the text holds no document");
@@ -28,6 +37,9 @@ pub fn read(text: &str) -> Outcome {
 
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    /// The number and the text of the line that no line break ends.
+    last_line: (usize, &'a str),
+    restore: fn(String) -> String,
     anchors: HashMap<usize, Value>,
     /// The weight of all that aliases have stood for.
     copied: usize,
@@ -45,6 +57,19 @@ fn tag_name(tag: Option<&Tag>) -> Outcome<&str> {
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Outcome<Event<'a>> {
         match self.parser.next_event().or_invalid("the text ends too soon")? {
+            Ok((Event::Scalar(text, style, anchor, tag), span)) => {
+                let (mut text, (number, last)) =
+                    ((self.restore)(text.into_owned()), self.last_line);
+                // The parser ends a block with a line break even where the text has none.
+                if matches!(style, ScalarStyle::Literal | ScalarStyle::Folded)
+                    && span.end.line() >= number
+                    && !last.is_empty()
+                    && text.strip_suffix('\n').is_some_and(|it| it.ends_with(last))
+                {
+                    text.pop();
+                }
+                Ok(Event::Scalar(text.into(), style, anchor, tag))
+            }
             Ok((event, _)) => Ok(event),
             Err(error) => invalid(format!("line {}: {}", error.marker().line(), error.info())),
         }
@@ -97,11 +122,7 @@ impl<'a> Reader<'a> {
             let value = self.node(event, depth)?;
             match key.as_str().or_invalid("a key cannot be null")? {
                 "<<" => {
-                    for merged in value.items().unwrap_or(std::slice::from_ref(&value)) {
-                        pairs.extend(
-                            merged.fields().or_invalid("only mappings can be merged")?.clone(),
-                        );
-                    }
+                    pairs.extend(value.fields().or_invalid("only a mapping can be merged")?.clone())
                 }
                 key => pairs.push((key.into(), value)),
             }
@@ -112,9 +133,7 @@ impl<'a> Reader<'a> {
 fn scalar(text: &str, style: ScalarStyle, tag: &str) -> Outcome {
     let may_be_typed =
         text.chars().next().is_none_or(|it| it.is_ascii_digit() || "+-.~yYnNtTfFoO".contains(it));
-    if tag == "str"
-        || may_be_typed && matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted)
-    {
+    if tag == "str" || may_be_typed && style != ScalarStyle::Plain {
         return Ok(text.into());
     }
     let value = match (text, tag) {

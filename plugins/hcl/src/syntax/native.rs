@@ -245,6 +245,11 @@ impl Lowering<'_> {
             let problem = |message| Err(self.source.problem(span(operator).start, message));
             accesses.push(match operator.value() {
                 GetAttr(name) => fixed(Step::Attribute(Name::from(name.as_str()))),
+                LegacyIndex(_)
+                    if rest.first().is_some_and(|it| matches!(it.value(), LegacyIndex(_))) =>
+                {
+                    return problem("two indexes in a row need brackets, as in `[0][1]`");
+                }
                 LegacyIndex(index) => fixed(Step::Index(i64::try_from(*index.value())?.into())),
                 Index(key) => {
                     let key = self.expr(key)?;

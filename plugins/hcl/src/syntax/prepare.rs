@@ -106,7 +106,7 @@ impl<'a> Scanner<'a> {
             }
             '<' if rest.starts_with("<<") => self.heredoc(),
             '0'..='9' => self.number(),
-            '-' => self.at += 1,
+            '-' => self.minus(joins_lines),
             _ => {
                 let word = word(rest);
                 self.at += word.len().max(1);
@@ -120,6 +120,18 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok(())
+    }
+
+    /// After a closing bracket, `hcl-edit` would take a negative key on the next line as a subtraction.
+    fn minus(&mut self, joins_lines: bool) {
+        let before = self.out[..self.at].trim_ascii_end();
+        let line_break = self.out[before.len()..self.at].iter().position(|it| *it == b'\n');
+        if let (false, Some(b']' | b')' | b'}'), Some(_)) = (joins_lines, before.last(), line_break)
+        {
+            let end = before.len();
+            self.out[end] = b',';
+        }
+        self.at += 1;
     }
 
     /// Tells a loop from an attribute or a block that is named `for`.
