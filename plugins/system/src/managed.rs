@@ -12,6 +12,8 @@ use crate::obstacle::{self, Place};
 
 /// A larger file is shown by its size and digest, and never enters the sandbox.
 const MAX_DIFF_BYTES: u64 = 5 << 20;
+/// In `contents`, this plus a byte is a character that stands for the byte.
+const RAW_BYTES: u32 = 0x10_FE00;
 
 /// A file with given contents, owner and mode. A symlink is followed, and stays.
 #[derive(Spec)]
@@ -50,7 +52,7 @@ pub struct Managed {
 
 /// Where contents are.
 enum Body<'a> {
-    Text(String),
+    Bytes(Vec<u8>),
     File(&'a str, u64),
 }
 
@@ -62,9 +64,10 @@ struct Contents<'a> {
 
 impl<'a> Contents<'a> {
     fn of_text(text: String) -> Self {
-        let nibbles = Sha256::digest(&text).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        let bytes = bytes_of(text);
+        let nibbles = Sha256::digest(&bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
         let digest = nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect();
-        Self { body: Body::Text(text), digest }
+        Self { body: Body::Bytes(bytes), digest }
     }
 
     fn of_file(host: &Reader, path: &'a str, found: &Metadata) -> Result<Self> {
@@ -84,7 +87,7 @@ impl<'a> Contents<'a> {
 
     fn size(&self) -> u64 {
         match &self.body {
-            Body::Text(text) => text.len() as u64,
+            Body::Bytes(bytes) => bytes.len() as u64,
             Body::File(_, size) => *size,
         }
     }
@@ -93,7 +96,7 @@ impl<'a> Contents<'a> {
     fn text(&self, host: &Reader) -> Option<String> {
         let text = match &self.body {
             _ if self.size() > MAX_DIFF_BYTES => None,
-            Body::Text(text) => Some(text.clone()),
+            Body::Bytes(bytes) => String::from_utf8(bytes.clone()).ok(),
             // The operator may have set the limit on whole reads lower, which costs only the diff.
             Body::File(path, _) => host.read_text(path).ok().flatten(),
         };
@@ -103,6 +106,26 @@ impl<'a> Contents<'a> {
     fn summary(&self) -> String {
         format!("{} bytes, sha256 {}", self.size(), self.digest)
     }
+}
+
+fn bytes_of(text: String) -> Vec<u8> {
+    let raw = |it: char| u8::try_from(u32::from(it).checked_sub(RAW_BYTES)?).ok();
+    if text.is_ascii() {
+        return text.into_bytes();
+    }
+    let mut bytes = Vec::with_capacity(text.len());
+    for character in text.chars() {
+        match raw(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
+}
+
+/// With this option, modes are those of `open` and `mkdir`: masked, and no drift afterwards.
+fn umask(host: &Reader) -> Option<u32> {
+    host.option("umask")?.as_u64()?.try_into().ok()
 }
 
 impl Managed {
@@ -175,6 +198,9 @@ impl Module for Managed {
     fn plan(&self, host: &Reader) -> Result<Plan> {
         let (found, clearing) = self.place().survey(host)?;
         let mut changes = self.wanted().changes(host, found.as_ref())?;
+        if found.is_some() && umask(host).is_some() {
+            changes.retain(|change| change.field != "/mode");
+        }
         if let Some(source) = &self.source
             && host.dependencies_unapplied()
             && host.stat(source)?.is_none()
@@ -188,7 +214,9 @@ impl Module for Managed {
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        let set = self.wanted().resolve(host)?;
+        let masked = |mode: Option<u32>| mode.map(|bits| bits & !umask(host).unwrap_or(0));
+        let mut set = self.wanted().resolve(host)?;
+        set.mode = masked(set.mode);
         let found = self.place().clear(host)?;
         let (_, new) = self.compare(host, found.as_ref())?;
         if self.makedirs && found.is_none() {
@@ -196,11 +224,11 @@ impl Module for Managed {
             let mode = attributes::parse_mode(self.dir_mode.as_ref(), "/dir_mode")?;
             host.make_parents_with(
                 &self.name,
-                Attributes { mode: mode.or(inherited.mode), ..set },
+                Attributes { mode: masked(mode).or(inherited.mode), ..set },
             )?;
         }
         match new.map(|new| new.body) {
-            Some(Body::Text(text)) => host.write_with(&self.name, text, set),
+            Some(Body::Bytes(bytes)) => host.write_with(&self.name, bytes, set),
             Some(Body::File(source, _)) => host.copy(source, &self.name, set),
             None => host.set_attributes(&self.name, set),
         }
