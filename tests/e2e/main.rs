@@ -31,3 +31,4 @@ mod sandbox;
 mod secrets;
 mod sources;
 mod support;
+mod terraform;

@@ -19,9 +19,16 @@ struct Claimed {
     schema: Schema,
 }
 
-pub fn find(source: &Source, kind: &str) -> Result<Option<Rc<dyn ResourceType>>> {
-    let claimed = |json| Claimed { kind: kind.into(), schema: schema_of(&json, 0) };
-    Ok(source.schema(kind)?.map(|json| Rc::new(claimed(json)) as _))
+/// A type's name can have no dot, so `dns_record` is the kind `dns.record` too.
+pub fn find(source: &Source, name: &str) -> Result<Option<Rc<dyn ResourceType>>> {
+    let dotted =
+        name.match_indices('_').map(|(at, _)| format!("{}.{}", &name[..at], &name[at + 1..]));
+    for kind in [name.to_owned()].into_iter().chain(dotted) {
+        if let Some(json) = source.schema(&kind)? {
+            return Ok(Some(Rc::new(Claimed { kind, schema: schema_of(&json, 0) })));
+        }
+    }
+    Ok(None)
 }
 
 fn type_of(json: &Json) -> Type {
