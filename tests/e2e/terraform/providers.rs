@@ -122,10 +122,10 @@ output "seen" { value = [nonsensitive(random_password.a.result), null_resource.a
         );
         json!({"mode": "managed", "type": of, "name": "a", "provider": provider, "instances": instances})
     };
-    let null = |key: u8| json!({"index_key": key, "attributes": {"id": format!("7{key}"), "triggers": {"a": "b"}}});
+    let held = |key: u8| json!({"index_key": key, "attributes": {"id": format!("7{key}"), "triggers": {"a": "b"}}});
     let password = json!([{"attributes": {"length": 4, "result": "k3pt"}, "dependencies": ["null_resource.a"]}]);
     let blocks =
-        [block("random_password", password), block("null_resource", json!([null(0), null(1)]))];
+        [block("random_password", password), block("null_resource", json!([held(0), held(1)]))];
     site.write("terraform.tfstate", json!({"version": 4, "resources": blocks}).to_string());
     site.run(APPLY).succeeds();
     assert_eq!(output(&site, "seen"), json!(["k3pt", "71"]));
