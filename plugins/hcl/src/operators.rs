@@ -73,8 +73,9 @@ pub fn binary(operator: BinaryOperator, left: &Value, right: &Value) -> Result<V
             (Some(left), Some(right)) => match operator {
                 Less => (left < right).into(),
                 Greater => (left > right).into(),
-                LessEq => (left < right || left == right).into(),
-                GreaterEq => (left > right || left == right).into(),
+                // Numbers that differ in precision can be equal without being the same.
+                LessEq => (left.cmp(right).is_lt() || left == right).into(),
+                GreaterEq => (left.cmp(right).is_gt() || left == right).into(),
                 Plus => left.plus(right)?.into(),
                 Minus => left.plus(&right.negated())?.into(),
                 Mul => left.times(right)?.into(),

@@ -18,6 +18,8 @@ pub const ALL: &[Function] = &[
 ];
 
 const MAX_CACHED: usize = 256;
+/// Each one is spelled out from a pass over all of Unicode.
+const MAX_UNICODE_CLASSES: usize = 64;
 
 thread_local! {
     static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default();
@@ -41,6 +43,9 @@ pub fn compile(pattern: &str) -> Outcome<Rc<Regex>> {
 
 /// Escapes what is plain text to Go and syntax to Rust, and spells out Unicode classes.
 fn translate(pattern: &str) -> Outcome<String> {
+    if pattern.matches(r"\p").chain(pattern.matches(r"\P")).count() > MAX_UNICODE_CLASSES {
+        return Err(limits::exceeded("the pattern", MAX_UNICODE_CLASSES, "Unicode classes"));
+    }
     let has_case = |it: char| !it.is_ascii() && (it.is_lowercase() || it.is_uppercase());
     let folds =
         |flags: &str| flags.chars().take_while(char::is_ascii_alphabetic).any(|it| it == 'i');
