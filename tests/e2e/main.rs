@@ -33,3 +33,4 @@ mod sandbox;
 mod secrets;
 mod sources;
 mod support;
+mod terraform;

@@ -1,13 +1,15 @@
-//! The evaluator.
+//! The evaluator. Rare or large cases are kept out of line, so that recursion takes little stack.
+
+mod loops;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crate::error::{Outcome, Severity, invalid};
-use crate::syntax::{Access, BinaryOperator, For, Kind};
+use crate::syntax::{Access, BinaryOperator, Kind};
 use crate::{
-    Error, Expr, Name, PathStep, Problem, Result, Scope, Traversal, Type, Value, functions, limits,
-    operators,
+    Error, Expr, Name, Origin, PathStep, Problem, Result, Scope, Traversal, Type, Value, functions,
+    limits, operators,
 };
 
 impl Expr {
@@ -234,10 +236,10 @@ impl Evaluator<'_> {
             return invalid(format!("only a constant is allowed here, not a call of `{name}`"));
         };
         let name = name.strip_prefix("core::").unwrap_or(name);
-        if matches!(name, "try" | "can") && !expands {
+        let is_fallible = matches!(name, "try" | "can");
+        if is_fallible && !expands {
             return self.fallible(name, arguments);
         }
-        let function = functions::find(name)?;
         let mut values = self.values(arguments)?;
         if expands && let Some(last) = values.pop() {
             if last.is_unknown() && !last.ty().is_primitive() {
@@ -248,7 +250,11 @@ impl Evaluator<'_> {
             };
             values.extend(items.iter().map(|it| it.clone().sensitive_if(last.is_sensitive())));
         }
-        function.call(values, scope, self.run)
+        if is_fallible {
+            let literals = values.into_iter().map(|it| Expr::literal(it, &Origin::default()));
+            return self.fallible(name, &literals.collect::<Vec<_>>());
+        }
+        functions::find(name)?.call(values, scope, self.run)
     }
 
     /// `try` and `can`. A value with an unknown in it might yet fail, so it decides nothing.
@@ -284,22 +290,8 @@ impl Evaluator<'_> {
     /// `&&` and `||`
     #[inline(never)]
     fn logic(&mut self, operator: BinaryOperator, left: &Expr, right: &Expr) -> Outcome {
-        let deciding = operator == BinaryOperator::Or;
-        let as_bool = |value: Value, expr| {
-            operators::operand(&value, &Type::Bool, operator.as_str()).map_err(blame(expr))
-        };
-        let left = as_bool(self.value(left)?, left)?;
-        let right = self.attempt(right)?.and_then(|it| as_bool(it, right));
-        let sensitive = left.is_sensitive() || right.as_ref().is_ok_and(Value::is_sensitive);
-        let result = match (left.as_bool(), right.map(|it| it.as_bool())) {
-            (Some(left), _) if left == deciding => Some(deciding),
-            (_, Ok(Some(right))) if right == deciding => Some(deciding),
-            (Some(_), right) => right?,
-            (None, _) => None,
-        };
-        Ok(result
-            .map_or_else(|| Value::unknown_not_null(Type::Bool), Value::from)
-            .sensitive_if(sensitive))
+        let sides = [self.attempt(left)?, self.attempt(right)?];
+        operators::logic(operator, sides)
     }
 
     #[inline(never)]
@@ -314,113 +306,9 @@ impl Evaluator<'_> {
     }
 
     #[inline(never)]
-    fn for_each(&mut self, each: &For) -> Outcome {
-        let collection = required(
-            &self.value(&each.collection)?,
-            &Type::Any,
-            "what `for` goes through",
-            &each.collection,
-        )?;
-        let Some(entries) = collection.unmarked().entries() else {
-            if collection.ty().is_primitive() {
-                let message = format!("`for` cannot go through {}", collection.ty().noun());
-                return Err(Error::recoverable(each.collection.problem(message)));
-            }
-            return Ok(Value::unknown(Type::Any).sensitive_if(collection.is_sensitive()));
-        };
-        self.run.spend(entries.len())?;
-        let mut made = Made { sensitive: collection.is_sensitive(), ..Made::default() };
-        for (key, value) in entries {
-            let outer = self.names.len();
-            self.names.extend(each.key_name.clone().map(|name| (name, key)));
-            self.names.push((each.value_name.clone(), value));
-            let turn = self.turn(each, &mut made);
-            self.names.truncate(outer);
-            // The elements of a sensitive collection are not marked inside the loop.
-            turn.map_err(|it| {
-                if collection.is_sensitive() && it.severity != Severity::Fatal {
-                    it.hidden("the `for` failed")
-                } else {
-                    it
-                }
-            })?;
-        }
-        Ok(made.finish(each))
-    }
-
-    fn turn(&mut self, each: &For, made: &mut Made) -> Outcome<()> {
-        if let Some(condition) = &each.condition {
-            let wanted =
-                required(&self.value(condition)?, &Type::Bool, "the condition", condition)?;
-            made.note(&wanted);
-            if wanted.as_bool() != Some(true) {
-                return Ok(());
-            }
-        }
-        let key = match &each.key {
-            Some(expr) => Some((required(&self.value(expr)?, &Type::String, "a key", expr)?, expr)),
-            None => None,
-        };
-        if let Some((key, _)) = &key {
-            made.note(key);
-            if key.is_unknown() {
-                return Ok(());
-            }
-        }
-        let value = self.value(&each.value)?;
-        made.weight += value.weight() + key.as_ref().map_or(0, |it| it.0.weight());
-        limits::check_weight(made.weight)?;
-        let Some((key, expr)) = key else {
-            made.items.push(value);
-            return Ok(());
-        };
-        let group = made.groups.entry(key.as_str().unwrap_or_default().into()).or_default();
-        if !each.groups && !group.is_empty() {
-            let problem = expr
-                .problem(format!("two elements have the key {}", key.sensitive_if(made.sensitive)));
-            return Err(Error::recoverable(
-                problem.hint("put `...` after the value to group them"),
-            ));
-        }
-        group.push(value);
-        Ok(())
-    }
-
-    #[inline(never)]
     fn template(&mut self, parts: &[Expr]) -> Outcome {
         let text = |part| required(&self.value(part)?, &Type::String, "a part of a template", part);
         joined(&parts.iter().map(text).collect::<Outcome<Vec<_>>>()?)
-    }
-}
-
-/// What a `for` has made so far.
-#[derive(Default)]
-struct Made {
-    items: Vec<Value>,
-    groups: BTreeMap<Name, Vec<Value>>,
-    weight: usize,
-    unknown: bool,
-    sensitive: bool,
-}
-
-impl Made {
-    /// Takes note of a value that decides the shape of the result.
-    fn note(&mut self, value: &Value) {
-        self.unknown |= value.is_unknown();
-        self.sensitive |= value.is_sensitive();
-    }
-
-    fn finish(self, each: &For) -> Value {
-        let groups = self.groups.into_iter();
-        let value = match each.key {
-            _ if self.unknown => Value::unknown(Type::Any),
-            None => Value::tuple(self.items),
-            Some(_) if each.groups => {
-                Value::object(groups.map(|(key, all)| (key, Value::tuple(all))))
-            }
-            Some(_) => Value::object(groups.filter_map(|(key, mut all)| Some((key, all.pop()?)))),
-        };
-        value.sensitive_if(self.sensitive)
     }
 }
 
@@ -469,6 +357,7 @@ fn choose(test: &Value, arms: &[Value; 2]) -> Outcome {
     };
     let value = match test.as_bool() {
         Some(truth) => arms[usize::from(!truth)].convert(&shared).map_err(Error::recoverable)?,
+        None if arms[0].as_number().is_some() && arms[0] == arms[1] => arms[0].clone(),
         None if arms.iter().all(Value::is_null) => Value::null(shared),
         None if arms.iter().all(operators::is_never_null) => Value::unknown_not_null(shared),
         None => Value::unknown(shared),
