@@ -77,11 +77,14 @@ impl App {
             None => path.canonicalize().context(|| format!("cannot open `{}`", path.display()))?,
         };
         if !is_fetched(&folder) && !folder.is_dir() {
-            return Err(Failure::usage(
-                Problem::new(format!("`{}` is a file, not a stack's folder", path.display())).hint(
-                    "name its folder, or use `-f` to add its resources to the stack `default`",
-                ),
-            ));
+            let hint = match path.extension().is_some_and(|it| it == "tgz") {
+                true => {
+                    "for a packed chart, name its folder with `--generator helm --var chart=FILE`"
+                }
+                false => "name its folder, or use `-f` to add its resources to the stack `default`",
+            };
+            let problem = format!("`{}` is a file, not a stack's folder", path.display());
+            return Err(Failure::usage(Problem::new(problem).hint(hint)));
         }
         let recursive = args.source.recursive || self.config.recursive == Some(true);
         let files = inputs::manifest_files(&args.source.files, recursive)?;
@@ -128,6 +131,16 @@ pub struct Session {
 
 impl Session {
     pub fn start(app: &App, args: &RunArgs, root: Option<Root>) -> Outcome<Self> {
+        let secrets = &args.source.loading.secrets;
+        let is_repeat = |(at, it): &(usize, &(String, String))| {
+            secrets[..*at].iter().any(|other| other.0 == it.0 && other.1 != it.1)
+        };
+        if let Some((_, (name, _))) = secrets.iter().enumerate().find(is_repeat) {
+            let problem = Problem::new(format!("the secret `{name}` is given twice"));
+            return Err(Failure::usage(
+                problem.hint("put several files in a folder, and give that"),
+            ));
+        }
         let mut session = Self::with_own_section(app, args, root)?;
         // Only now, as the section may hold a filter's key.
         if let Some(root) = &mut session.root {

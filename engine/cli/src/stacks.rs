@@ -168,6 +168,18 @@ pub fn refuse_twin(
     Ok(())
 }
 
+/// A destroy of a stack that does not exist must not pass for that of one from the same folder.
+pub fn refuse_mistaken_destroy(home: &Home, name: &str, folder: &Path) -> Result<()> {
+    let mut others = applied_from(home, folder)?;
+    others.retain(|it| home.info(it).ok().flatten().is_some_and(|info| info.resources > 0));
+    if others.is_empty() {
+        ui::note(&format!("`{}` has no record of a stack `{name}`", home.root().display()));
+        return Ok(());
+    }
+    Err(Problem::new(format!("the stack `{name}` has not been applied"))
+        .hint(format!("from there came `{}`; choose one with `--stack`", others.join("`, `"))))
+}
+
 /// Tells of stacks that this new one may really be.
 pub fn mention_relatives(home: &Home, name: &str, folder: &Path, is_chosen: bool) -> Result<()> {
     // One folder has many workspaces, environments or releases, and each is a stack.

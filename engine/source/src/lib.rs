@@ -26,7 +26,7 @@ mod web;
 
 pub use access::{Access, Login};
 pub use checkout::remote_of;
-pub use directory::Directory;
+pub use directory::{Directory, repository_of};
 pub use fetcher::Fetcher;
 pub use location::Location;
 pub use logins::User;

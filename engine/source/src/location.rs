@@ -38,6 +38,10 @@ impl Location {
         let is_url = after_scheme > 0 || url.split_once(':').is_some_and(|it| has_user(it.0));
         let has_revision = !query.is_empty() && Path::new(url).join(".git").exists();
         let remote = if is_url && !source.exists() {
+            if source.to_string_lossy().contains('#') {
+                let problem = Problem::new("a git URL cannot have a `#`");
+                return Err(problem.hint("name a branch, a tag or a commit with `?ref=`"));
+            }
             Remote::parse(url)?
         } else if is_bare(Path::new(url)) || has_revision || revision.or(path).is_some() {
             let path = Path::new(url).canonicalize().or_else(|_| std::path::absolute(url))?;

@@ -160,3 +160,16 @@ fn a_chart_with_encrypted_values_is_sensitive_whole_and_fails_discreetly() {
     site.write("chart/templates/a.yaml", fail);
     repository.discreetly(render).exits(1).says("bad password (sensitive) or (sensitive)");
 }
+
+#[test]
+fn values_from_another_checkout_are_as_sensitive_as_the_stacks_own() {
+    let repository = Repository::new(ATTRIBUTES);
+    let site = &repository.site;
+    site.write("secret-values.yaml", "word: canary-1\n");
+    site.write("../chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n");
+    site.write("../chart/templates/map.yaml", config_map("word", "{{ .Values.word }}"));
+    let rendered = repository.discreetly("render ../chart --values secret-values.yaml");
+    rendered.succeeds().says("(sensitive)").never_says("canary");
+    site.run("render --secret gitcrypt=a --secret gitcrypt=b").exits(64).says("given twice");
+    site.run("render https://git.example.test/shop.git#main").exits(1).says("`?ref=`");
+}

@@ -202,6 +202,7 @@ fn what_to_destroy(
         let from = stacks::source_of(source, None)?;
         let folder = to_path(from.folder.as_deref().unwrap_or_default());
         if app.home.info(&name)?.is_none() {
+            stacks::refuse_mistaken_destroy(&app.home, &name, &folder)?;
             let is_chosen = source.tool.env.is_some() || source.tool.name.is_some();
             stacks::mention_relatives(&app.home, &name, &folder, is_chosen)?;
         }

@@ -77,6 +77,10 @@ pub fn change(
 ) -> Outcome {
     let (verb, yes) = (if destroys { "destroy" } else { "apply" }, args.yes);
     if !yes && !ui::can_ask() {
+        if !destroys && args.source.files.is_empty() {
+            // A path that is mistyped is the first thing to hear of.
+            app.root(&args)?;
+        }
         return Err(Problem::new(format!(
             "`{verb}` asks first, and there is no terminal; nothing was changed"
         ))

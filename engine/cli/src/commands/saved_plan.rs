@@ -104,6 +104,7 @@ pub fn apply(
     let loading = std::mem::take(&mut given.source.loading);
     args.policies.extend(std::mem::take(&mut given.policies).iter().map(|it| absolute(it)));
     args.source.loading.plugins.extend(loading.plugins.iter().map(|it| absolute(it)));
+    args.source.loading.secrets.retain(|old| loading.secrets.iter().all(|new| new.0 != old.0));
     args.source.loading.secrets.extend(
         loading
             .secrets

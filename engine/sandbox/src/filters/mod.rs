@@ -13,8 +13,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use saltern_model::protocol::filter::FilterRequest;
 use saltern_model::protocol::manifest::{self, matches};
-use saltern_model::{Context, Limits, Problem, Result, from_path};
-use saltern_source::Tree;
+use saltern_model::{Context, Limits, Problem, Result, from_path, is_fetched, to_path};
+use saltern_source::{Tree, repository_of};
 use serde_json::Value;
 
 use crate::Plugin;
@@ -91,11 +91,25 @@ impl Filters {
     /// What the file at `path`, which messages call `name`, really holds.
     pub fn apply(&self, path: &Path, name: &str, stored: Vec<u8>) -> Result<Filtered> {
         let Some(claim) = self.claim(path, name, &stored)? else {
-            return Ok(Filtered { bytes: stored, is_sensitive: false });
+            return Ok(Filtered { bytes: stored, is_sensitive: self.is_sensitive_elsewhere(path) });
         };
         let bytes =
             if claim.needs_rewriting { self.rewrite(&claim, name, &stored)? } else { stored };
         Ok(Filtered { bytes, is_sensitive: claim.is_sensitive() })
+    }
+
+    /// Whether a file outside the source is a sensitive one of another checkout, which git has
+    /// unlocked.
+    fn is_sensitive_elsewhere(&self, path: &Path) -> bool {
+        if is_fetched(path) || self.tree.as_ref().is_some_and(|tree| tree.locate(path).is_some()) {
+            return false;
+        }
+        let Ok(path) = path.canonicalize() else { return false };
+        let Some(top) = repository_of(&path) else { return false };
+        let inside = from_path(path.strip_prefix(top).unwrap_or(&path));
+        let read = |file: &str| std::fs::read(top.join(to_path(file))).ok();
+        let attribute = Attributes::default().filter_of(&inside, read);
+        self.all.iter().any(|it| it.role.sensitive && it.is_named_by(attribute.as_deref()))
     }
 
     /// The claim on an open file, of which only the start is read.
@@ -121,21 +135,20 @@ impl Filters {
         let Some((tree, inside)) = located else {
             return recognising.map_or(Ok(None), |it| Err(it.out_of_reach(&format!("`{name}`"))));
         };
-        let path = from_path(inside);
+        let (file, path) = (path, from_path(inside));
         // Git too passes over a file of attributes that it cannot read.
         let read = |file: &str| tree.read(tree.top(), file).ok().flatten();
         let attribute = self.attributes.lock().filter_of(&path, read);
-        let is_named = |filter: &&Filter| {
-            attribute.iter().any(|value| filter.role.attributes.iter().any(|it| matches(it, value)))
-        };
-        let Some(filter) = recognising.or_else(|| self.all.iter().find(is_named)) else {
+        let named = || self.all.iter().find(|it| it.is_named_by(attribute.as_deref()));
+        let Some(filter) = recognising.or_else(named) else {
             return Ok(None);
         };
         let needs_rewriting = recognising.is_some() || filter.role.magic.is_empty();
         if !needs_rewriting && self.warned_of.lock().insert(path.clone()) {
             // In a checkout, git's own filter has done the work. Elsewhere, it was stored so.
             let entries = tree.entries(tree.top(), ".")?;
-            if entries.iter().all(|(name, _)| name != ".git") {
+            let is_checked_out = !is_fetched(file) && repository_of(file).is_some();
+            if !is_checked_out && entries.iter().all(|(name, _)| name != ".git") {
                 let plugin = &filter.plugin.manifest().name;
                 tracing::warn!("`{path}` is marked for `{plugin}`, but is stored as it is");
             }
@@ -176,9 +189,13 @@ pub fn unnamed() -> Problem {
 }
 
 impl Filter {
+    fn is_named_by(&self, attribute: Option<&str>) -> bool {
+        attribute.is_some_and(|value| self.role.attributes.iter().any(|it| matches(it, value)))
+    }
+
     fn out_of_reach(&self, file: &str) -> Problem {
         let name = &self.plugin.manifest().name;
         Problem::new(format!("{file} needs the filter `{name}`, and is not in the stack's source"))
-            .hint("filters and their keys serve only the stack's own files, and never a download")
+            .hint("filters and their keys serve only the stack's own files: not another repository's, and not a download")
     }
 }
