@@ -17,7 +17,8 @@ const SELECTION: &str = ".terraform/environment";
 const LONGEST_NAME: usize = 48;
 
 pub fn is_module(folder: &Path) -> bool {
-    let is_its = |name: &str| name.ends_with(".tf") || name.ends_with(".tf.json");
+    let is_its =
+        |name: &str| [".tf", ".tofu"].iter().any(|it| name.trim_end_matches(".json").ends_with(it));
     let mut entries = folder.read_dir().into_iter().flatten().flatten();
     entries.any(|entry| is_its(&entry.file_name().to_string_lossy()))
 }
