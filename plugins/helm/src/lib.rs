@@ -21,13 +21,16 @@ mod params;
 mod render;
 mod repository;
 mod schema;
+mod secrecy;
 mod set;
 mod templates;
 #[cfg(test)]
 mod tests;
 mod values;
 
+use saltern_gotemplate::path;
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::generator::{Marked, Output, ResolveRequest, Resolved};
 use saltern_sdk::{Level, log};
 
 use crate::history::History;
@@ -35,33 +38,50 @@ use crate::params::Params;
 use crate::render::{Release, Rendered};
 
 #[derive(Default)]
-struct Helm;
+struct Helm {
+    /// The output `release`.
+    report: Marked,
+}
 
 impl Generator for Helm {
     fn expand(&mut self, source: &Source) -> Result<Expansion> {
-        let params = Params::read(source)?;
+        let mut params = Params::read(source)?;
         let release = Release::first(source, &params)?;
         let setting = source.setting();
         if setting.renders_only {
-            return Ok(lower::printed(render::render(source, &params, release)?, setting));
+            let mut rendered = render::render(source, &params, release)?;
+            secrecy::trace(source, &params, &mut rendered);
+            return Ok(lower::printed(rendered, setting));
         }
         let history = History::read(source, &release)?;
+        if params.as_helm && params.version.is_none() {
+            let chart = params.chart.strip_prefix("oci://").map(path::base);
+            let chart = chart.or(params.repository.as_ref().map(|_| &*params.chart));
+            params.version = chart.and_then(|it| history.version_of(it));
+        }
         let render = |revision, is_upgrade| {
             render::render(source, &params, Release { revision, is_upgrade, ..release.clone() })
         };
         // A template may print its revision, so only the deployed one can be compared.
         let deployed =
             history.deployed().map(|it| render(it, history.was_upgraded())).transpose()?;
-        let (rendered, is_new) = match deployed.filter(|it| history.is_current(it)) {
+        let (mut rendered, is_new) = match deployed.filter(|it| history.is_current(it)) {
             Some(same) => (same, false),
             None => (render(history.next(), history.deployed().is_some())?, true),
         };
         if is_new && history.is_helms() {
             warn_of_takeover(&history, &rendered, setting.allows_lookup);
         }
-        let expansion =
-            lower::release(rendered, history, is_new, params.create_namespace, setting)?;
-        Ok(Expansion { name: Self::stack_name(source)?, ..expansion })
+        secrecy::trace(source, &params, &mut rendered);
+        self.report = secrecy::report(&params, &rendered)?;
+        let output = || Output { name: "release".into(), ..Output::default() };
+        let outputs = Vec::from_iter(params.report.then(output));
+        let expansion = lower::release(rendered, history, is_new, &params, setting)?;
+        Ok(Expansion { name: Self::stack_name(source)?, outputs, ..expansion })
+    }
+
+    fn resolve(&mut self, _: &ResolveRequest) -> Result<Resolved> {
+        Ok(self.report.clone().into())
     }
 
     /// Two releases of one chart are two stacks, or each would prune the other.
