@@ -39,15 +39,13 @@ pub struct Document {
     pub hooks: Vec<String>,
     /// It may hold what `lookup` read from a Secret, or a sensitive parameter.
     pub is_sensitive: bool,
-    /// Pointers to what is made from a sensitive setting.
-    pub secret_fields: Vec<String>,
 }
 
 impl Document {
     /// An object that no file of the chart has.
     pub fn made(object: Value, origin: Origin) -> Self {
         let (path, text, hooks) = Default::default();
-        Self { path, origin, text, object, hooks, is_sensitive: false, secret_fields: Vec::new() }
+        Self { path, origin, text, object, hooks, is_sensitive: false }
     }
 }
 
@@ -80,7 +78,6 @@ pub fn of_template(file: &RenderedFile) -> Result<Vec<Document>> {
                 object: document.value,
                 hooks,
                 is_sensitive: file.is_sensitive,
-                secret_fields: Vec::new(),
             });
         }
     }
@@ -97,7 +94,6 @@ pub fn of_file(path: &str, file: &str, data: &[u8]) -> Result<Vec<Document>> {
         object: it.value,
         hooks: Vec::new(),
         is_sensitive: false,
-        secret_fields: Vec::new(),
     };
     Ok(parsed.into_iter().map(document).collect())
 }

@@ -19,9 +19,9 @@ mod lower;
 mod metadata;
 mod params;
 mod render;
+mod report;
 mod repository;
 mod schema;
-mod secrecy;
 mod set;
 mod templates;
 #[cfg(test)]
@@ -40,7 +40,7 @@ use crate::render::{Release, Rendered};
 #[derive(Default)]
 struct Helm {
     /// The output `release`.
-    report: Marked,
+    report: Value,
 }
 
 impl Generator for Helm {
@@ -49,9 +49,7 @@ impl Generator for Helm {
         let release = Release::first(source, &params)?;
         let setting = source.setting();
         if setting.renders_only {
-            let mut rendered = render::render(source, &params, release)?;
-            secrecy::trace(source, &params, &mut rendered);
-            return Ok(lower::printed(rendered, setting));
+            return Ok(lower::printed(render::render(source, &params, release)?, setting));
         }
         let history = History::read(source, &release)?;
         if params.as_helm && params.version.is_none() {
@@ -65,15 +63,16 @@ impl Generator for Helm {
         // A template may print its revision, so only the deployed one can be compared.
         let deployed =
             history.deployed().map(|it| render(it, history.was_upgraded())).transpose()?;
-        let (mut rendered, is_new) = match deployed.filter(|it| history.is_current(it)) {
+        let (rendered, is_new) = match deployed.filter(|it| history.is_current(it)) {
             Some(same) => (same, false),
             None => (render(history.next(), history.deployed().is_some())?, true),
         };
         if is_new && history.is_helms() {
             warn_of_takeover(&history, &rendered, setting.allows_lookup);
         }
-        secrecy::trace(source, &params, &mut rendered);
-        self.report = secrecy::report(&params, &rendered)?;
+        if params.report {
+            self.report = report::of(source, &params, &rendered)?;
+        }
         let output = || Output { name: "release".into(), ..Output::default() };
         let outputs = Vec::from_iter(params.report.then(output));
         let expansion = lower::release(rendered, history, is_new, &params, setting)?;
@@ -81,7 +80,7 @@ impl Generator for Helm {
     }
 
     fn resolve(&mut self, _: &ResolveRequest) -> Result<Resolved> {
-        Ok(self.report.clone().into())
+        Ok(Marked::from(self.report.clone()).into())
     }
 
     /// Two releases of one chart are two stacks, or each would prune the other.

@@ -144,20 +144,12 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn resources(&mut self, documents: impl IntoIterator<Item = Document>) -> Vec<Resource> {
         let (mut objects, mut sensitive) = (Objects::new(self.setting), Vec::new());
-        let mut secret_fields = Vec::new();
         for document in documents {
-            if !document.secret_fields.is_empty() {
-                secret_fields.push((document.object.clone(), document.secret_fields));
-            }
             sensitive.extend(document.is_sensitive.then(|| document.origin.file.clone()));
             objects.add_value(document.object, document.origin);
         }
         let Expansion { mut resources, problems, .. } = objects.take_expansion();
         self.expansion.problems.extend(problems);
-        for (object, fields) in secret_fields {
-            let resource = resources.iter_mut().find(|it| it.spec == object);
-            resource.into_iter().for_each(|it| it.sensitive.clone_from(&fields));
-        }
         for resource in resources.iter_mut().filter(|it| sensitive.contains(&it.origin.file)) {
             resource.sensitive = all_but_identity(&resource.spec);
         }

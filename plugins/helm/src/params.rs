@@ -62,7 +62,7 @@ pub struct Params {
     pub skip_hooks: bool,
     pub skip_tests: bool,
     pub skip_schema_validation: bool,
-    /// Whether any of them, apart from the values of `settings`, is never to be shown.
+    /// Whether any of them is never to be shown.
     pub is_sensitive: bool,
 }
 
@@ -77,11 +77,9 @@ impl Params {
         let mut settings = given.take("settings", "a list of names with values", |list| {
             list.as_array()?.iter().map(Setting::read).collect::<Option<Vec<_>>>()
         })?;
-        let mut marks = marked.sensitive.clone();
         for (at, setting) in settings.iter_mut().enumerate() {
             let field = format!("/settings/{at}/value");
             setting.is_sensitive = pointer::covered(&marked.sensitive, &field);
-            marks.retain(|mark| *mark != field);
         }
         Ok(Self {
             settings,
@@ -108,7 +106,7 @@ impl Params {
             skip_hooks: given.flag("skip-hooks")?,
             skip_tests: given.flag("skip-tests")?,
             skip_schema_validation: given.flag("skip-schema-validation")?,
-            is_sensitive: !marks.is_empty(),
+            is_sensitive: !marked.sensitive.is_empty(),
         })
     }
 }

@@ -126,7 +126,7 @@ pub fn given(source: &Source, params: &Params) -> Result<Map> {
 const UNREADABLE_SECRET: &str =
     "its sensitive value does not fit; a comma inside a value needs a `\\` before it";
 
-pub fn assign(all: &Map, Setting { name, value, form, .. }: &Setting) -> Result<(), String> {
+fn assign(all: &Map, Setting { name, value, form, .. }: &Setting) -> Result<(), String> {
     match form.as_str() {
         "auto" => set::apply(all, &format!("{name}={value}"), Syntax::Typed),
         "string" => set::apply(all, &format!("{name}={value}"), Syntax::Text),
