@@ -12,4 +12,4 @@ capabilities:
   declares-commands: true
   downloads: true
   reads-machine: true
-  environment: [HOME, KUBE_*, TF_VAR_*]
+  environment: [GOOGLE_CREDENTIALS, GOOGLE_PROJECT, GOOGLE_REGION, GOOGLE_ZONE, HOME, KUBE_*, TF_VAR_*]

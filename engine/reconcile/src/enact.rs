@@ -34,7 +34,9 @@ impl Turn<'_> {
             plan = self.plan(&known, None)?;
         }
         if let Some(old) = known.lineage.displaced.take().filter(|old| !old.traceless) {
-            let old = old.superseded(&change::new_attempt());
+            let mut old = old.superseded(&change::new_attempt());
+            // What was to be done before its deletion could undo its successor's work.
+            old.before_delete.retain(|_| !lingers);
             pass.roster.lock().replaced.insert(old.id.clone());
             edits.push(Edit::Put(Arc::new(old)));
         }

@@ -32,7 +32,17 @@ pub fn of_round(
             && options.targets.iter().any(|target| covered(std::slice::from_ref(key(*at)), target))
     };
     let needed = all.clone().filter(holds_target).flat_map(|at| before[at].iter().copied());
-    let wholly = reachable(before, all.clone().filter(is_named).chain(needed));
+    // A target that is not here may be in a later round, which needs what that waits for.
+    let is_here = |name: &String| {
+        round.nodes.iter().any(|it| {
+            it.is_named_by(std::slice::from_ref(name))
+                || covered(std::slice::from_ref(&it.key), name)
+        })
+    };
+    let looks_on = !round.waits_for.is_empty() && !options.targets.iter().all(is_here);
+    let awaited = round.waits_for.iter().filter(|_| looks_on).filter_map(|id| round.index.get(id));
+    let wholly =
+        reachable(before, all.clone().filter(is_named).chain(needed).chain(awaited.copied()));
     let excluded = reachable(
         &reversed(before),
         all.clone().filter(|at| round.nodes[*at].is_named_by(&options.excludes)),

@@ -155,6 +155,21 @@ impl History {
             .collect()
     }
 
+    /// A Secret that `rendered` changes, and that `lookup` might have kept as it is.
+    pub fn endangered_secret(&self, rendered: &Rendered) -> Option<String> {
+        let ((_, record), seed) = self.current.as_ref().zip(rendered.blind_seed.as_deref())?;
+        let old = objects_in(record["manifest"].as_str().into_iter())?;
+        let contents = |it: &Value| [it["data"].clone(), it["stringData"].clone()];
+        let is_changed = |new: &&Value| {
+            old.iter().any(|old| name_of(old) == name_of(new) && contents(old) != contents(new))
+        };
+        let mut secrets =
+            rendered.documents.iter().map(|it| &it.object).filter(|it| it["kind"] == "Secret");
+        let [_, _, name] =
+            name_of(secrets.find(is_changed).filter(|_| record[BLIND_SEED] != seed)?);
+        Some(name)
+    }
+
     /// Whether Helm, and not Saltern, made the deployed revision.
     pub fn is_helms(&self) -> bool {
         self.current.as_ref().is_some_and(|(_, it)| {
@@ -222,10 +237,13 @@ impl History {
             "manifest": String::from_iter(plain.map(source)),
             "hooks": Value::from_iter(documents.iter().filter(|it| !it.hooks.is_empty()).map(hook)),
             "apply_method": "ssa",
+            BLIND_SEED: rendered.blind_seed,
         })
     }
 }
 
+/// Helm drops this member when it writes a revision of its own.
+const BLIND_SEED: &str = "saltern_seed";
 const BY_US: &str = ", by Saltern";
 
 fn with(object: &Value, key: &str, value: &str) -> Value {

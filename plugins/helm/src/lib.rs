@@ -67,8 +67,14 @@ impl Generator for Helm {
             Some(same) => (same, false),
             None => (render(history.next(), history.deployed().is_some())?, true),
         };
+        if let Some(name) = history.endangered_secret(&rendered) {
+            return Err(Problem::new(format!(
+                "this would change the Secret `{name}`, and the chart's `lookup` was not allowed to read it"
+            ))
+            .hint("pass `--allow-lookup`, with which a chart keeps its passwords as it does in Helm"));
+        }
         if is_new && history.is_helms() {
-            warn_of_takeover(&history, &rendered, setting.allows_lookup);
+            warn_of_takeover(&history, &rendered);
         }
         if params.report {
             self.report = report::of(source, &params, &rendered)?;
@@ -90,19 +96,14 @@ impl Generator for Helm {
     }
 }
 
-fn warn_of_takeover(history: &History, rendered: &Rendered, allows_lookup: bool) {
+fn warn_of_takeover(history: &History, rendered: &Rendered) {
     let name = &rendered.release.name;
-    let has_secret = rendered.documents.iter().any(|it| it.object["kind"] == "Secret");
-    if has_secret && !allows_lookup {
-        let advice = "if its chart keeps passwords through `lookup`, pass `--allow-lookup`";
-        log(Level::Warn, format!("this upgrades the release `{name}`, which Helm made; {advice}"));
-    }
     let dropped = history.dropped_by(rendered).join("`, `");
     if !dropped.is_empty() {
         log(
             Level::Warn,
             format!(
-                "`{name}` no longer has `{dropped}`; what Saltern never applied, it does not delete"
+                "`{name}` no longer has `{dropped}`; any of those that this stack has not applied stays"
             ),
         );
     }

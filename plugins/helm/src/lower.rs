@@ -13,6 +13,8 @@ use crate::hooks::{self, mark};
 use crate::params::Params;
 use crate::render::Rendered;
 
+const RELEASE_MARKS: [&str; 2] = ["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"];
+
 /// As `helm template --include-crds` prints it.
 pub fn printed(rendered: Rendered, setting: &Setting) -> Expansion {
     let mut lowering = Lowering { setting, expansion: Expansion::default() };
@@ -86,6 +88,7 @@ pub fn release(
         mark(spec, "annotations", "meta.helm.sh/release-name", &name);
         mark(spec, "annotations", "meta.helm.sh/release-namespace", &namespace);
     }
+    objects.iter_mut().for_each(|it| ask(it, "adopt-if-annotated", json!(RELEASE_MARKS)));
     let mut older = lowering.resources(records.into_iter().map(made));
     if params.as_helm {
         objects.iter_mut().for_each(|it| await_as_helm(it, params.wait_for_jobs));

@@ -3,6 +3,7 @@
 use saltern_gotemplate::formats::to_json_value;
 use saltern_gotemplate::{Map, World};
 use saltern_sdk::prelude::*;
+use sha2::{Digest, Sha256};
 
 use crate::capabilities::Capabilities;
 use crate::chart::Chart;
@@ -34,6 +35,9 @@ pub struct Rendered {
     pub crds: Vec<Document>,
     /// From the templates, hooks among them, in the order in which Helm installs kinds.
     pub documents: Vec<Document>,
+    /// A template called `lookup`, which was not allowed. This then tells the stack's random values
+    /// from any others.
+    pub blind_seed: Option<String>,
 }
 
 impl Release {
@@ -93,9 +97,13 @@ pub fn render(source: &Source, params: &Params, release: Release) -> Result<Rend
 
     let setting = source.setting();
     let readable = cluster.as_ref().filter(|_| setting.allows_lookup);
+    let missed_lookup = std::cell::Cell::new(false);
     let lookup = |words: [&str; 4]| match readable {
         Some(cluster) => cluster.lookup(words).map_err(|problem| problem.message.into()),
-        None => Ok(Map::default()),
+        None => {
+            missed_lookup.set(true);
+            Ok(Map::default())
+        }
     };
     let world = World {
         seed: format!("{}/{}/{}", setting.seed, release.namespace, release.name).into(),
@@ -121,7 +129,8 @@ pub fn render(source: &Source, params: &Params, release: Release) -> Result<Rend
     documents.retain(|document| !document.hooks.iter().any(is_skipped));
     documents::sort(&mut documents);
     let (metadata, values) = (chart.metadata.to_json(), to_json_value(&own_values.into())?);
-    Ok(Rendered { release, metadata, values, notes, crds, documents })
+    let blind_seed = missed_lookup.get().then(|| format!("{:x}", Sha256::digest(&setting.seed)));
+    Ok(Rendered { release, metadata, values, notes, crds, documents, blind_seed })
 }
 
 fn gather_crds(chart: &Chart, path: &str, crds: &mut Vec<Document>) -> Result<()> {

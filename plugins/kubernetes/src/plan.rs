@@ -166,9 +166,29 @@ impl Planner<'_> {
                 && awaits_others(self.target))
     }
 
+    /// Helm takes on only an object that says that it is its release's.
+    fn check_annotated(&self, live: &Live) -> Result<()> {
+        let Target { host, manifest, .. } = self.target;
+        let names = host.option("adopt-if-annotated").and_then(Value::as_array);
+        let is_ours = self.target.memory.uid().is_some() || host.asked().take_over;
+        let differs = |name: &&str| {
+            live.whole["metadata"]["annotations"][name]
+                != manifest.whole["metadata"]["annotations"][name]
+        };
+        match names.into_iter().flatten().filter_map(Value::as_str).find(differs) {
+            Some(name) if !is_ours => Err(Problem::new(format!(
+                "`{}` exists, and by its annotation `{name}` it is not this release's",
+                self.target.id()
+            ))
+            .hint("to make it so, pass `--take-over`")),
+            _ => Ok(()),
+        }
+    }
+
     fn present(&self, live: &Live) -> Result<Plan> {
         let Target { host, manifest, .. } = self.target;
         self.target.claim(&live.metadata)?;
+        self.check_annotated(live)?;
         self.target.remember_place(Some(self.served));
         host.output("uid", &*live.metadata.uid);
         let handover = Handover::new(self.target, live);
@@ -178,7 +198,6 @@ impl Planner<'_> {
         };
         let changes = diff::objects(manifest, &live.whole, &after);
         if host.asked().replace {
-            host.note("`--replace` names it");
             return Ok(self.replace(live, changes));
         }
         let marks = |object: &Value| {

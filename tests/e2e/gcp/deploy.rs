@@ -8,7 +8,7 @@ use super::lab::*;
 use crate::support::cluster::Cluster;
 
 /// A double whose clusters are all the test API server.
-fn lab_with_server() -> (Lab, &'static Cluster) {
+pub fn lab_with_server() -> (Lab, &'static Cluster) {
     let (lab, server) = (Lab::new(), Cluster::shared());
     let settings = json!({
         "endpoint": server.url.trim_start_matches("https://"),

@@ -9,5 +9,6 @@ mod links;
 mod mistakes;
 mod ownership;
 mod storage;
+mod terraform;
 mod tour;
 mod updates;

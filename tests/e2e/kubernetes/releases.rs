@@ -185,3 +185,43 @@ fn a_nested_chart_makes_its_namespace_and_runs_its_hooks_and_its_subcharts() {
     assert_eq!(there(), [true, false, true, true]);
     assert_eq!(app.get(&format!("namespace/{}", app.namespace))["status"]["phase"], "Active");
 }
+
+#[test]
+fn a_password_that_lookup_would_keep_is_never_changed_for_want_of_the_flag() {
+    let app = chart(&[]);
+    let secret = "{{- $old := lookup \"v1\" \"Secret\" .Release.Namespace \"login\" }}
+apiVersion: v1
+kind: Secret
+metadata: { name: login }
+data:
+  password: {{ if $old }}{{ $old.data.password }}{{ else }}{{ randAlphaNum 12 | b64enc }}{{ end }}
+  mode: {{ b64enc .Values.mode }}
+";
+    app.site.write("chart/templates/login.yaml", secret);
+    let password = || app.get("secret/login")["data"]["password"].clone();
+    helm(&app, "install shop chart");
+    let first = password();
+    let apply = |flags: &str| app.run(&format!("apply chart --name shop --yes {flags}"));
+    apply("").exits(1).says("the Secret `login`").says("--allow-lookup");
+    apply("--allow-lookup --set mode=dark").succeeds();
+    apply("--set mode=dark").exits(1).says("--allow-lookup");
+    assert_eq!(password(), first);
+
+    // The stack's own random values stay the same with no `lookup`.
+    app.run("destroy chart --name shop --yes").succeeds();
+    apply("").succeeds();
+    let own = password();
+    apply("--set mode=dark").succeeds();
+    assert_eq!(password(), own);
+    app.run("destroy chart --name shpo --yes").exits(1).says("from there came `shop`");
+}
+
+#[test]
+fn an_object_that_is_not_the_releases_is_taken_only_on_request() {
+    let app = chart(&[]);
+    app.kubectl("create configmap settings --from-literal=mode=precious");
+    app.run("apply chart --name shop --yes").exits(1).says("not this release's");
+    assert_eq!(app.get("configmap/settings")["data"]["mode"], "precious");
+    app.run("apply chart --name shop --yes --take-over").succeeds();
+    assert_eq!(app.get("configmap/settings")["data"]["mode"], "live");
+}

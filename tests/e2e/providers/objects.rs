@@ -90,11 +90,7 @@ fn releases_in_the_syntax_of_version_2_share_a_namespace_and_hide_their_secrets(
     module.apply().says("2 created").says("`atomic` of `helm_release` has no effect");
     module.is_settled();
     let changed = module.run("apply -auto-approve -var round=two").succeeds();
-    changed
-        .says("data.plain")
-        .says("data.digest")
-        .never_says("of-")
-        .never_says("curlew");
+    changed.says("data.plain").says("data.digest").never_says("of-").never_says("curlew");
     assert_eq!(module.output("revision"), 2);
     assert_eq!(module.releases(&format!("{namespace}-")), "a:2 b:2");
     module.run("destroy -auto-approve").succeeds();

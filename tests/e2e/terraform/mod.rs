@@ -4,6 +4,7 @@ mod cases;
 mod graph;
 mod providers;
 mod refusals;
+mod workflow;
 
 use serde_json::Value;
 

@@ -5,6 +5,7 @@
 
 mod builtin;
 pub mod claimed;
+mod google;
 mod helm;
 mod kubectl;
 mod kubernetes;
@@ -25,6 +26,7 @@ use crate::surroundings::Surroundings;
 
 /// The providers by the last part of their source address.
 pub const ALL: &[(&str, &dyn Provider)] = &[
+    ("google", &google::Google),
     ("helm", &helm::Helm),
     ("kubectl", &kubectl::Kubectl),
     ("kubernetes", &kubernetes::Kubernetes),

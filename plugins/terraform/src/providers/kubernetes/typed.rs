@@ -95,9 +95,11 @@ fn with_pod_labels(job: Value) -> Value {
     if !member(&metadata, "labels").is_null() || labels.is_null() {
         return job;
     }
-    let names = ["job-name", "batch.kubernetes.io/job-name"].map(|it| (it, member(&metadata, "name")));
+    let names =
+        ["job-name", "batch.kubernetes.io/job-name"].map(|it| (it, member(&metadata, "name")));
     let is_named = !labels.is_unknown() && !is_on(&spec, "manualSelector");
-    let labels = if is_named { with(&labels, names).sensitive_if(labels.is_sensitive()) } else { labels };
+    let labels =
+        if is_named { with(&labels, names).sensitive_if(labels.is_sensitive()) } else { labels };
     with(&job, [("metadata", with(&metadata, [("labels", labels)]))])
 }
 

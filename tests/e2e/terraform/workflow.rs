@@ -1,0 +1,117 @@
+//! Terraform's commands, flags and prompts.
+
+use serde_json::json;
+
+use super::configured;
+use crate::support::Site;
+
+const PAGE: &str = r#"
+resource "local_file" "page" {
+  filename = "out/${terraform.workspace}"
+  content  = "page"
+}
+output "workspace" { value = terraform.workspace }
+"#;
+
+#[test]
+fn each_workspace_is_a_stack_of_its_own() {
+    let site = configured(PAGE);
+    site.run("apply -auto-approve").succeeds();
+    site.run("workspace new prod").succeeds();
+    assert_eq!(site.run("workspace list").succeeds().stdout, "  default\n* prod\n");
+    assert_eq!(site.run("output -json").succeeds().json(), json!({}));
+    site.run("apply -auto-approve").succeeds().says("1 created").never_says("rename");
+    assert_eq!(site.tree("out"), ["default", "prod"]);
+    assert_eq!(site.run("output -raw workspace").succeeds().stdout, "prod");
+    let chosen = site.start(site.command("output -raw workspace").env("TF_WORKSPACE", "default"));
+    assert_eq!(chosen.wait().succeeds().stdout, "default");
+
+    site.run("workspace select prdo").exits(1).says("did you mean `prod`");
+    site.run("workspace new ../up").exits(1).says("cannot be a workspace's name");
+    site.run("workspace delete prod").exits(1).says("selected");
+    site.run("workspace select default").succeeds();
+    site.run("workspace delete prod").exits(1).says("has 1 resource");
+    site.run("destroy -auto-approve --workspace prod").succeeds();
+    site.run("workspace delete prod").succeeds();
+    assert_eq!(site.run("workspace list").succeeds().stdout, "* default\n");
+    assert_eq!(site.tree("out"), ["default"]);
+}
+
+#[test]
+fn a_terminal_is_asked_for_a_missing_variable_and_a_saved_plan_keeps_the_answer() {
+    let site = configured(
+        "variable \"word\" { description = \"What to write\" }\n\
+         resource \"local_file\" \"page\" {\n  filename = \"page\"\n  content = var.word\n}\n",
+    );
+    site.run("validate").succeeds();
+    site.run("plan").exits(1).says("word");
+    site.run_on_terminal("plan -input=false", "unread\n").exits(1).never_says("Enter a value");
+    site.run_on_terminal("plan -out=saved", "salt marsh\n").succeeds().says("What to write");
+    site.run("apply saved").succeeds();
+    assert_eq!(site.read("page"), "salt marsh");
+    // What is on record is enough to destroy it.
+    site.run("apply -destroy -auto-approve").succeeds().says("1 deleted");
+}
+
+#[test]
+fn a_moved_folder_is_not_taken_for_a_new_stack() {
+    let site = configured("");
+    site.write(
+        "old/main.tf",
+        "resource \"terraform_data\" \"it\" {}\noutput \"id\" { value = terraform_data.it.id }\n",
+    );
+    site.run("-chdir=old apply -auto-approve").succeeds();
+    let id = site.run("-chdir=old output -raw id").succeeds().stdout;
+    site.sh("mv old new").succeeds();
+    let refusal = site.run("-chdir=new apply -auto-approve").exits(1).says("whose folder is gone");
+    let command =
+        refusal.stderr.split('`').find(|it| it.starts_with("saltern state rename")).unwrap();
+    let words = Vec::from_iter(command.split(' ').skip(1).take(5));
+    site.run(&format!("{} new", words.join(" "))).succeeds();
+    site.run("-chdir=new plan -detailed-exitcode").succeeds();
+    assert_eq!(site.run("-chdir=new output -raw id").succeeds().stdout, id);
+}
+
+#[test]
+fn state_commands_take_addresses() {
+    let text = "resource \"terraform_data\" \"a\" { count = 2 }\n\
+                resource \"terraform_data\" \"other\" { input = terraform_data.a[*].id }\n";
+    let site = configured(text);
+    site.run("apply -auto-approve").succeeds().says("3 created");
+    let list = |address: &str| site.run(&format!("state list {address}")).succeeds().stdout;
+    assert_eq!(list("terraform_data.a"), "terraform_data.a[0]\nterraform_data.a[1]\n");
+    site.run("state list terraform_data.c").exits(1).says("no resource");
+    site.run("state mv terraform_data.a terraform_data.b").succeeds();
+    site.write("main.tf", text.replace("\"a\"", "\"b\"").replace(".a[", ".b["));
+    site.run("plan -detailed-exitcode").succeeds();
+    site.run("apply -auto-approve").succeeds();
+    site.run("state rm terraform_data.b").succeeds();
+    assert_eq!(list(""), "terraform_data.other\n");
+}
+
+#[test]
+fn outputs_have_their_types_and_only_terraforms_spelling_shows_secrets() {
+    let site = configured(
+        "output \"big\" { value = toset([18446744073709551617]) }\n\
+         output \"key\" {\n  value = \"hunter-2207\"\n  sensitive = true\n}\n",
+    );
+    site.run("init -upgrade -backend=false").succeeds();
+    site.run("apply -auto-approve -lock=false").succeeds().never_says("hunter");
+    let printed = site.run("output -json").succeeds().says("18446744073709551617").json();
+    assert_eq!(printed["big"]["type"], json!(["set", "number"]));
+    assert_eq!(
+        printed["key"],
+        json!({ "sensitive": true, "type": "string", "value": "hunter-2207" })
+    );
+    for command in ["output", "output -o json", "output key", "show", "show -json"] {
+        site.run(command).succeeds().never_says("hunter");
+    }
+    site.run("plan -refresh=false").exits(64).says("--refresh");
+}
+
+#[test]
+fn only_a_generator_that_reads_variable_files_is_given_one() {
+    let site = Site::new("vars: { a: 1 }\nresources: {}\n");
+    site.write("more.tfvars", "a = 2\n");
+    site.run("plan -var-file=more.tfvars").exits(1).says("takes no `--var-file`");
+}
