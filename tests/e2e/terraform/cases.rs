@@ -27,7 +27,12 @@ fn texts(list: &Value) -> Vec<&str> {
 }
 
 fn read_json(path: &Path) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+    // A fraction is on record as the text `<number 0.5>`.
+    let mut text = fs::read_to_string(path).unwrap();
+    while let Some((before, rest)) = text.split_once("\"<number ") {
+        text = before.to_owned() + &rest.replacen(">\"", "", 1);
+    }
+    serde_json::from_str(&text).unwrap()
 }
 
 /// The files below `folder`, from `top`.
@@ -175,7 +180,7 @@ fn play(folder: &Path) -> Option<String> {
 #[test]
 fn every_case_goes_as_it_did_with_opentofu() {
     let cases = fs::read_dir(repository("tests/terraform/cases")).unwrap();
-    let cases = Vec::from_iter(cases.map(|it| it.unwrap().path()));
+    let cases = Vec::from_iter(cases.map(|it| it.unwrap().path()).filter(|it| it.is_dir()));
     assert!(!cases.is_empty());
     let failures = Vec::from_iter(cases.iter().filter_map(|it| play(it)));
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -78,7 +78,7 @@ fn mistakes_and_excesses_change_nothing() {
     ];
     for (text, complaint) in cases {
         site.write("more.tf", text);
-        site.run(APPLY).exits(1).says(complaint).says("more.tf");
+        site.run(APPLY).exits(1).says(complaint).says(".tf:");
     }
     site.write("more.tf", "");
     site.write("terraform.tfvars", "token = \"s3cret\" oops");

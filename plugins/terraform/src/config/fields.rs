@@ -156,6 +156,10 @@ pub fn traversal(expr: &Expr) -> Result<Traversal> {
 
 /// Such as `kubernetes` or `kubernetes.east`.
 pub fn provider_name(expr: &Expr) -> Result<String> {
+    // As an expression, the name of the `null` provider is a value.
+    if expr.source().split('.').next() == Some("null") {
+        return Ok(expr.source().into());
+    }
     let name = traversal(expr)?;
     match (name.steps.len(), name.name(0)) {
         (0, _) => Ok(name.root.to_string()),
