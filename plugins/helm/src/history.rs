@@ -14,7 +14,7 @@ use crate::hooks;
 use crate::render::{Release, Rendered};
 
 /// As Helm's `--history-max`.
-const KEPT_REVISIONS: usize = 10;
+const KEPT_REVISIONS: u64 = 10;
 const LARGEST_RECORD: u64 = 256 << 20;
 const LARGEST_SECRET: usize = 1 << 20;
 const MONTHS: &str = "JanFebMarAprMayJunJulAugSepOctNovDec";
@@ -114,6 +114,12 @@ impl History {
         !words.is_some_and(|it| it.starts_with("Install"))
     }
 
+    /// The deployed revision's version, if it is of the chart with this name.
+    pub fn version_of(&self, chart: &str) -> Option<String> {
+        let metadata = &self.current.as_ref()?.1["chart"]["metadata"];
+        metadata["version"].as_str().filter(|_| metadata["name"] == chart).map(Into::into)
+    }
+
     pub fn next(&self) -> u32 {
         self.revisions.last().map_or(1, |it| it.number.saturating_add(1))
     }
@@ -157,13 +163,23 @@ impl History {
     }
 
     /// The Secrets that should exist, the deployed one last. With `is_new`, that is `rendered`'s.
-    pub fn secrets(mut self, rendered: &Rendered, is_new: bool) -> Result<Vec<Value>> {
+    /// `most` of them are kept, or all if that is 0.
+    pub fn secrets(
+        mut self,
+        rendered: &Rendered,
+        is_new: bool,
+        most: Option<u64>,
+    ) -> Result<Vec<Value>> {
         let release = &rendered.release;
         if is_new {
             let labels = json!({ "owner": "helm", "name": release.name, "version": release.revision.to_string() });
             self.revisions.push(Revision::of(release.revision, labels, &self.record(rendered))?);
         }
-        let too_old = self.revisions.len().saturating_sub(KEPT_REVISIONS);
+        let kept = match most.unwrap_or(KEPT_REVISIONS) {
+            0 => usize::MAX,
+            most => most.try_into().unwrap_or(usize::MAX),
+        };
+        let too_old = self.revisions.len().saturating_sub(kept);
         let mut at = 0..;
         self.revisions.retain(|it| at.next() >= Some(too_old) || it.number == release.revision);
         self.revisions.sort_by_key(|it| it.number == release.revision);

@@ -19,6 +19,7 @@ mod lower;
 mod metadata;
 mod params;
 mod render;
+mod report;
 mod repository;
 mod schema;
 mod set;
@@ -27,7 +28,9 @@ mod templates;
 mod tests;
 mod values;
 
+use saltern_gotemplate::path;
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::generator::{Marked, Output, ResolveRequest, Resolved};
 use saltern_sdk::{Level, log};
 
 use crate::history::History;
@@ -35,17 +38,25 @@ use crate::params::Params;
 use crate::render::{Release, Rendered};
 
 #[derive(Default)]
-struct Helm;
+struct Helm {
+    /// The output `release`.
+    report: Value,
+}
 
 impl Generator for Helm {
     fn expand(&mut self, source: &Source) -> Result<Expansion> {
-        let params = Params::read(source)?;
+        let mut params = Params::read(source)?;
         let release = Release::first(source, &params)?;
         let setting = source.setting();
         if setting.renders_only {
             return Ok(lower::printed(render::render(source, &params, release)?, setting));
         }
         let history = History::read(source, &release)?;
+        if params.as_helm && params.version.is_none() {
+            let chart = params.chart.strip_prefix("oci://").map(path::base);
+            let chart = chart.or(params.repository.as_ref().map(|_| &*params.chart));
+            params.version = chart.and_then(|it| history.version_of(it));
+        }
         let render = |revision, is_upgrade| {
             render::render(source, &params, Release { revision, is_upgrade, ..release.clone() })
         };
@@ -59,9 +70,17 @@ impl Generator for Helm {
         if is_new && history.is_helms() {
             warn_of_takeover(&history, &rendered, setting.allows_lookup);
         }
-        let expansion =
-            lower::release(rendered, history, is_new, params.create_namespace, setting)?;
-        Ok(Expansion { name: Self::stack_name(source)?, ..expansion })
+        if params.report {
+            self.report = report::of(source, &params, &rendered)?;
+        }
+        let output = || Output { name: "release".into(), ..Output::default() };
+        let outputs = Vec::from_iter(params.report.then(output));
+        let expansion = lower::release(rendered, history, is_new, &params, setting)?;
+        Ok(Expansion { name: Self::stack_name(source)?, outputs, ..expansion })
+    }
+
+    fn resolve(&mut self, _: &ResolveRequest) -> Result<Resolved> {
+        Ok(Marked::from(self.report.clone()).into())
     }
 
     /// Two releases of one chart are two stacks, or each would prune the other.

@@ -10,6 +10,7 @@ use saltern_sdk::protocol::{Edge, OnRemoval, pointer};
 use crate::documents::Document;
 use crate::history::History;
 use crate::hooks::{self, mark};
+use crate::params::Params;
 use crate::render::Rendered;
 
 /// As `helm template --include-crds` prints it.
@@ -25,24 +26,31 @@ pub fn release(
     mut rendered: Rendered,
     history: History,
     is_new: bool,
-    creates_namespace: bool,
+    params: &Params,
     setting: &Setting,
 ) -> Result<Expansion> {
     let expansion = Expansion { prunes_after_success: true, ..Expansion::default() };
     let mut lowering = Lowering { setting, expansion };
-    let records = history.secrets(&rendered, is_new)?;
+    let records = history.secrets(&rendered, is_new, params.max_history)?;
     let (name, namespace) = (rendered.release.name.clone(), rendered.release.namespace.clone());
     let origin = Origin::new("Chart.yaml", 0);
     let made = |object| Document::made(object, origin.clone());
 
-    let home =
+    let mut home =
         json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } });
+    if params.as_helm {
+        mark(&mut home, "labels", "name", &namespace);
+    }
     let is_home = |it: &Document| {
         it.object["kind"] == "Namespace" && it.object["metadata"]["name"] == *namespace
     };
-    let home = (creates_namespace && !rendered.documents.iter().any(is_home)).then(|| made(home));
+    let home =
+        (params.create_namespace && !rendered.documents.iter().any(is_home)).then(|| made(home));
     let mut ground = lowering.resources(home.into_iter().chain(std::mem::take(&mut rendered.crds)));
     ground.iter_mut().for_each(|it| it.lifecycle.on_removal = OnRemoval::Keep);
+    if params.as_helm {
+        ground.iter_mut().for_each(|it| ask(it, "only-create", true));
+    }
 
     // A hook is done once for each content, so a run that failed later on does not repeat it.
     let mut content = DefaultHasher::new();
@@ -79,6 +87,10 @@ pub fn release(
         mark(spec, "annotations", "meta.helm.sh/release-namespace", &namespace);
     }
     let mut older = lowering.resources(records.into_iter().map(made));
+    if params.as_helm {
+        objects.iter_mut().for_each(|it| await_as_helm(it, params.wait_for_jobs));
+        objects.iter_mut().chain(&mut older).for_each(|it| ask(it, "adopt-quietly", true));
+    }
     let deployed = Vec::from_iter(older.pop());
 
     let singly = |steps: Vec<Resource>| steps.into_iter().map(|step| vec![step]);
@@ -87,6 +99,25 @@ pub fn release(
     let stages = stages.chain(singly(after)).chain([deployed, older]).chain(singly(before_delete));
     lowering.expansion.resources = in_turn(stages);
     Ok(lowering.expansion)
+}
+
+/// Sets an option of the `kubernetes` plugin.
+fn ask(resource: &mut Resource, option: &str, value: impl Into<Value>) {
+    resource.handling.options.insert(option.into(), value.into());
+}
+
+/// Helm waits for a load balancer's address, but for no custom resource, and for a Job only if asked.
+fn await_as_helm(resource: &mut Resource, waits_for_jobs: bool) {
+    match resource.kind.split_once('/') {
+        Some(("core", "Service")) if resource.spec["spec"]["type"] == "LoadBalancer" => {
+            if resource.spec["spec"]["externalIPs"][0].is_null() {
+                ask(resource, "awaits", json!({ "address": true }));
+            }
+        }
+        Some(("batch", "Job")) if waits_for_jobs => {}
+        Some(("core" | "apps" | "apiextensions.k8s.io", _)) => {}
+        _ => ask(resource, "ready-at-once", true),
+    }
 }
 
 /// Each stage waits for the one before. Between two large ones, the edges that the host implies

@@ -1,15 +1,21 @@
 //! The generator's parameters.
 
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::Object;
+use saltern_sdk::protocol::{Object, pointer};
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 22] = [
     "chart",
     "repository",
     "version",
     "name",
     "value-files",
     "values",
+    "value-texts",
+    "settings",
+    "max-history",
+    "as-helm",
+    "wait-for-jobs",
+    "report",
     "set",
     "set-string",
     "set-json",
@@ -22,6 +28,17 @@ const NAMES: [&str; 16] = [
     "skip-schema-validation",
 ];
 
+/// One of `settings`: a `--set` whose name and value are apart, so that only the value is secret.
+#[derive(Clone)]
+pub struct Setting {
+    pub name: String,
+    pub value: String,
+    /// `auto`, `string` or `literal`.
+    pub form: String,
+    pub is_sensitive: bool,
+}
+
+#[derive(Clone)]
 pub struct Params {
     pub chart: String,
     pub repository: Option<String>,
@@ -29,6 +46,12 @@ pub struct Params {
     pub name: Option<String>,
     pub value_files: Vec<String>,
     pub values: Object,
+    pub value_texts: Vec<String>,
+    pub settings: Vec<Setting>,
+    pub max_history: Option<u64>,
+    pub as_helm: bool,
+    pub wait_for_jobs: bool,
+    pub report: bool,
     pub set: Vec<String>,
     pub set_string: Vec<String>,
     pub set_json: Vec<String>,
@@ -51,7 +74,22 @@ impl Params {
         }
         let marked = source.marked_params();
         let given = Given(&marked.value);
+        let mut settings = given.take("settings", "a list of names with values", |list| {
+            list.as_array()?.iter().map(Setting::read).collect::<Option<Vec<_>>>()
+        })?;
+        for (at, setting) in settings.iter_mut().enumerate() {
+            let field = format!("/settings/{at}/value");
+            setting.is_sensitive = pointer::covered(&marked.sensitive, &field);
+        }
         Ok(Self {
+            settings,
+            value_texts: given.texts("value-texts")?,
+            max_history: given.take("max-history", "a whole number", |it| {
+                it.as_u64().or_else(|| it.as_str()?.parse().ok()).map(Some)
+            })?,
+            as_helm: given.flag("as-helm")?,
+            wait_for_jobs: given.flag("wait-for-jobs")?,
+            report: given.flag("report")?,
             chart: given.text("chart")?.unwrap_or_else(|| ".".into()),
             repository: given.text("repository")?,
             version: given.text("version")?,
@@ -70,6 +108,14 @@ impl Params {
             skip_schema_validation: given.flag("skip-schema-validation")?,
             is_sensitive: !marked.sensitive.is_empty(),
         })
+    }
+}
+
+impl Setting {
+    fn read(item: &Value) -> Option<Self> {
+        let text = |key: &str| item[key].as_str().map(String::from);
+        let form = text("type").unwrap_or_else(|| "auto".into());
+        Some(Self { name: text("name")?, value: text("value")?, form, is_sensitive: false })
     }
 }
 

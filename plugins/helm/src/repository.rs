@@ -19,15 +19,22 @@ pub fn load(source: &Source, params: &Params) -> Result<Chart> {
     let packed = match (&params.repository, chart.strip_prefix("oci://")) {
         (Some(repository), _) => loader.in_repository(repository, chart, version)?,
         (None, Some(reference)) => loader.in_registry(reference, version)?,
-        _ if params.version.is_some() => {
-            return Err(Problem::new("`version` needs a `repository`, or an `oci://` chart"));
-        }
         _ if is_web(chart) => {
             loader.download(&Download::File { url: chart.into(), sha256: None }, &public(chart))?
         }
-        _ => return loader.local(chart, 0),
+        _ => return of_version(loader.local(chart, 0)?, version),
     };
-    complete(packed)
+    let is_chosen = params.repository.is_some() || chart.starts_with("oci://");
+    of_version(complete(packed)?, if is_chosen { "" } else { version })
+}
+
+/// A folder or an archive has one version, which can only be checked.
+fn of_version(chart: Chart, wanted: &str) -> Result<Chart> {
+    let (name, found) = (&chart.metadata.name, chart.metadata.text("version"));
+    if wanted.is_empty() || Range::admits(wanted, found) {
+        return Ok(chart);
+    }
+    Err(Problem::new(format!("the chart `{name}` has the version {found}, and not `{wanted}`")))
 }
 
 /// As in Helm, an archive must bring its dependencies with it.

@@ -64,7 +64,7 @@ fn host() -> FakeHost {
 }
 
 fn outcome(host: &mut FakeHost, params: Value) -> String {
-    host.expand(&mut Helm, params)
+    host.expand(&mut Helm::default(), params)
         .map_or_else(|problem| problem.message, |it| it.resources[0].id.clone())
 }
 

@@ -7,7 +7,7 @@ use saltern_sdk::protocol::calls::Download;
 use saltern_sdk::protocol::text::decode_text;
 use saltern_sdk::{Problem, Result, Source, Value as Json};
 
-use crate::params::Params;
+use crate::params::{Params, Setting};
 use crate::set::{self, Syntax};
 
 /// The type of `.Values`, and of the top dot.
@@ -91,6 +91,17 @@ pub fn given(source: &Source, params: &Params) -> Result<Map> {
             .ok_or_else(|| Problem::new(format!("there is no values file `{name}`")))?;
         overlay(&all, &parse(&name, &bytes)?);
     }
+    for (at, text) in params.value_texts.iter().enumerate() {
+        let map = parse("", text.as_bytes()).map_err(|problem| {
+            let line = problem.origin.as_ref().map_or(1, |it| it.line);
+            Problem::new(format!(
+                "in line {line} of values document {}: {}",
+                at + 1,
+                problem.message
+            ))
+        })?;
+        overlay(&all, &map);
+    }
     overlay(&all, &params.values.iter().map(|(key, value)| (key, from_json(value))).collect());
     for (syntax, flag, settings) in [
         (Syntax::Json, "set-json", &params.set_json),
@@ -102,5 +113,28 @@ pub fn given(source: &Source, params: &Params) -> Result<Map> {
                 .map_err(|why| Problem::new(format!("bad `--{flag}`: {why}")))?;
         }
     }
+    for setting in &params.settings {
+        assign(&all, setting).map_err(|why| {
+            // What follows a comma is read as another key, which the reason would quote.
+            let why = if setting.is_sensitive { UNREADABLE_SECRET } else { &why };
+            Problem::new(format!("cannot set `{}`: {why}", setting.name))
+        })?;
+    }
     Ok(all)
+}
+
+const UNREADABLE_SECRET: &str =
+    "its sensitive value does not fit; a comma inside a value needs a `\\` before it";
+
+fn assign(all: &Map, Setting { name, value, form, .. }: &Setting) -> Result<(), String> {
+    match form.as_str() {
+        "auto" => set::apply(all, &format!("{name}={value}"), Syntax::Typed),
+        "string" => set::apply(all, &format!("{name}={value}"), Syntax::Text),
+        "literal" => {
+            let read = first_document("", format!("value: {value}").as_bytes());
+            all.insert(name, from_json(&read.map_err(|it| it.message)?["value"]));
+            Ok(())
+        }
+        _ => Err(format!("its type is `{form}`, and not `auto`, `string` or `literal`")),
+    }
 }

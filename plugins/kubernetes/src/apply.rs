@@ -7,12 +7,14 @@ use saltern_sdk::protocol::connection::Reach;
 use saltern_sdk::protocol::state::Readiness;
 
 use crate::api::{Mode, parse};
+use crate::awaited::Awaited;
 use crate::discovery::{self, Served};
 use crate::handover::Handover;
 use crate::live::Partial;
 use crate::manifest::{items, text};
+use crate::options::Flag;
 use crate::target::Target;
-use crate::{plan, readiness};
+use crate::{plan, readiness, report};
 
 /// What an apply can wait for. The guest has no clock, so it counts its tries in the token.
 #[derive(Clone, Copy)]
@@ -29,6 +31,8 @@ const QUIET: Wait = Wait { name: "quiet", tries: Some(8) };
 pub const WEBHOOK: Wait = Wait { name: "webhook", tries: Some(36) };
 const ESTABLISHED: Wait = Wait { name: "established", tries: Some(36) };
 pub const GONE: Wait = Wait { name: "gone", tries: None };
+
+const AWAITED: Wait = Wait { name: "awaited", tries: None };
 
 /// Pauses double from 50 ms, this many times.
 const DOUBLINGS: u32 = 5;
@@ -70,12 +74,19 @@ pub fn apply(target: &Target<'_>, host: &Writer) -> Result<()> {
     if ESTABLISHED.tries_so_far(host).is_some() {
         return await_definition(target, &served, host);
     }
+    if AWAITED.tries_so_far(host).is_some() {
+        return finish(target, &served, host);
+    }
     let (route, body) = (target.route(&served), target.body(&served)?);
     let (live, mode) =
         (if is_plain { None } else { route.get(host)? }, Mode::Write(host.attempt()));
     let answer = match &live {
         Some(live) if live.metadata.is_terminating() => {
             return GONE.or_fail(host, Problem::new(live.metadata.lingering()));
+        }
+        Some(live) if target.is_unowned() => {
+            host.output("uid", &*live.metadata.uid);
+            return settle(target, &served, host);
         }
         Some(live) => {
             target.claim(&live.metadata)?;
@@ -103,11 +114,37 @@ pub fn apply(target: &Target<'_>, host: &Writer) -> Result<()> {
     target.remember_place(Some(&served));
     target.remember_object(&applied);
     target.remember_match(target.fingerprint(), &applied.stamp());
-    if manifest.is_definition() {
+    settle(target, &served, host)
+}
+
+fn settle(target: &Target<'_>, served: &Served, host: &Writer) -> Result<()> {
+    if target.manifest.is_definition() {
         // Also after an update: the server takes a moment to check objects by the new schema.
         return ESTABLISHED.or_fail(host, Problem::new("it is not established yet"));
     }
-    Ok(())
+    finish(target, served, host)
+}
+
+/// Waits for what the options ask, and reports the object as it then is.
+fn finish(target: &Target<'_>, served: &Served, host: &Writer) -> Result<()> {
+    let awaited = Awaited::of(host)?;
+    if awaited.seconds.is_none() && !Flag::Report.is_set(host) {
+        return Ok(());
+    }
+    let Some(live) = target.route(served).get(host)? else {
+        return Err(Problem::new("it was deleted as soon as it was applied"));
+    };
+    report::output(target, &live.whole);
+    let (Some(seconds), Some(lack)) = (awaited.seconds, awaited.lacking(&live.whole)?) else {
+        return Ok(());
+    };
+    // The doubling pauses add up to one of the longest, which is 1.6 seconds.
+    let tries = DOUBLINGS + seconds.saturating_mul(5) / 8;
+    let problem = match AWAITED.tries_so_far(host).is_some_and(|it| it >= tries) {
+        true => format!("after {seconds} seconds, {lack}"),
+        false => lack,
+    };
+    Wait { tries: Some(tries), ..AWAITED }.or_fail(host, Problem::new(problem))
 }
 
 /// A definition is applied once objects of its kind can be.
@@ -128,5 +165,5 @@ fn await_definition(target: &Target<'_>, served: &Served, host: &Writer) -> Resu
                 .or_fail(host, Problem::new("the cluster does not list its kind yet"));
         }
     }
-    Ok(())
+    finish(target, served, host)
 }

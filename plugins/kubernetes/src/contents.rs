@@ -6,7 +6,8 @@ use saltern_sdk::prelude::*;
 use crate::api::Route;
 use crate::live::{Live, Metadata};
 use crate::manifest::{items, text};
-use crate::target::Target;
+use crate::options::Flag;
+use crate::target::{STACK, Target};
 use crate::{apply_set, discovery};
 
 const PAGE: usize = 500;
@@ -63,6 +64,10 @@ fn first_of_worth(target: &Target<'_>, route: &Route<'_>) -> Result<Option<Metad
         }
         _ => false,
     };
+    let is_spared = |it: &Metadata| match Flag::DeleteContents.is_set(target.host) {
+        true => it.annotation(STACK).is_some_and(|stack| !stacks.contains(&Some(stack))),
+        false => !is_furniture(it),
+    };
     let mut from = None;
     loop {
         let page = match route.list(target.host, None, PAGE, from.as_deref())? {
@@ -77,7 +82,7 @@ fn first_of_worth(target: &Target<'_>, route: &Route<'_>) -> Result<Option<Metad
         from = page.next();
         let mut items = page.into_items();
         let found = items
-            .find(|it| !it.is_terminating() && it.owner_references.is_empty() && !is_furniture(it));
+            .find(|it| !it.is_terminating() && it.owner_references.is_empty() && is_spared(it));
         if found.is_some() || from.is_none() {
             return Ok(found);
         }

@@ -12,7 +12,7 @@ use crate::target::{ID, Target};
 use crate::{contents, discovery, kinds, plan};
 
 pub fn delete(target: &Target<'_>, host: &Writer) -> Result<()> {
-    if target.memory.is_detached() {
+    if target.memory.is_detached() || target.is_unowned() {
         return Ok(());
     }
     if target.reach() != Reach::Open {
@@ -67,7 +67,9 @@ fn reason_to_keep(target: &Target<'_>, live: &Metadata) -> Option<String> {
     let why = match memory.uid() {
         Some(uid) if uid != live.uid => MADE_AGAIN,
         // A run died before it could learn the uid.
-        None if !target.is_marked_ours(live) => "this stack never applied it",
+        None if !target.is_marked_ours(live) && !target.is_inherited(live) => {
+            "this stack never applied it"
+        }
         // A custom kind without namespaces has a new identity under each default namespace.
         _ if target.is_marked_ours(live)
             && memory.id().is_some_and(|id| live.annotation(ID) != Some(id)) =>

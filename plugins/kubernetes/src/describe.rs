@@ -5,8 +5,10 @@ use saltern_sdk::protocol::OnRemoval;
 use saltern_sdk::protocol::connection::{Reach, Selector, secret_key};
 use saltern_sdk::protocol::pointer;
 
+use crate::awaited::Awaited;
 use crate::hook::{HOOK, Hook};
 use crate::manifest::{Manifest, text};
+use crate::options::Flag;
 use crate::target::{ID, STACK, Target};
 use crate::{kinds, secret};
 
@@ -26,6 +28,7 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
     // The call without a connection always comes first.
     if host.connection().is_none() {
         check(manifest, host.kind())?;
+        Awaited::of(host)?;
     }
     let selector = selector(manifest)?;
     let mut needs = Vec::new();
@@ -34,7 +37,7 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
     }
     needs.extend(target.own_definition_key());
     // Several steps may be about one object, and none of them owns it.
-    if Hook::of(manifest)?.is_some() {
+    if Hook::of(manifest)?.is_some() || host.observes_only() {
         return Ok(Description { needs, connection: Some(selector), ..Description::default() });
     }
     let spec = &manifest.whole["spec"];
@@ -52,12 +55,17 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
     } else {
         (None, None)
     };
-    let stays = manifest.annotation(RESOURCE_POLICY).is_some_and(says_keep)
+    let removal_note = match Flag::DeleteContents.is_set(host) {
+        true => removal_note.and_then(|it| it.split(',').next()),
+        false => removal_note,
+    };
+    let stays = target.is_unowned()
+        || manifest.annotation(RESOURCE_POLICY).is_some_and(says_keep)
         || (manifest.is_namespace() && kinds::is_system_namespace(manifest.name));
     let is_homeless =
         manifest.is_secret() && host.connection().is_some_and(|it| it.reach == Reach::Unconfigured);
     Ok(Description {
-        identity: (!is_homeless).then(|| target.in_realm(&target.id())),
+        identity: (!is_homeless && !target.is_unowned()).then(|| target.in_realm(&target.id())),
         provides: Vec::from_iter(provides),
         needs,
         connection: Some(selector),

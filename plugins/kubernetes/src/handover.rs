@@ -6,16 +6,20 @@ use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::pointer;
 
 use crate::api::{Answer, MANAGER, Mode, Route};
+use crate::apply_set::PART_OF;
 use crate::live::Live;
-use crate::manifest::{items, put, take, text};
+use crate::manifest::{LAST_APPLIED, SERVER_METADATA, items, put, take, text};
 use crate::refusal::Refusal;
-use crate::target::Target;
+use crate::target::{ID, STACK, Target};
 use crate::{field_set, kinds};
 
 /// The tools that apply whole manifests. Left with their fields, they would hold on to whatever
 /// the manifest drops.
 const PREDECESSORS: [&str; 5] =
     ["kubectl-client-side-apply", "kubectl", "kubectl-last-applied", "before-first-apply", "helm"];
+
+/// Terraform's providers go by these, or by their program's name, which ends with its version.
+const TERRAFORM: [&str; 3] = ["HashiCorp", "Terraform", "terraform-provider-"];
 
 const MOST_FIELDS_NAMED: usize = 5;
 
@@ -83,7 +87,9 @@ impl<'a> Handover<'a> {
         let manager = text(&entry["manager"]);
         // `kubectl` is also the name under which other commands of it update.
         let is_predecessor = PREDECESSORS.contains(&manager)
-            && (manager != "kubectl" || entry["operation"] == "Apply");
+            && (manager != "kubectl" || entry["operation"] == "Apply")
+            || TERRAFORM.iter().any(|it| manager.starts_with(it))
+            || self.target.host.option("former-manager").is_some_and(|it| it == manager);
         entry["subresource"].is_null()
             // A `kubectl apply` by hand would otherwise pin its fields for good.
             && ((self.adopts && is_predecessor) || manager == PREDECESSORS[0] || (manager == MANAGER && !is_our_apply(entry)))
@@ -123,7 +129,10 @@ impl<'a> Handover<'a> {
 
     /// Whether applying the manifest as it stands is all that it takes.
     pub fn is_plain(&self) -> bool {
-        !self.inherits() && self.orphaned_replicas().is_none() && self.blocked_strategy().is_none()
+        self.target.host.ignored().is_empty()
+            && !self.inherits()
+            && self.orphaned_replicas().is_none()
+            && self.blocked_strategy().is_none()
     }
 
     fn body(&self, body: &Value) -> Value {
@@ -131,7 +140,31 @@ impl<'a> Handover<'a> {
         if let Some(count) = self.orphaned_replicas() {
             put(&mut body, &["spec", "replicas"], count.clone());
         }
+        self.keep_ignored(&mut body);
         body
+    }
+
+    /// Gives the ignored fields their live values. The stack's marks stay, wherever they are.
+    fn keep_ignored(&self, body: &mut Value) {
+        let ignored = self.target.host.ignored();
+        if ignored.is_empty() {
+            return;
+        }
+        let declared = body.clone();
+        let mut live = self.live.whole.clone();
+        take(&mut live, "", "status");
+        take(&mut live, "/metadata/annotations", LAST_APPLIED);
+        SERVER_METADATA.into_iter().for_each(|key| drop(take(&mut live, "/metadata", key)));
+        for field in ignored {
+            // A Secret's body is folded.
+            let folded = pointer::below(field, "/stringData").map(|rest| format!("/data{rest}"));
+            pointer::copy_part(body, &live, folded.as_ref().unwrap_or(field));
+        }
+        for (map, key) in [("annotations", STACK), ("annotations", ID), ("labels", PART_OF)] {
+            if let Some(mark) = declared["metadata"][map].get(key) {
+                put(body, &["metadata", map, key], mark.clone());
+            }
+        }
     }
 
     /// The object as `apply` will leave it. No dry run builds on another, so each step that must

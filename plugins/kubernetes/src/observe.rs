@@ -5,8 +5,10 @@ use saltern_sdk::protocol::connection::Reach;
 use saltern_sdk::protocol::state::{Observation, Readiness};
 
 use crate::api::Route;
+use crate::awaited::Awaited;
 use crate::live::Live;
 use crate::manifest::{Manifest, text};
+use crate::options::Flag;
 use crate::target::Target;
 use crate::{discovery, plan, readiness};
 
@@ -36,6 +38,12 @@ pub fn observe(target: &Target<'_>) -> Result<Observation> {
     let live = Live::read(&response)?;
     if live.metadata.is_terminating() {
         return observed((Readiness::Waiting, live.metadata.lingering()), &live.whole);
+    }
+    if let Some(reason) = Awaited::of(host)?.lacking(&live.whole)? {
+        return observed((Readiness::Waiting, reason), &live.whole);
+    }
+    if Flag::ReadyAtOnce.is_set(host) {
+        return observed(Default::default(), &live.whole);
     }
     observed(readiness::of(manifest, &live.whole, response.header("Date")), &live.whole)
 }

@@ -10,15 +10,17 @@ use crate::describe::REPLACE;
 use crate::discovery::{self, Served};
 use crate::handover::Handover;
 use crate::live::{Live, Stamp};
-use crate::manifest::put;
+use crate::manifest::{put, take};
+use crate::options::Flag;
 use crate::refusal::Refusal;
 use crate::survey::Seen;
 use crate::target::{ID, STACK, Target};
-use crate::{apply_set, diff, secret};
+use crate::{apply_set, diff, report, secret};
 
 pub fn plan(target: &Target<'_>) -> Result<Plan> {
     let Target { host, manifest, .. } = target;
     if manifest.is_secret()
+        && !host.observes_only()
         && let Some(plan) = secret::plan_detached(target)?
     {
         return Ok(plan);
@@ -52,14 +54,22 @@ pub fn plan(target: &Target<'_>) -> Result<Plan> {
         return create(target, Some(&served));
     }
     let route = target.route(&served);
+    if target.is_unowned()
+        && let Some(plan) = report::plan_unowned(target, route.get(host)?.as_ref())
+    {
+        return Ok(plan);
+    }
     let live = match Seen::from_hint(host.hint()) {
         Seen::Absent => None,
-        Seen::Present(stamp) if is_as_recorded(target, &stamp) => {
+        Seen::Present(stamp)
+            if !report::is_stale(target, &stamp.version) && is_as_recorded(target, &stamp) =>
+        {
             return Ok(Plan::new(Verdict::Unchanged));
         }
         Seen::Present(_) | Seen::Unknown => route.get(host)?,
     };
-    if live.as_ref().is_some_and(|it| is_as_recorded(target, &it.metadata.stamp())) {
+    if let Some(live) = live.as_ref().filter(|it| is_as_recorded(target, &it.metadata.stamp())) {
+        report::output(target, &live.whole);
         return Ok(Plan::new(Verdict::Unchanged));
     }
     let planner = Planner { target, served: &served, route, body: target.body(&served)? };
@@ -142,7 +152,8 @@ impl Planner<'_> {
             }
             host.note(format!("not checked; as things are now, {problem}"));
         }
-        Ok(Plan { hint: self.plain_hint(), ..create(self.target, Some(self.served))? })
+        let hint = self.plain_hint().filter(|_| !self.target.is_unowned());
+        Ok(Plan { hint, ..create(self.target, Some(self.served))? })
     }
 
     /// Whether the apply may succeed where the dry run did not.
@@ -161,7 +172,7 @@ impl Planner<'_> {
         self.target.remember_place(Some(self.served));
         host.output("uid", &*live.metadata.uid);
         let handover = Handover::new(self.target, live);
-        let after = match handover.foresee(&self.route, &self.body)? {
+        let mut after = match handover.foresee(&self.route, &self.body)? {
             Ok(after) => after,
             Err(refusal) => return self.refused(live, &refusal),
         };
@@ -175,17 +186,24 @@ impl Planner<'_> {
                 (&object["metadata"]["labels"], &object["metadata"]["annotations"]);
             [&annotations[STACK], &annotations[ID], &labels[apply_set::PART_OF]].map(Value::clone)
         };
-        if marks(&live.whole) != marks(&after) {
+        let is_inherited = self.target.is_inherited(&live.metadata);
+        // An ignored field changes hands whenever another writes it.
+        let minds_managers = !is_inherited && host.ignored().is_empty();
+        if marks(&live.whole) != marks(&after) && !(is_inherited && changes.is_empty()) {
             host.note("marks it as this stack's");
-        } else if changes.is_empty() && handover.moves_fields(&after) {
+        } else if changes.is_empty() && minds_managers && handover.moves_fields(&after) {
             host.note("no value changes, but which fields Saltern manages does");
         } else if changes.is_empty() {
+            report::output(self.target, &live.whole);
             self.target.remember_object(&live.metadata);
             self.target.remember_match(self.target.fingerprint(), &live.metadata.stamp());
             return Ok(Plan::new(Verdict::Unchanged));
         }
         handover.explain(&after);
         let hint = self.plain_hint().filter(|_| handover.is_plain());
+        // A dry run leaves the version as it is.
+        take(&mut after, "/metadata", "resourceVersion");
+        report::output(self.target, &after);
         Ok(Plan { changes, hint, ..Plan::new(Verdict::Update) })
     }
 
@@ -198,7 +216,8 @@ impl Planner<'_> {
         let Target { host, manifest, .. } = self.target;
         let is_asked = host.asked().replace;
         let is_fixed = refusal.is_immutable();
-        let is_allowed = is_asked || manifest.annotation(REPLACE) == Some("true");
+        let is_allowed =
+            is_asked || Flag::Replace.is_set(host) || manifest.annotation(REPLACE) == Some("true");
         let fields = refusal.fields(manifest.whole);
         if (is_fixed && is_allowed) || (is_asked && self.could_be_made_anew()?) {
             return Ok(self.replace(live, self.fixed_changes(live, &fields)));

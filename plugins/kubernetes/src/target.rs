@@ -9,6 +9,7 @@ use crate::discovery::Served;
 use crate::live::{Metadata, digest};
 use crate::manifest::{LAST_APPLIED, Manifest, SERVER_METADATA, put, take, text};
 use crate::memory::Memory;
+use crate::options::Flag;
 use crate::{apply_set, kinds, secret};
 
 /// The annotation that names the stack which manages an object.
@@ -105,6 +106,9 @@ impl<'a> Target<'a> {
         if self.manifest.is_secret() {
             secret::fold(&mut body)?;
         }
+        if self.is_unowned() {
+            return Ok(body);
+        }
         put(&mut body, &["metadata", "annotations", STACK], &*self.host.asked().stack);
         put(&mut body, &["metadata", "annotations", ID], self.id());
         if let Some(set) = apply_set::id(self.host) {
@@ -121,7 +125,23 @@ impl<'a> Target<'a> {
         let own = [env!("CARGO_PKG_VERSION"), &asked.stack, set, self.namespace, &manifest];
         let suppliers = [self.namespace_supplier(), self.definition_supplier()];
         let uids = suppliers.iter().flatten().filter_map(|it| it.outputs.get("uid")).map(text);
-        digest(own.into_iter().chain(uids))
+        let ignored = self.host.ignored().iter().map(String::as_str);
+        digest(own.into_iter().chain(uids).chain(ignored))
+    }
+
+    /// Whether the stack only reads the object, or only sees to it that there is one.
+    pub fn is_unowned(&self) -> bool {
+        self.host.observes_only() || Flag::OnlyCreate.is_set(self.host)
+    }
+
+    /// Whether another tool made the object for this stack, which has not had to write to it since.
+    pub fn is_inherited(&self, live: &Metadata) -> bool {
+        let is_bequeathed = self.host.previous().is_some_and(|it| {
+            it.private.is_empty() && it.outputs.get("uid").is_none_or(|uid| *uid == *live.uid)
+        });
+        let is_taken_on = self.memory.uid() == Some(&live.uid) && self.memory.stack().is_none();
+        self.marked_stack(live).is_none()
+            && (is_bequeathed || is_taken_on || Flag::AdoptQuietly.is_set(self.host))
     }
 
     /// The stack that an object is marked for, unless a controller copied the mark from another.
