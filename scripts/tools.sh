@@ -82,6 +82,22 @@ need_helm() {
   )
 }
 
+# The real OpenTofu and its providers, which the Terraform plugin's objects are compared with.
+need_tofu() {
+  local prefix=$BUILD_CACHE/peers verb=create
+  local providers=$prefix/plugins/registry.terraform.io/hashicorp
+  [[ -x $prefix/bin/tofu && -d $providers/local && -d $providers/kubernetes && -d $providers/helm ]] && return
+  if has micromamba; then
+    say "installing OpenTofu and its providers from conda-forge into $prefix"
+    [[ -d $prefix/conda-meta ]] && verb=install
+    micromamba "$verb" --yes --quiet --channel conda-forge --prefix "$prefix" opentofu=1.11 \
+      terraform-provider-local=2.9.0 terraform-provider-kubernetes=3.1.0 terraform-provider-helm=3.1.2 > /dev/null
+    return
+  fi
+  say "the tests need OpenTofu, which is installed with micromamba: install that, and run this again"
+  exit 1
+}
+
 # A control plane and kubectl, which the tests of clusters start and read back with.
 need_kubernetes() {
   has etcd && has kube-apiserver && has kube-controller-manager && has kubectl && return

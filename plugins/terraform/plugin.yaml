@@ -12,4 +12,4 @@ capabilities:
   declares-commands: true
   downloads: true
   reads-machine: true
-  environment: [HOME, TF_VAR_*]
+  environment: [HOME, KUBE_*, TF_VAR_*]

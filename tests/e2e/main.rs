@@ -24,6 +24,7 @@ mod manifests;
 mod nested;
 mod plugins;
 mod policies;
+mod providers;
 mod pruning;
 mod quickstart;
 mod render;

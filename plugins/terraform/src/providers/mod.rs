@@ -5,6 +5,9 @@
 
 mod builtin;
 pub mod claimed;
+mod helm;
+mod kubectl;
+mod kubernetes;
 mod local;
 mod random;
 mod schema;
@@ -22,6 +25,9 @@ use crate::surroundings::Surroundings;
 
 /// The providers by the last part of their source address.
 pub const ALL: &[(&str, &dyn Provider)] = &[
+    ("helm", &helm::Helm),
+    ("kubectl", &kubectl::Kubectl),
+    ("kubernetes", &kubernetes::Kubernetes),
     ("local", &local::Local),
     ("null", &builtin::Null),
     ("random", &random::Random),
