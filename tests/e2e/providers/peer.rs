@@ -107,7 +107,7 @@ fn the_objects_are_those_of_opentofu_whose_state_is_taken_over_without_a_write()
     assert_eq!(theirs.site.read("terraform.tfstate"), state);
 
     // A field that its former manager held on to would stay.
-    let holders = "ConfigMap/free ConfigMap/settings ConfigMap/shop Deployment/web Namespace/NAME Secret/login Service/web";
+    let holders = "ConfigMap/free ConfigMap/settings ConfigMap/shop Deployment/web Namespace/NAME Secret/login";
     assert_eq!(by(&made, "extra"), holders);
     let changed = theirs.run("apply -auto-approve -var extra=false").succeeds();
     changed.says(r#"data.extra: "spare""#).never_says("PLOVER-4411");

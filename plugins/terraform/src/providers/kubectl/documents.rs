@@ -1,18 +1,16 @@
 //! The data sources that split YAML into documents, for `for_each`.
 
 use saltern_hcl::{Child, Entry, Error, Expr, Scope, Traversal, Type, Value};
-use saltern_sdk::protocol::Resource;
-use saltern_sdk::protocol::generator::Dependency;
 use saltern_sdk::{Problem, Result};
 
 use super::manifest::link;
 use crate::providers::kubernetes::{flag, needed};
-use crate::providers::{Attribute, Instance, ResourceType, Schema, with};
+use crate::providers::{Attribute, Instance, Reader, ResourceType, Schema, with};
 use crate::surroundings::{Bare, Surroundings};
 
 pub struct Documents {
     schema: Schema,
-    reader: fn(&Instance) -> Result<Value>,
+    reader: Reader,
 }
 
 fn results() -> Schema {
@@ -45,15 +43,7 @@ impl ResourceType for Documents {
         &self.schema
     }
 
-    fn lower(&self, _: &Instance) -> Result<Option<Resource>> {
-        Ok(None)
-    }
-
-    fn read(&self, instance: &Instance, _: &Dependency) -> Result<Value> {
-        (self.reader)(instance)
-    }
-
-    fn reader(&self) -> Option<fn(&Instance) -> Result<Value>> {
+    fn reader(&self) -> Option<Reader> {
         Some(self.reader)
     }
 }

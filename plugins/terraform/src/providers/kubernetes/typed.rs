@@ -138,6 +138,10 @@ impl ResourceType for Typed {
         Ok(Some(resource))
     }
 
+    fn foresee(&self, instance: &Instance) -> Value {
+        with(&self.schema.foresee(instance.arguments), [("id", id(instance.arguments))])
+    }
+
     fn read(&self, instance: &Instance, found: &Dependency) -> Result<Value> {
         // An update keeps what the server once chose, such as a Service's address.
         let mut former = found.former_outputs.get("object").cloned().unwrap_or_default();
