@@ -112,6 +112,8 @@ impl Unit {
         let mut setting = self.request.setting.clone();
         setting.namespace = connection.namespace.clone().or(setting.namespace);
         setting.names_cluster |= connection.names_target();
+        // Whoever may name this machine's kubeconfigs could read the cluster anyway.
+        setting.allows_lookup |= connection.trusted;
         setting.workspace = None;
         let request = ExpandRequest { params, recursive, setting, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);

@@ -1,5 +1,6 @@
 //! From a chart and parameters to documents.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use saltern_gotemplate::formats::to_json_value;
 use saltern_gotemplate::{Map, World};
 use saltern_sdk::prelude::*;
@@ -129,7 +130,8 @@ pub fn render(source: &Source, params: &Params, release: Release) -> Result<Rend
     documents.retain(|document| !document.hooks.iter().any(is_skipped));
     documents::sort(&mut documents);
     let (metadata, values) = (chart.metadata.to_json(), to_json_value(&own_values.into())?);
-    let blind_seed = missed_lookup.get().then(|| format!("{:x}", Sha256::digest(&setting.seed)));
+    let blind_seed =
+        missed_lookup.get().then(|| BASE64_STANDARD.encode(Sha256::digest(&setting.seed)));
     Ok(Rendered { release, metadata, values, notes, crds, documents, blind_seed })
 }
 
