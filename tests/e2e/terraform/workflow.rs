@@ -115,3 +115,39 @@ fn only_a_generator_that_reads_variable_files_is_given_one() {
     site.write("more.tfvars", "a = 2\n");
     site.run("plan -var-file=more.tfvars").exits(1).says("takes no `--var-file`");
 }
+
+#[test]
+fn a_policy_judges_resources_in_a_check_and_provisioners_before_any_change() {
+    let site = configured(&PAGE.replace(
+        "\"page\"\n}",
+        "\"page\"\n  provisioner \"local-exec\" { command = \"touch ran\" }\n}",
+    ));
+    let deny = |kind: &str| {
+        site.write(
+            "../rules.rego",
+            format!("package main\ndeny contains \"not here\" if input.kind == \"{kind}\"\n"),
+        );
+    };
+    deny("file.managed");
+    site.run("validate --policy ../rules.rego").exits(3).says("not here");
+    deny("cmd.run");
+    site.run("apply -auto-approve --policy ../rules.rego").exits(3).says("not here");
+    assert!(!site.exists("out") && !site.exists("ran"));
+    site.run("apply -auto-approve").succeeds();
+    assert!(site.exists("ran"));
+}
+
+#[test]
+fn a_target_brings_along_what_its_count_waits_for() {
+    let site = configured(
+        "resource \"terraform_data\" \"size\" { input = 2 }\n\
+         resource \"terraform_data\" \"other\" {}\n",
+    );
+    site.run("apply -auto-approve -target=terraform_data.size").succeeds();
+    site.write(
+        "more.tf",
+        "resource \"terraform_data\" \"each\" { count = terraform_data.size.output }\n",
+    );
+    site.run("apply -auto-approve -target=terraform_data.each").succeeds().says("2 created");
+    site.run("state list").succeeds().never_says("other");
+}

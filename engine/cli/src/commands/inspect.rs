@@ -64,7 +64,8 @@ pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome
         (report.resources.len(), report)
     } else {
         let mut root = session.root.clone().unwrap_or_default();
-        root.request.setting.checks_only = true;
+        // A policy must see the resources, and those need their variables.
+        root.request.setting.checks_only = !policies.interest().resources;
         let stack = session.reconciler.expand(&root)?;
         stack.check()?;
         let violations = stack.judge(policies)?;
@@ -96,7 +97,7 @@ pub fn check(app: &App, args: RunArgs, offline: bool, format: Format) -> Outcome
     ui::print(&format!(
         "{}{gap}Checked {}: {verdict}\n",
         ui::report::violations(&report.violations),
-        counted(count, "resource")
+        if count == 0 { "the files".into() } else { counted(count, "resource") }
     ));
     Ok(Exit::of(&report))
 }
