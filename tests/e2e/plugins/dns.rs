@@ -198,3 +198,25 @@ fn a_server_that_cannot_be_reached_is_an_error_with_its_cause() {
     let ran = site.run(&format!("plan -o json {}", flags(&api))).exits(1).says("timed out");
     assert_eq!(ran.actions(), "apex:failed www:failed mail-policy:failed");
 }
+
+#[test]
+fn a_terraform_module_can_use_the_plugins_kind_as_a_type() {
+    let zone = Zone::new();
+    zone.site.sh("rm saltern.yaml").succeeds();
+    let module = "variable \"api\" {}
+resource \"dns_record\" \"apex\" {
+  api   = var.api
+  name  = \"example.org\"
+  type  = \"A\"
+  value = \"192.0.2.1\"
+}
+output \"id\" { value = dns_record.apex.id }
+";
+    zone.site.write("main.tf", module);
+    zone.site.run("plan -var api=x").exits(1).says("dns");
+    zone.run("apply -auto-approve").succeeds().says("1 created");
+    assert_eq!(zone.site.run("output -raw id").succeeds().stdout, zone.records()[0]["id"]);
+    zone.run("plan -detailed-exitcode").succeeds();
+    zone.run("destroy -auto-approve").succeeds();
+    assert_eq!(zone.records().len(), 0);
+}
