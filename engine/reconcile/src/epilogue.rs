@@ -14,6 +14,8 @@ use crate::pass::Pass;
 use crate::round::{Node, Round};
 use crate::{first_of, present};
 
+const HIDDEN: &str = "its output is hidden, as it was given a sensitive value";
+
 /// Asks the generator what follows a turn that went well, and does that.
 pub fn follow(
     pass: &Pass,
@@ -93,9 +95,14 @@ pub fn perform(
         };
         let driver = Driver::of_record(pass, &record, watch)?;
         let done = driver.with_call(&record, None, |call| driver.module.apply(call));
-        match done
-            .map_err(|fault| because(&format!("its `{}` failed", act.kind), driver.masked(fault)))
-        {
+        // What it prints may be any part of its secret, which no search for the whole would find.
+        let is_hidden = !act.sensitive.is_empty();
+        let failure = |fault| {
+            let cause = if is_hidden { Problem::new(HIDDEN) } else { driver.masked(fault) };
+            because(&format!("its `{}` failed", act.kind), cause)
+        };
+        match done.map_err(failure) {
+            Ok(_) if is_hidden => notes.push(HIDDEN.into()),
             Ok(done) => notes.extend(present::notes(&driver.redactor, &done.notes)),
             Err(problem) if act.may_fail => notes.push(problem.message),
             Err(problem) => return Err(Problem { field: None, ..problem }.at(act.origin.clone())),

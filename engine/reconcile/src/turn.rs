@@ -165,7 +165,9 @@ impl Turn<'_> {
         let near = self.round.unit.key.as_deref();
         let around = Surroundings::new(described.connection.clone(), &described.needs, near, pass);
         let is_unmet = |key: &&String| around.suppliers.iter().all(|it| !it.keys.contains(key));
-        let held = described.needs.iter().filter(|_| described.holds_suppliers).filter(is_unmet);
+        // A namespace would take a protected claim along.
+        let holds = described.holds_suppliers || self.resource.lifecycle.prevent_destroy;
+        let held = described.needs.iter().filter(|_| holds).filter(is_unmet);
         held.for_each(|wanted| drop(pass.roster.lock().wanted.insert(wanted.clone(), key.clone())));
         let mut lineage = Lineage::of(pass, &claim_of(self.node, &**self.module), &described)?;
         if lineage.previous.is_none() && traits.traceless {

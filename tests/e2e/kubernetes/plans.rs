@@ -189,6 +189,7 @@ fn an_immutable_field_is_replaced_only_on_request() {
     ! replace  deployment.apps/web  apps/Deployment  app.yaml:2
         spec.selector.matchLabels.app: "web" -> "other"  (cannot change in place)
         spec.template.metadata.labels.app: "web" -> "other"
+        `--replace` names it
     ! replace  job.batch/once       batch/Job        app.yaml:4
         metadata.annotations.saltern.io/replace: "true"
         spec.template.spec.containers.0.image: "task:1" -> "task:2"  (cannot change in place)

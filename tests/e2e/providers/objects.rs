@@ -293,3 +293,20 @@ fn what_is_not_supported_is_refused_by_name() {
         module.run("plan").exits(1).says(words).says("main.tf:").never_says("finch");
     }
 }
+
+#[test]
+fn a_namespace_stays_while_it_holds_a_protected_object() {
+    let (module, outer) = Module::of("");
+    let space = format!(
+        "resource \"kubernetes_namespace\" \"it\" {{\n metadata {{ name = \"{outer}-in\" }}\n}}\n"
+    );
+    let kept = format!(
+        "resource \"kubernetes_config_map\" \"kept\" {{\n metadata {{\n name = \"kept\"\n namespace = \"{outer}-in\"\n }}\n \
+         lifecycle {{ prevent_destroy = true }}\n}}\n"
+    );
+    module.site.write("main.tf", space + &kept);
+    module.apply();
+    module.site.write("main.tf", kept);
+    module.run("apply -auto-approve").exits(1).says("`kubernetes_config_map.kept` still names it");
+    module.cluster.kubectl(&format!("-n {outer}-in get configmap kept")).succeeds();
+}

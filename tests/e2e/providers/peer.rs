@@ -135,7 +135,7 @@ fn the_table_of_blocks_is_what_the_provider_and_the_api_describe() {
     module.site.write("schema.json", tofu(&module, "providers schema -json").stdout);
     module.site.write("api.json", module.kubectl("get --raw /openapi/v2").stdout);
     let (script, table) =
-        ("scripts/kubernetes-blocks", "plugins/terraform/src/providers/kubernetes/blocks.txt");
+        ("scripts/kubernetes_blocks.py", "plugins/terraform/src/providers/kubernetes/blocks.txt");
     let (script, table) = (repository(script), repository(table));
     module.site.sh(&format!("{script:?} schema.json api.json | diff {table:?} -")).succeeds();
 }

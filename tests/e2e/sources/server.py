@@ -25,7 +25,9 @@ class Handler(BaseHTTPRequestHandler):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         port = self.server.server_port
         if manner in ("private", "token") and self.signed != LOGIN:
-            self.answer(401, f"not {self.signed}".encode(), {"WWW-Authenticate": "Basic"})
+            self.answer(
+                401, f"not {self.signed}".encode(), {"WWW-Authenticate": "Basic"}
+            )
         elif manner == "token":
             self.answer(200, json.dumps({"token": TOKEN}).encode())
         elif manner == "v2":
@@ -53,14 +55,20 @@ class Handler(BaseHTTPRequestHandler):
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": os.getcwd(),
             "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": "" if manner == "old" else self.headers.get("Git-Protocol", ""),
+            "GIT_PROTOCOL": ""
+            if manner == "old"
+            else self.headers.get("Git-Protocol", ""),
             "PATH_INFO": "/" + path,
             "QUERY_STRING": query,
             "REQUEST_METHOD": self.command,
             "CONTENT_TYPE": self.headers.get("Content-Type", ""),
         }
         ran = subprocess.run(
-            ["git", "http-backend"], input=self.body, env=environment, capture_output=True
+            ["git", "http-backend"],
+            input=self.body,
+            env=environment,
+            capture_output=True,
+            check=False,
         )
         head, _, body = ran.stdout.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
@@ -72,7 +80,9 @@ class Handler(BaseHTTPRequestHandler):
         """Stands before a real registry, wants a token, and lists one tag to a page."""
         if self.signed != f"Bearer {TOKEN}":
             realm = f"http://127.0.0.1:{self.server.server_port}/token/"
-            return self.answer(401, b"", {"WWW-Authenticate": f'Bearer realm="{realm}",service="x"'})
+            return self.answer(
+                401, b"", {"WWW-Authenticate": f'Bearer realm="{realm}",service="x"'}
+            )
         upstream = http.client.HTTPConnection(Path("registry").read_text())
         path, _, last = self.path.partition("?last=")
         headers = {"Accept": self.headers.get("Accept", ""), "Authorization": LOGIN}
@@ -82,12 +92,16 @@ class Handler(BaseHTTPRequestHandler):
         if path.endswith("/tags/list"):
             tags = sorted(tag for tag in json.loads(body)["tags"] if tag > last)
             body = json.dumps({"tags": tags[:1]}).encode()
-            headers = {"Link": f'<{path}?last={tags[0]}>; rel="next"'} if tags[1:] else {}
+            headers = (
+                {"Link": f'<{path}?last={tags[0]}>; rel="next"'} if tags[1:] else {}
+            )
         elif "/blobs/" in path and Path("tamper").exists():
             body += b"!"
         self.answer(reply.status, body, headers)
 
-    def answer(self, status, body, headers={}):
+    def answer(self, status, body, headers=None):
+        if headers is None:
+            headers = {}
         with open("requests.log", "a") as log:
             print(len(body), self.path, "signed" if self.signed else "plain", file=log)
         self.send_response(status)
@@ -105,7 +119,10 @@ port_file = "port"
 if sys.argv[1:]:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(*sys.argv[1:])
-    server.socket, port_file = context.wrap_socket(server.socket, server_side=True), "tls-port"
+    server.socket, port_file = (
+        context.wrap_socket(server.socket, server_side=True),
+        "tls-port",
+    )
 Path("requests.log").touch()
 Path("port.new").write_text(str(server.server_port))
 os.rename("port.new", port_file)

@@ -49,8 +49,9 @@ fn a_terminal_is_asked_for_a_missing_variable_and_a_saved_plan_keeps_the_answer(
     site.run_on_terminal("plan -out=saved", "salt marsh\n").succeeds().says("What to write");
     site.run("apply saved").succeeds();
     assert_eq!(site.read("page"), "salt marsh");
-    // What is on record is enough to destroy it.
-    site.run("apply -destroy -auto-approve").succeeds().says("1 deleted");
+    // The files may protect something, so they must be read.
+    site.run("destroy -auto-approve").exits(1).says("--stack");
+    site.run("apply -destroy -auto-approve -var word=any").succeeds().says("1 deleted");
 }
 
 #[test]
@@ -150,4 +151,17 @@ fn a_target_brings_along_what_its_count_waits_for() {
     );
     site.run("apply -auto-approve -target=terraform_data.each").succeeds().says("2 created");
     site.run("state list").succeeds().never_says("other");
+}
+
+#[test]
+fn the_output_of_a_command_that_holds_a_secret_is_hidden() {
+    let site = configured(
+        "variable \"code\" {}\n\
+         resource \"terraform_data\" \"it\" {\n\
+           provisioner \"local-exec\" { command = \"echo ${sensitive(\"hunter-2207\")}; exit ${var.code}\" }\n\
+         }\n",
+    );
+    site.run("apply -auto-approve -var code=3").exits(1).says("hidden").never_says("hunter");
+    site.run("apply -auto-approve -var code=0").succeeds().says("hidden").never_says("hunter");
+    site.run("state export").succeeds().never_says("hunter");
 }

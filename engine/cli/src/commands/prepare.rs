@@ -101,26 +101,22 @@ fn with_answers(app: &App, args: &mut RunArgs, purpose: Purpose) -> Outcome<Prep
     prepare_source(app, Session::start(app, args, Some(app.root(args)?))?, args, purpose)
 }
 
-/// A source that may know of more things than the store, or may protect some, is read if it can be.
+/// A source that may know of more things than the store, or may protect some, has its say.
 fn prepare_destroy(app: &App, args: &mut RunArgs, purpose: Purpose) -> Outcome<Prepared> {
     let source = &args.source;
     let names_folder = source.files.is_empty() && (source.path.is_some() || source.stack.is_none());
     let folder = source.path.as_deref().unwrap_or(".".as_ref());
     if names_folder && workspaces::is_module(folder) {
         let name = source.stack.clone().map_or_else(|| stacks::name_of(app, source), Ok)?;
-        let is_on_record = app.home.info(&name)?.is_some();
         let session = Session::start(app, args, Some(app.root(args)?))?;
         if session.root.as_ref().is_some_and(|root| session.reconciler.inherits(root)) {
-            if !is_on_record {
-                return with_answers(app, args, purpose);
-            }
-            match prepare_source(app, session, args, purpose) {
-                Ok(prepared) => return Ok(prepared),
-                Err(failure) => {
-                    let cause = failure.problems.into_iter().next().unwrap_or_default();
-                    ui::note(&format!("going by the records alone, as the files fail: {cause}"));
+            return with_answers(app, args, purpose).inspect_err(|_| {
+                if app.home.info(&name).is_ok_and(|info| info.is_some()) {
+                    ui::note(&format!(
+                        "to go by the records alone, run `saltern destroy --stack {name}` with no folder"
+                    ));
                 }
-            }
+            });
         }
     }
     let (args, name, source) = what_to_destroy(app, args, purpose)?;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use saltern_hcl::{Type, Value};
 use saltern_sdk::protocol::Resource;
-use saltern_sdk::protocol::generator::{Dependency, Marked};
+use saltern_sdk::protocol::generator::Marked;
 use saltern_sdk::{Problem, Result, json};
 
 use self::thing::{Sort, Thing};
@@ -115,14 +115,6 @@ impl ClientConfig {
 impl ResourceType for ClientConfig {
     fn schema(&self) -> &Schema {
         &self.0
-    }
-
-    fn lower(&self, _: &Instance) -> Result<Option<Resource>> {
-        Ok(None)
-    }
-
-    fn read(&self, instance: &Instance, _: &Dependency) -> Result<Value> {
-        Self::attributes(instance)
     }
 
     fn reader(&self) -> Option<fn(&Instance) -> Result<Value>> {

@@ -1,4 +1,4 @@
-//! The typed resources, from the table that `scripts/kubernetes-blocks` makes.
+//! The typed resources, from the table that `scripts/kubernetes_blocks.py` makes.
 //!
 //! Each paragraph is a block: its name, and then a line for each field with its name here, its name
 //! in the API, its form, its flags, and any default. The first lists the resource types.
