@@ -16,6 +16,8 @@ mod ui;
 mod workspaces;
 
 use clap::Parser;
+use clap::error::ContextKind;
+use saltern_model::Problem;
 
 use crate::args::Cli;
 use crate::failure::Exit;
@@ -27,6 +29,14 @@ fn main() {
     let cli = match Cli::try_parse_from(args::with_native_spellings(std::env::args_os())) {
         Ok(cli) => cli,
         Err(error) => {
+            let mut words = error.context().filter_map(|(kind, word)| match kind {
+                ContextKind::InvalidSubcommand | ContextKind::InvalidArg => Some(word.to_string()),
+                _ => None,
+            });
+            if let Some((advice, word)) = words.find_map(|it| Some((args::alternative(&it)?, it))) {
+                ui::errors(&[Problem::new(format!("`{word}` is not supported")).hint(advice)]);
+                std::process::exit(Exit::Usage as i32);
+            }
             let _ = error.print();
             std::process::exit(if error.use_stderr() { Exit::Usage } else { Exit::Done } as i32);
         }

@@ -139,6 +139,9 @@ pub fn existing(app: &App, which: &Which) -> Result<String> {
         return Ok(name);
     }
     let problem = Problem::new(format!("the stack `{name}` has not been applied"));
+    if which.stack.is_none() && path.join("terraform.tfstate").exists() {
+        return Err(problem.hint("`saltern apply` takes over `terraform.tfstate`"));
+    }
     Err(problem
         .hint("`saltern status` lists those that have")
         .suggest(&name, names.iter().map(String::as_str)))

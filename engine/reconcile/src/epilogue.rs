@@ -61,6 +61,10 @@ fn admit(pass: &Pass, round: &Round, node: &Node, at: usize, act: &mut Act) -> R
     }
     (act.sensitive, act.origin) =
         (checked.resource.sensitive.clone(), checked.resource.origin.clone());
+    if !act.sensitive.is_empty() {
+        // Without a column, the line itself is not shown.
+        act.origin.column = 0;
+    }
     match pass.admit_resources(&[(&checked.key, &checked.resource)]) {
         true => Ok(()),
         false => Err(Problem::new("a policy denied what goes with it")),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use saltern_model::ports::Described;
 use saltern_model::protocol::{Heirloom, Resource};
-use saltern_model::{Edit, Record, Result};
+use saltern_model::{Edit, Problem, Record, Result, counted};
 
 use crate::Problems;
 use crate::describe::Subject;
@@ -22,6 +22,12 @@ impl Pass {
         if round.terms.heirlooms.is_empty() || !heirs.insert(heir) {
             return Ok(());
         }
+        let count = counted(round.terms.heirlooms.len(), "record");
+        let caveat = if walked { "" } else { "; what it would run before a deletion is not run" };
+        let news = Problem::new(format!(
+            "this goes on from the {count} in another tool's state file{caveat}"
+        ));
+        self.ledger.remarks.lock().push(news);
         let mut edits = vec![Edit::Heirs(heirs)];
         if round.unit.key.is_none() {
             edits.push(Edit::Outputs(round.terms.inherited_outputs.clone()));

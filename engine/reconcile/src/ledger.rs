@@ -26,13 +26,24 @@ pub struct Ledger {
     staged: Mutex<Vec<Edit>>,
     /// The key that each record had before this run gave it another.
     pub moved: Mutex<HashMap<String, String>>,
+    /// What the operator should know of the staged steps.
+    pub remarks: Mutex<Vec<Problem>>,
     pub store: Arc<dyn Store>,
 }
 
 impl Ledger {
     pub fn new(state: State, store: Arc<dyn Store>) -> Self {
-        let (index, has_news, is_changed, staged, moved) = Default::default();
-        Self { state: RwLock::new(state), index, has_news, is_changed, staged, moved, store }
+        let (index, has_news, is_changed, staged, moved, remarks) = Default::default();
+        Self {
+            state: RwLock::new(state),
+            index,
+            has_news,
+            is_changed,
+            staged,
+            moved,
+            remarks,
+            store,
+        }
     }
 
     pub fn state(&self) -> RwLockReadGuard<'_, State> {

@@ -18,7 +18,7 @@ pub const LEFT_SOURCE: &str = "no longer in the source";
 
 pub fn protected(id: &str, verb: &str) -> Problem {
     Problem::new(format!("the plan would {verb} `{id}`, which `prevent-destroy` protects"))
-        .hint("if that is meant, first apply it with `prevent-destroy: false`")
+        .hint("if that is meant, turn the protection off in the source, and apply that first")
 }
 
 /// Deletes the real thing of a record, with the scaffolding inside it. `None` if it is pending.

@@ -108,11 +108,20 @@ impl Run {
         let names = options.targets.iter().chain(&options.excludes).chain(&options.replaces);
         let missing =
             names.filter(|name| !known().any(|key| key == *name) && !may_come_later(name));
-        let problems: Problems = missing
+        let mut problems: Problems = missing
             .map(|name| {
                 Problem::new(format!("the stack has no resource `{name}`")).suggest(name, known())
             })
             .collect();
+        let is_dropped = |name: &&String| {
+            let names = std::slice::from_ref(*name);
+            let mut selected = rounds.iter().flat_map(|round| round.selected());
+            nodes().any(|it| it.is_named_by(names)) && !selected.any(|it| it.is_named_by(names))
+        };
+        let dropped = options.replaces.iter().filter(is_dropped);
+        problems.extend(dropped.map(|name| {
+            Problem::new(format!("`--replace` names `{name}`, which is left out of this run"))
+        }));
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
@@ -148,7 +157,10 @@ impl Run {
                 || !report.errors.is_empty()
                 || must_be_whole && report.has_failed(),
             report,
-            demolition: Demolition::of(&pass, &all, deleted),
+            demolition: match self.root {
+                Some(_) => Demolition::of(&pass, &all, deleted),
+                None => Demolition::default(),
+            },
             outcomes: all.into_iter().map(|it| (it.item.id.clone(), it.clone())).collect(),
         })
     }
@@ -181,6 +193,7 @@ impl Run {
             None => drop(pass.roster.lock().complete.insert(None)),
         }
         self.declarations.iter().for_each(|round| pass.roster.lock().heed(round));
+        pass.warn(self.ledger.remarks.lock().iter().cloned());
         pass.admit(self.violations.clone());
         Ok(pass)
     }

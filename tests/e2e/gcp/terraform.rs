@@ -78,7 +78,7 @@ fn a_cluster_and_what_runs_in_it_plan_and_apply_in_one_pass() {
 
     lab.run("destroy -auto-approve").exits(1).says("google_container_cluster.main");
     assert_eq!(lab.wrote(), "");
-    lab.run("destroy -auto-approve -var protected=false").succeeds();
+    lab.run("destroy -auto-approve -var protected=false").succeeds().says("the stack is destroyed");
     assert_eq!(lab.double.names(), Vec::<String>::new());
     server.kubectl(&project).exits(1);
 }

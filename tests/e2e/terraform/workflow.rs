@@ -107,7 +107,8 @@ fn outputs_have_their_types_and_only_terraforms_spelling_shows_secrets() {
     for command in ["output", "output -o json", "output key", "show", "show -json"] {
         site.run(command).succeeds().never_says("hunter");
     }
-    site.run("plan -refresh=false").exits(64).says("--refresh");
+    site.run("plan -refresh=false").exits(64).says("`--refresh` is not supported");
+    site.run("taint terraform_data.a").exits(64).says("-replace");
 }
 
 #[test]
@@ -151,6 +152,8 @@ fn a_target_brings_along_what_its_count_waits_for() {
     );
     site.run("apply -auto-approve -target=terraform_data.each").succeeds().says("2 created");
     site.run("state list").succeeds().never_says("other");
+    let both = "plan -target=terraform_data.other -replace=terraform_data.size";
+    site.run(both).exits(1).says("left out of this run");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use plugin::{PluginCommand, Role};
 pub use run::{ClusterArgs, PluginArgs, Purview, RunArgs, SourceArgs, ToolArgs};
 use saltern_model::Seconds;
-pub use spellings::with_native_spellings;
+pub use spellings::{alternative, with_native_spellings};
 pub use state::{StateCommand, WorkspaceCommand};
 pub use variables::Variables;
 

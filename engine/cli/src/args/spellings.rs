@@ -80,3 +80,17 @@ pub fn with_native_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<O
     };
     arguments.flat_map(respell).collect()
 }
+
+/// What to do in the place of a command or flag of Terraform's that Saltern lacks.
+pub fn alternative(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "import" => "write an `import` block",
+        "taint" | "untaint" => "`saltern apply -replace=ADDRESS` replaces a resource",
+        "refresh" | "--refresh" | "--refresh-only" => "every plan looks at the real things",
+        "force-unlock" => "a lock ends with the process that holds it",
+        "pull" | "push" => "see `saltern state export` and `saltern state import`",
+        "version" => "see `saltern --version`",
+        "console" | "fmt" | "providers" => "Saltern has nothing like it",
+        _ => return None,
+    })
+}

@@ -81,7 +81,7 @@ fn state_of(app: &App, which: &Which) -> Result<State> {
     let folder = which.path.as_deref().unwrap_or(Path::new("."));
     match stacks::existing(app, which) {
         Err(problem) if which.stack.is_none() && workspaces::is_module(folder) => {
-            ui::warn(&problem.message);
+            ui::warnings(&[problem]);
             Ok(State::default())
         }
         name => app.home.peek(&name?),

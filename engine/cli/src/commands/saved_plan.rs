@@ -142,9 +142,10 @@ pub fn apply(
         _ if version != env!("CARGO_PKG_VERSION") || now.plugins != seen.plugins => {
             "Saltern or a plugin has changed".into()
         }
-        _ if now.state != seen.state || prepared.name != report.stack => {
-            "the stack's records have changed".into()
+        _ if prepared.name != report.stack => {
+            format!("the stack has changed from `{}` to `{}`", report.stack, prepared.name)
         }
+        _ if now.state != seen.state => "the stack's records have changed".into(),
         _ if now.plan == seen.plan => {
             return print(&prepared.apply(&app, Some(plan))?, View::Applied, format);
         }

@@ -33,7 +33,8 @@ pub(super) struct Member {
 pub fn manage(mut resource: Resource, address: &Address) -> Resource {
     resource.id = address.to_string();
     resource.handling.aliases.extend(address.aliases());
-    resource.lifecycle.protection_lapses = true;
+    // What a type protects by an argument of its own stays protected without its block.
+    resource.lifecycle.protection_lapses = !resource.lifecycle.prevent_destroy;
     if resource.lifecycle.on_removal == OnRemoval::DeleteIfCreated {
         resource.lifecycle.on_removal = OnRemoval::Delete;
     }
