@@ -66,15 +66,21 @@ impl Place {
         plain.map_or_else(|| Self::walk(path, follow_last), Ok)
     }
 
-    /// One system call for the usual path, whose folders exist and are no links.
+    /// For the usual path, whose folders are no links: one system call, and one for each missing.
     fn without_links(path: &Path) -> Option<Self> {
         let path: PathBuf = path.components().collect();
         if path.components().any(|component| component == Component::ParentDir) {
             return None;
         }
-        let (parent, name) = (path.parent()?, path.file_name()?);
-        let folder = openat2(CWD, parent, FOLDER, Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()?;
-        Some(Self { name: name.into(), ..Self::in_folder(folder.into(), parent.into()) })
+        let (mut parent, name, mut missing) = (path.parent()?, path.file_name()?, Vec::new());
+        let folder = loop {
+            match openat2(CWD, parent, FOLDER, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+                Err(Errno::NOENT) => missing.insert(0, parent.file_name()?.into()),
+                other => break other.ok()?,
+            }
+            parent = parent.parent()?;
+        };
+        Some(Self { name: name.into(), missing, ..Self::in_folder(folder.into(), parent.into()) })
     }
 
     fn in_folder(folder: Dir, folder_path: PathBuf) -> Self {
