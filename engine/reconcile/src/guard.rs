@@ -92,8 +92,11 @@ pub struct Approved {
 
 impl Approved {
     pub fn new(report: Report, outcomes: HashMap<String, Arc<Outcome>>) -> Self {
-        let places = report.resources.iter().enumerate().map(|(at, item)| (item.id.clone(), at));
-        let places = places.filter(|(_, at)| report.resources[*at].action.is_change()).collect();
+        let changes = report.resources.iter().enumerate().filter(|(_, it)| it.action.is_change());
+        let mut changes = Vec::from_iter(changes);
+        // A superseded record is listed under its resource's id. What destroys must count.
+        changes.sort_by_key(|(_, item)| item.action.destroys());
+        let places = changes.into_iter().map(|(at, item)| (item.id.clone(), at)).collect();
         Self { outcomes, amended: Mutex::new((report, places)) }
     }
 
