@@ -139,6 +139,9 @@ pub fn existing(app: &App, which: &Which) -> Result<String> {
         return Ok(name);
     }
     let problem = Problem::new(format!("the stack `{name}` has not been applied"));
+    if which.stack.is_none() && path.join("terraform.tfstate").exists() {
+        return Err(problem.hint("`saltern apply` takes over `terraform.tfstate`"));
+    }
     Err(problem
         .hint("`saltern status` lists those that have")
         .suggest(&name, names.iter().map(String::as_str)))
@@ -166,6 +169,18 @@ pub fn refuse_twin(
         }
     }
     Ok(())
+}
+
+/// A destroy of a stack that does not exist must not pass for that of one from the same folder.
+pub fn refuse_mistaken_destroy(home: &Home, name: &str, folder: &Path) -> Result<()> {
+    let mut others = applied_from(home, folder)?;
+    others.retain(|it| home.info(it).ok().flatten().is_some_and(|info| info.resources > 0));
+    if others.is_empty() {
+        ui::note(&format!("`{}` has no record of a stack `{name}`", home.root().display()));
+        return Ok(());
+    }
+    Err(Problem::new(format!("the stack `{name}` has not been applied"))
+        .hint(format!("from there came `{}`; choose one with `--stack`", others.join("`, `"))))
 }
 
 /// Tells of stacks that this new one may really be.

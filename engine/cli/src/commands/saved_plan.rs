@@ -104,6 +104,7 @@ pub fn apply(
     let loading = std::mem::take(&mut given.source.loading);
     args.policies.extend(std::mem::take(&mut given.policies).iter().map(|it| absolute(it)));
     args.source.loading.plugins.extend(loading.plugins.iter().map(|it| absolute(it)));
+    args.source.loading.secrets.retain(|old| loading.secrets.iter().all(|new| new.0 != old.0));
     args.source.loading.secrets.extend(
         loading
             .secrets
@@ -141,9 +142,10 @@ pub fn apply(
         _ if version != env!("CARGO_PKG_VERSION") || now.plugins != seen.plugins => {
             "Saltern or a plugin has changed".into()
         }
-        _ if now.state != seen.state || prepared.name != report.stack => {
-            "the stack's records have changed".into()
+        _ if prepared.name != report.stack => {
+            format!("the stack has changed from `{}` to `{}`", report.stack, prepared.name)
         }
+        _ if now.state != seen.state => "the stack's records have changed".into(),
         _ if now.plan == seen.plan => {
             return print(&prepared.apply(&app, Some(plan))?, View::Applied, format);
         }
