@@ -35,7 +35,7 @@ fn main() {
             });
             if let Some((advice, word)) = words.find_map(|it| Some((args::alternative(&it)?, it))) {
                 ui::errors(&[Problem::new(format!("`{word}` is not supported")).hint(advice)]);
-                std::process::exit(Exit::Usage as i32);
+                std::process::exit(Exit::Usage.code());
             }
             let _ = error.print();
             std::process::exit(if error.use_stderr() { Exit::Usage } else { Exit::Done }.code());

@@ -125,7 +125,7 @@ fn targets(
     pkgs: Option<&Vec<Value>>,
     version: Option<&Word>,
 ) -> Result<Vec<Target>> {
-    let target = |name: &str, version: Option<Word>| {
+    let target = |name: &str, version: Option<Word>| -> Result<Target> {
         check_name(name, if pkgs.is_some() { "/pkgs" } else { "/name" })?;
         let version = version.map(|it| it.0).filter(|it| !it.is_empty());
         Ok(Target { name: name.into(), version, file: None })

@@ -29,7 +29,7 @@ fn number<'a>(text: &mut &'a str) -> (usize, &'a str) {
     (digits.len(), digits)
 }
 
-fn debian(mut a: &str, mut b: &str) -> Ordering {
+fn debian<'a>(mut a: &'a str, mut b: &'a str) -> Ordering {
     let weight = |byte: u8| match byte {
         b'~' => -1,
         _ => i32::from(byte) + if byte.is_ascii_alphabetic() { 0 } else { 256 },

@@ -258,8 +258,8 @@ impl Command<'_> {
 
     fn apply(&self, host: &Writer) -> Result<()> {
         let Launched { pid, mut outcome } = host.launch(&self.launch, None)?;
-        let mut outputs = self.success_texts.iter().zip([&outcome.stdout, &outcome.stderr]);
-        let says_so = outputs.any(|(texts, output)| texts.iter().any(|it| output.contains(it)));
+        let outputs = self.success_texts.iter().zip([&outcome.stdout, &outcome.stderr]);
+        let says_so = { outputs }.any(|(texts, output)| texts.iter().any(|it| output.contains(it)));
         let failure = match (outcome.code, self.launch.timeout_ms) {
             (_, Some(limit)) if outcome.timed_out => (!self.ignores_timeout)
                 .then(|| format!("timed out after {} s", limit as f64 / 1000.0)),

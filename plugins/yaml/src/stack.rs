@@ -66,7 +66,7 @@ impl Stack {
                 self.resources.get(id).and_then(|it| Some((&it.file, it.node.child("spec")?.1)))
             }
             Subject::Output(name) => self.outputs.get(name).map(|it| (&it.file, &*it.node)),
-            Subject::Epilogue(_) => None,
+            _ => None,
         };
         let (file, node) = found.ok_or_else(|| Problem::new("there is nothing to resolve"))?;
         let result = evaluate(node, file, &mut self.names, &Stage::Late(&request.dependencies));

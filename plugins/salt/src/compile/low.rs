@@ -27,11 +27,6 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// The key of its result in Salt's output.
-    pub fn tag(&self) -> String {
-        [&*self.module, &self.id, &self.name, &self.function].join("_|-")
-    }
-
     /// Such as `file.managed`.
     pub fn kind(&self) -> String {
         [&*self.module, &self.function].join(".")

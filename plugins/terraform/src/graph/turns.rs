@@ -59,7 +59,10 @@ impl Graph {
     }
 
     pub fn resolve(&mut self, subject: &Subject) -> Result<Resolved> {
-        let (Subject::Resource(name) | Subject::Epilogue(name) | Subject::Output(name)) = subject;
+        let (Subject::Resource(name) | Subject::Epilogue(name) | Subject::Output(name)) = subject
+        else {
+            return Err(Problem::new("there is nothing to resolve"));
+        };
         match (subject, self.emitted.get(name.as_str()).map(|it| &it.role)) {
             (Subject::Output(_), _) => {
                 let (at, _) = self
