@@ -11,6 +11,7 @@ capabilities:
   programs:
     - { argv: [systemctl, show, "--property=LoadState,ActiveState,NeedDaemonReload", "*"], read-only: true }
     - { argv: [systemctl, is-enabled, "*"], read-only: true }
+    - { argv: [systemctl, list-unit-files, --type=service, --no-legend], read-only: true }
     - { argv: [systemctl, "**"] }
     - { argv: [service, "*", status], read-only: true }
     - { argv: [service, "*", "*"] }

@@ -34,6 +34,8 @@ macro_rules! keys {
             source: Option<Path>,
             /// The file, from the user's home, with `%u` and `%h`. Default: `.ssh/authorized_keys`.
             config: Option<String>,
+            /// Has no effect: keys are compared whole.
+            fingerprint_hash_type: Option<String>,
         }
 
         impl $kind {
@@ -50,7 +52,11 @@ macro_rules! keys {
                 }))
             }
         }
+    )*};
+}
 
+macro_rules! modules {
+    ($($kind:ty: $is_wanted:literal),+) => {$(
         impl Module for $kind {
             saltern_local::shares!("keys");
 
@@ -72,7 +78,7 @@ macro_rules! keys {
 
             nothing_to_delete!();
         }
-    )*};
+    )+};
 }
 
 keys! {
@@ -81,6 +87,44 @@ keys! {
     /// A key with which a user cannot.
     Absent = "ssh_auth.absent", false;
 }
+
+/// All the keys with which a user can log in. They stay on removal.
+#[derive(Spec)]
+#[spec(kind = "ssh_auth.manage", ownership = "part", traceless)]
+pub struct Manage {
+    /// Each key, or its whole line.
+    ssh_keys: Vec<String>,
+    /// The user. A file in its home is read and written as that user.
+    user: String,
+    /// As for `ssh_auth.present`.
+    enc: Option<String>,
+    /// Likewise.
+    #[spec(default)]
+    comment: String,
+    /// Likewise.
+    #[spec(default)]
+    options: OneOrMany<String>,
+    /// Likewise.
+    config: Option<String>,
+}
+
+impl Manage {
+    fn edit(&self, host: &Reader) -> Result<Option<(KeyFile, String)>> {
+        let options = self.options.0.join(",");
+        let named = |name: &String| Key::named(name, self.enc.as_deref(), &self.comment, &options);
+        let keys = self.ssh_keys.iter().map(named).collect::<Result<Vec<_>>>();
+        let keys = keys.map_err(|problem| problem.field("/ssh_keys"))?;
+        Ok(KeyFile::read(host, &self.user, self.config.as_deref())?.map(|file| {
+            let is_listed = |found: Key| keys.iter().any(|it| it.key == found.key);
+            let kept =
+                file.text.split_inclusive('\n').filter(|it| Key::parse(it).is_none_or(is_listed));
+            let new = keys.iter().fold(kept.collect(), |text: String, key| key.put_in(&text, true));
+            (file, new)
+        }))
+    }
+}
+
+modules!(Present: true, Absent: false, Manage: true);
 
 fn no_user(name: &str) -> Problem {
     Problem::new(format!("there is no user `{name}`")).field("/user")

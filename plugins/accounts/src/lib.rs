@@ -13,6 +13,7 @@ saltern_sdk::export_plugin!(
     group::Absent,
     keys::Present,
     keys::Absent,
+    keys::Manage,
 );
 
 saltern_sdk::export_functions!(functions::Info, functions::Users);

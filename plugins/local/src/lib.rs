@@ -25,6 +25,14 @@ pub fn may_come_later(host: &Reader) -> bool {
     follows_salt(host) || host.dependencies_unapplied()
 }
 
+/// Gives a Salt state the `comment` and `changes` that its users expect.
+pub fn tell_salt(host: &Reader, comment: String, changes: Value) {
+    if follows_salt(host) {
+        host.output("comment", comment);
+        host.output("changes", changes);
+    }
+}
+
 /// A Salt tree has no folder at which a relative path could start.
 pub fn check_absolute(host: &Reader, path: &str, field: &str) -> Result<()> {
     if follows_salt(host) && !path.starts_with('/') {

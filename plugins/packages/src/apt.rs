@@ -3,23 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use saltern_local::program::Program;
-use saltern_sdk::{Reader, Result, Writer};
+use saltern_sdk::{Problem, Reader, Result, Writer};
 
 use crate::manager::{Manager, Offer, Options, Package, Packages};
 use crate::version::Scheme;
 
-/// For how many seconds fetched lists are trusted, so that one run fetches them once.
-const FRESH_FOR: u64 = 120;
-
 pub struct Apt;
 
-fn apt_get() -> Program {
+fn apt_get(options: Options<'_>) -> Program {
     let quiet =
         ["DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1"];
     Program::new(&["env"])
         .with(quiet)
         .with(["apt-get", "--quiet", "--yes"])
-        .with(["-oDPkg::Options::=--force-confold", "-oDPkg::Options::=--force-confdef"])
+        .with(match options.takes_new_config {
+            true => &["-oDPkg::Options::=--force-confnew"][..],
+            false => &["-oDPkg::Options::=--force-confold", "-oDPkg::Options::=--force-confdef"],
+        })
+        .option("--target-release", options.from)
+}
+
+fn upgrade_verb(options: Options<'_>) -> &'static str {
+    if options.upgrades_fully { "dist-upgrade" } else { "upgrade" }
 }
 
 impl Manager for Apt {
@@ -62,9 +67,10 @@ impl Manager for Apt {
         &self,
         host: &Reader,
         names: &[&str],
-        from: Option<&str>,
+        options: Options<'_>,
     ) -> Result<BTreeMap<String, Offer>> {
-        let policy = Program::new(&["apt-cache", "policy"]).option("--target-release", from);
+        let policy =
+            Program::new(&["apt-cache", "policy"]).option("--target-release", options.from);
         let mut offers = Vec::<(&str, Offer)>::new();
         let listing = policy.with(names).run(host)?;
         for line in listing.lines() {
@@ -92,33 +98,50 @@ impl Manager for Apt {
         Ok(offers.into_iter().filter_map(|(name, offer)| Some((asked(name)?, offer))).collect())
     }
 
+    fn upgrades(&self, host: &Reader, options: Options<'_>) -> Result<Vec<(String, String)>> {
+        let trial = Program::new(&["apt-get", "--simulate", upgrade_verb(options)]);
+        let listing = trial.option("--target-release", options.from).run(host)?;
+        // `Inst NAME [OLD] (NEW RELEASE [ARCHITECTURE])`
+        let upgrade = |line: &str| {
+            let (name, rest) = line.strip_prefix("Inst ")?.split_once(' ')?;
+            Some((name.into(), rest.split_once('(')?.1.split(' ').next()?.into()))
+        };
+        Ok(listing.lines().filter_map(upgrade).collect())
+    }
+
+    fn extension(&self) -> &str {
+        "deb"
+    }
+
     fn version_of_file(&self, host: &Reader, path: &str) -> Result<String> {
         Ok(Program::new(&["dpkg-deb", "--field", path, "Version"]).run(host)?.trim().into())
     }
 
-    fn is_stale(&self, host: &Reader) -> Result<bool> {
-        let fetched = host.stat("/var/lib/apt/lists/partial")?.map_or(0, |found| found.modified);
-        Ok(saltern_sdk::machine::now().as_secs().abs_diff(fetched.unsigned_abs()) > FRESH_FOR)
+    fn is_stale(&self, host: &Reader, seconds: u64) -> Result<bool> {
+        let time = |path| Ok::<_, Problem>(host.stat(path)?.map_or(0, |found| found.modified));
+        let fetched = time("/var/lib/apt/lists/partial")?;
+        let edited = time("/etc/apt/sources.list")?.max(time("/etc/apt/sources.list.d")?);
+        let age = saltern_sdk::machine::now().as_secs().abs_diff(fetched.unsigned_abs());
+        Ok(age > seconds || edited > fetched)
     }
 
     fn refresh(&self, host: &Reader) -> Result<()> {
-        apt_get().with(["update"]).run(host).map(drop)
+        apt_get(Options::default()).with(["update"]).run(host).map(drop)
     }
 
     fn install(
         &self,
         host: &Writer,
-        what: &[(&str, Option<String>)],
+        what: &[(String, Option<String>)],
         options: Options<'_>,
     ) -> Result<()> {
         let spelled = what.iter().map(|(name, version)| match version {
             Some(version) => format!("{name}={version}"),
-            None => (*name).into(),
+            None => name.clone(),
         });
         let is_exact =
             what.iter().any(|(name, version)| version.is_some() || name.starts_with('/'));
-        apt_get()
-            .option("--target-release", options.from)
+        apt_get(options)
             .with_if(is_exact, &["--allow-downgrades"])
             .with_if(options.skips_verify, &["--allow-unauthenticated"])
             .with_if(options.skips_recommends, &["--no-install-recommends"])
@@ -129,8 +152,18 @@ impl Manager for Apt {
             .map(drop)
     }
 
+    fn upgrade(&self, host: &Writer, names: &[String], options: Options<'_>) -> Result<()> {
+        let verb = if names.is_empty() { upgrade_verb(options) } else { "install" };
+        let apt_get = apt_get(options).with_if(!names.is_empty(), &["--only-upgrade"]);
+        apt_get.with([verb]).with(names).run(host).map(drop)
+    }
+
     fn remove(&self, host: &Writer, names: &[&str], purges: bool) -> Result<()> {
-        apt_get().with([if purges { "purge" } else { "remove" }]).with(names).run(host).map(drop)
+        apt_get(Options::default())
+            .with([if purges { "purge" } else { "remove" }])
+            .with(names)
+            .run(host)
+            .map(drop)
     }
 
     fn hold(&self, host: &Writer, names: &[&str], holds: bool) -> Result<()> {

@@ -93,7 +93,7 @@ impl Entry {
 
 /// Keys as apt wants them in a file with this name: binary, unless it ends in `.asc`.
 pub fn keyring(path: &str, keys: Vec<u8>) -> Result<Vec<u8>> {
-    let not_a_key = || Problem::new("it holds no OpenPGP key").field("/key_url");
+    let not_a_key = || Problem::new("what was given as its key is no OpenPGP key");
     if keys.first().is_some_and(|tag| matches!(tag, 0x98..=0x9a | 0xc6)) {
         return Ok(keys);
     }

@@ -5,20 +5,38 @@ use std::collections::{BTreeMap, BTreeSet};
 use saltern_local::program::Program;
 use saltern_sdk::{Reader, Result, Writer};
 
-use crate::manager::{Manager, Offer, Options, Package, Packages};
+use crate::manager::{Manager, Offer, Options, Package, Packages, without_architecture};
 use crate::version::Scheme;
 
 pub struct Dnf;
 
-fn from_only(dnf: Program, repositories: Option<&str>) -> Program {
-    dnf.with_if(repositories.is_some(), &["--disablerepo=*"]).option("--enablerepo", repositories)
+const FORMAT: &str = "%{name} %{arch} %{evr}\n";
+
+fn with_repositories(dnf: Program, options: Options<'_>) -> Program {
+    let Options { from, enablerepo, disablerepo, disableexcludes, .. } = options;
+    dnf.option("--disablerepo", from.map(|_| "*").or(disablerepo))
+        .option("--enablerepo", from.or(enablerepo))
+        .option("--disableexcludes", disableexcludes)
+}
+
+fn query(options: Options<'_>) -> Program {
+    let query = Program::new(&["dnf", "--quiet", "repoquery", "--queryformat", FORMAT]);
+    with_repositories(query, options)
+}
+
+fn transaction(options: Options<'_>) -> Program {
+    with_repositories(Program::new(&["dnf", "--assumeyes"]), options)
+        .with_if(options.skips_verify, &["--nogpgcheck"])
+        .with_if(options.skips_recommends, &["--setopt=install_weak_deps=False"])
 }
 
 /// Each version in a listing of `NAME ARCHITECTURE VERSION`, oldest first, under both its names.
 fn versions(listing: &str) -> BTreeMap<String, Vec<String>> {
     let mut versions = BTreeMap::<String, Vec<String>>::new();
     for line in listing.lines() {
-        if let [name, architecture, version] = Vec::from_iter(line.split(' '))[..] {
+        if let [name, architecture, version] = Vec::from_iter(line.split(' '))[..]
+            && architecture != "src"
+        {
             for name in [name.into(), format!("{name}.{architecture}")] {
                 versions.entry(name).or_default().push(version.trim_start_matches("0:").into());
             }
@@ -57,18 +75,21 @@ impl Manager for Dnf {
         &self,
         host: &Reader,
         names: &[&str],
-        from: Option<&str>,
+        options: Options<'_>,
     ) -> Result<BTreeMap<String, Offer>> {
-        let query = Program::new(&[
-            "dnf",
-            "--quiet",
-            "repoquery",
-            "--queryformat",
-            "%{name} %{arch} %{evr}\n",
-        ]);
-        let listing = from_only(query, from).with(names).run(host)?;
+        let listing = query(options).with(names).run(host)?;
         let offer = |versions: Vec<String>| Offer { candidate: versions.last().cloned(), versions };
         Ok(versions(&listing).into_iter().map(|(name, all)| (name, offer(all))).collect())
+    }
+
+    fn upgrades(&self, host: &Reader, options: Options<'_>) -> Result<Vec<(String, String)>> {
+        let listing = query(options).with(["--upgrades"]).run(host)?;
+        let all = versions(&listing).into_iter().filter(|it| without_architecture(&it.0).is_none());
+        Ok(all.filter_map(|(name, mut versions)| Some((name, versions.pop()?))).collect())
+    }
+
+    fn extension(&self) -> &str {
+        "rpm"
     }
 
     fn version_of_file(&self, host: &Reader, path: &str) -> Result<String> {
@@ -77,7 +98,7 @@ impl Manager for Dnf {
     }
 
     /// dnf lets its lists expire by itself.
-    fn is_stale(&self, _: &Reader) -> Result<bool> {
+    fn is_stale(&self, _: &Reader, _: u64) -> Result<bool> {
         Ok(false)
     }
 
@@ -90,27 +111,24 @@ impl Manager for Dnf {
     fn install(
         &self,
         host: &Writer,
-        what: &[(&str, Option<String>)],
+        what: &[(String, Option<String>)],
         options: Options<'_>,
     ) -> Result<()> {
-        let is_architecture = |it: &str| ["x86_64", "i686", "aarch64", "noarch"].contains(&it);
         let spelled = what.iter().map(|(name, version)| {
-            match (version, name.rsplit_once('.').filter(|it| is_architecture(it.1))) {
-                (Some(version), Some((name, architecture))) => {
-                    format!("{name}-{version}.{architecture}")
-                }
-                (Some(version), None) => format!("{name}-{version}"),
-                (None, _) => (*name).into(),
-            }
+            let bare = without_architecture(name).unwrap_or(name);
+            let version = version.as_ref().map(|it| format!("-{it}")).unwrap_or_default();
+            format!("{bare}{version}{}", &name[bare.len()..])
         });
-        let dnf = from_only(Program::new(&["dnf", "--assumeyes"]), options.from)
-            .with_if(options.skips_verify, &["--nogpgcheck"])
-            .with_if(options.skips_recommends, &["--setopt=install_weak_deps=False"]);
+        let dnf = transaction(options);
         dnf.clone().with(["install"]).with(spelled.clone()).run(host)?;
         if options.reinstalls {
             dnf.with(["reinstall"]).with(spelled).run(host)?;
         }
         Ok(())
+    }
+
+    fn upgrade(&self, host: &Writer, names: &[String], options: Options<'_>) -> Result<()> {
+        transaction(options).with(["upgrade"]).with(names).run(host).map(drop)
     }
 
     fn remove(&self, host: &Writer, names: &[&str], _: bool) -> Result<()> {

@@ -5,7 +5,10 @@ use saltern_local::program::{Program, check_name};
 use saltern_sdk::protocol::functions::Returned;
 use saltern_sdk::{Function, Result, Spec, Value, Writer};
 
-use crate::manager;
+use crate::goal::{Goal, Want};
+use crate::manager::{self, Options};
+use crate::upgrade::UpToDate;
+use crate::{pkg, transaction};
 
 /// As in the manifest.
 const SEARCH: &str =
@@ -25,7 +28,7 @@ impl Function for Version {
         let manager = manager::find(host)?;
         let mut version = manager.packages(host)?.remove(&self.name).and_then(|it| it.version);
         if host.kind() == "pkg.latest_version" {
-            let offer = manager.offers(host, &[&self.name], None)?.remove(&self.name);
+            let offer = manager.offers(host, &[&self.name], Options::default())?.remove(&self.name);
             let is_newer =
                 |new: &String| version.iter().all(|old| manager.scheme().compare(new, old).is_gt());
             version = offer.and_then(|offer| offer.candidate).filter(is_newer);
@@ -48,7 +51,7 @@ impl Function for List {
         let all = manager::find(host)?.packages(host)?;
         let listed = all.iter().filter_map(|(name, package)| {
             let version = package.version.as_deref()?;
-            let bare = name.rsplit_once([':', '.']).and_then(|(bare, _)| all.get(bare));
+            let bare = manager::without_architecture(name).and_then(|bare| all.get(bare));
             let is_twin = bare.is_some_and(|it| it.version == package.version);
             let value =
                 if self.versions_as_list { vec![version].into() } else { Value::from(version) };
@@ -85,6 +88,77 @@ pub struct Refresh {
 impl Function for Refresh {
     fn call(&self, host: &Writer) -> Result<Returned> {
         manager::find(host)?.refresh(host).map(|()| Returned::new(true))
+    }
+}
+
+/// Does this to packages, and gives the old and the new version of each that changed.
+#[derive(Spec)]
+#[spec(function = "pkg.install", function = "pkg.remove", function = "pkg.purge")]
+#[spec(function = "pkg.hold", function = "pkg.unhold", writes)]
+pub struct Change {
+    /// The package, or several with commas between them.
+    name: Option<String>,
+    /// Fetch the lists of packages first. Default: unless that was just done.
+    refresh: Option<bool>,
+    /// The release (apt) or the repositories (dnf) to take them from.
+    fromrepo: Option<String>,
+    /// As for `pkg.installed`.
+    pkgs: Option<Vec<Value>>,
+    /// The version to install. Default: the newest.
+    version: Option<Word>,
+}
+
+impl Function for Change {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        let named = self.name.as_ref().map(|it| it.split(',').map(Value::from).collect());
+        let mut targets = pkg::targets(None, self.pkgs.as_ref().or(named.as_ref()), None)?;
+        let (want, hold) = match host.kind() {
+            "pkg.install" => (Want::Present, None),
+            "pkg.remove" => (Want::Removed, None),
+            "pkg.purge" => (Want::Purged, None),
+            other => (Want::AsItIs, Some(other == "pkg.hold")),
+        };
+        for target in targets.iter_mut().filter(|_| want == Want::Present) {
+            target
+                .version
+                .get_or_insert_with(|| self.version.as_deref().unwrap_or("latest").into());
+        }
+        let options = Options { from: self.fromrepo.as_deref(), ..Options::default() };
+        let goal = Goal { options, hold, refresh: self.refresh, ..Goal::new(want, targets) };
+        let (changes, result) = transaction::carry_out(&goal, host, manager::find(host)?)?;
+        result.map(|()| Returned::new(changes))
+    }
+}
+
+/// Upgrades all packages, and gives the old and the new version of each that changed.
+#[derive(Spec)]
+#[spec(function = "pkg.upgrade", writes)]
+pub struct Upgrade {
+    /// Fetch the lists of packages first. Default: true.
+    refresh: Option<bool>,
+    /// apt: also where that adds or removes other packages.
+    #[spec(default)]
+    dist_upgrade: bool,
+}
+
+impl Function for Upgrade {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        let (refresh, dist_upgrade) = (self.refresh != Some(false), self.dist_upgrade);
+        let all = UpToDate { pkgs: Vec::new(), refresh, dist_upgrade, fromrepo: None };
+        let (changes, result) = all.carry_out(host)?;
+        result.map(|()| Returned::new(changes))
+    }
+}
+
+/// The version that an upgrade would bring of each package, by the lists that the machine has.
+#[derive(Spec)]
+#[spec(function = "pkg.list_upgrades")]
+pub struct Upgrades {}
+
+impl Function for Upgrades {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        let options = Options { upgrades_fully: true, ..Options::default() };
+        Ok(Returned::new(Value::from_iter(manager::find(host)?.upgrades(host, options)?)))
     }
 }
 

@@ -2,13 +2,17 @@
 
 use saltern_sdk::{Problem, Reader, Result, Writer};
 
+use crate::file::PackageFile;
 use crate::manager::{Manager, Options, Packages};
+
+/// For how many seconds fetched lists are trusted, so that one run fetches them once.
+const FRESH_FOR: u64 = 120;
 
 #[derive(Clone)]
 pub struct Target {
     pub name: String,
     pub version: Option<String>,
-    pub file: Option<String>,
+    pub file: Option<PackageFile>,
 }
 
 impl Target {
@@ -35,6 +39,10 @@ pub struct Goal<'a> {
     pub targets: Vec<Target>,
     pub options: Options<'a>,
     pub refresh: Option<bool>,
+    /// Seconds for which fetched lists need no refresh.
+    pub fresh_for: Option<u64>,
+    /// What is not installed stays so.
+    pub only_upgrades: bool,
     pub hold: Option<bool>,
     pub updates_holds: bool,
     pub allows_updates: bool,
@@ -48,6 +56,8 @@ impl Goal<'_> {
             targets,
             options,
             refresh: None,
+            fresh_for: None,
+            only_upgrades: false,
             hold: None,
             updates_holds: false,
             allows_updates: false,
@@ -59,12 +69,26 @@ impl Goal<'_> {
         known.map(|(name, package)| (name.clone(), package.clone())).collect()
     }
 
-    pub fn follows_latest(&self) -> bool {
+    fn follows_latest(&self) -> bool {
         self.want == Want::Present && self.targets.iter().any(Target::is_latest)
     }
 
-    pub fn refreshes(&self, host: &Reader, manager: &dyn Manager) -> Result<bool> {
-        self.refresh.map_or_else(|| manager.is_stale(host), Ok)
+    fn refreshes(&self, host: &Reader, manager: &dyn Manager) -> Result<bool> {
+        match (self.refresh, self.fresh_for) {
+            (Some(false), _) => Ok(false),
+            (Some(true), None) => Ok(true),
+            (_, seconds) => manager.is_stale(host, seconds.unwrap_or(FRESH_FOR)),
+        }
+    }
+
+    fn files(&self) -> impl Iterator<Item = &PackageFile> {
+        self.targets.iter().filter_map(|it| it.file.as_ref())
+    }
+
+    /// Whether it may turn out to be unmet once lists or files are fetched.
+    pub fn must_fetch(&self, host: &Reader, manager: &dyn Manager) -> Result<bool> {
+        Ok(self.files().any(PackageFile::is_remote)
+            || self.follows_latest() && self.refreshes(host, manager)?)
     }
 
     /// The targets that are not as wanted, each with what it will be. A lenient look accepts that
@@ -78,8 +102,7 @@ impl Goal<'_> {
     ) -> Result<Vec<(&Target, Option<String>)>> {
         let latest =
             Vec::from_iter(self.targets.iter().filter(|it| it.is_latest()).map(|it| &*it.name));
-        let offers =
-            self.follows_latest().then(|| manager.offers(host, &latest, self.options.from));
+        let offers = self.follows_latest().then(|| manager.offers(host, &latest, self.options));
         let (offers, scheme) = (offers.transpose()?.unwrap_or_default(), manager.scheme());
         let mut unmet = Vec::new();
         for target in &self.targets {
@@ -88,8 +111,10 @@ impl Goal<'_> {
             if target.is_latest() {
                 wanted = offers.get(&target.name).and_then(|offer| offer.candidate.clone());
                 may_be_newer = true;
-            } else if let Some(path) = &target.file {
-                wanted = match manager.version_of_file(host, path) {
+            } else if let Some(file) = &target.file {
+                let path = file.path(manager);
+                wanted = match manager.version_of_file(host, &path) {
+                    Err(_) if file.is_remote() && host.stat(&path)?.is_none() => None,
                     Err(_) if is_lenient => None,
                     other => Some(other?),
                 };
@@ -104,6 +129,7 @@ impl Goal<'_> {
             });
             let known = packages.get(&target.name).filter(|_| fits || wanted.is_none());
             match self.want {
+                Want::Present if self.only_upgrades && installed.is_none() => {}
                 Want::Present if !fits || self.options.reinstalls => {
                     unmet.push((target, wanted.or(Some("installed".into()))));
                 }
@@ -137,17 +163,17 @@ impl Goal<'_> {
         host: &Reader,
         manager: &dyn Manager,
         packages: &Packages,
-    ) -> Result<Vec<(&str, Option<String>)>> {
+    ) -> Result<Vec<(String, Option<String>)>> {
         let unmet = self.unmet(host, manager, packages, false)?;
         let names =
             Vec::from_iter(unmet.iter().filter(|it| it.0.file.is_none()).map(|it| &*it.0.name));
-        let offers = (!names.is_empty()).then(|| manager.offers(host, &names, self.options.from));
+        let offers = (!names.is_empty()).then(|| manager.offers(host, &names, self.options));
         let (offers, scheme) = (offers.transpose()?.unwrap_or_default(), manager.scheme());
         let mut chosen = Vec::new();
         for (target @ Target { name, version, file }, _) in unmet {
             let lacking = |what: String| Problem::new(format!("no repository has {what}"));
-            if let Some(path) = file {
-                chosen.push((path.as_str(), None));
+            if let Some(file) = file {
+                chosen.push((file.path(manager), None));
                 continue;
             }
             let offer = offers.get(name).ok_or_else(|| lacking(format!("a package `{name}`")))?;
@@ -160,12 +186,13 @@ impl Goal<'_> {
                     Some(best.ok_or_else(|| lacking(format!("`{name}` in version `{wanted}`")))?)
                 }
             };
-            chosen.push((name, version));
+            chosen.push((name.clone(), version));
         }
         Ok(chosen)
     }
 
     fn install(&self, host: &Writer, manager: &dyn Manager, packages: &Packages) -> Result<()> {
+        self.files().try_for_each(|file| file.fetch(host, manager))?;
         let needs_lists =
             self.follows_latest() || !self.unmet(host, manager, packages, false)?.is_empty();
         let refreshes = needs_lists && self.refreshes(host, manager)?;

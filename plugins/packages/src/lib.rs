@@ -3,12 +3,16 @@
 mod apt;
 mod apt_sources;
 mod dnf;
+mod dnf_repos;
+mod file;
 mod functions;
 mod goal;
 mod manager;
 mod pip;
 mod pkg;
 mod repository;
+mod transaction;
+mod upgrade;
 mod version;
 
 saltern_sdk::export_plugin!(
@@ -18,6 +22,7 @@ saltern_sdk::export_plugin!(
     pkg::Purged,
     pkg::Held,
     pkg::Unheld,
+    upgrade::UpToDate,
     repository::Managed,
     repository::Absent,
     pip::Installed,
@@ -29,5 +34,8 @@ saltern_sdk::export_functions!(
     functions::List,
     functions::Compare,
     functions::Refresh,
+    functions::Change,
+    functions::Upgrade,
+    functions::Upgrades,
     functions::Which,
 );

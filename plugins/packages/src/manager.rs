@@ -39,6 +39,14 @@ pub struct Options<'a> {
     pub skips_verify: bool,
     pub skips_recommends: bool,
     pub reinstalls: bool,
+    /// apt: a package's configuration replaces one that was edited.
+    pub takes_new_config: bool,
+    /// apt: an upgrade may add and remove packages.
+    pub upgrades_fully: bool,
+    /// dnf: the values of its options of these names.
+    pub enablerepo: Option<&'a str>,
+    pub disablerepo: Option<&'a str>,
+    pub disableexcludes: Option<&'a str>,
 }
 
 pub trait Manager {
@@ -50,19 +58,26 @@ pub trait Manager {
         &self,
         host: &Reader,
         names: &[&str],
-        from: Option<&str>,
+        options: Options<'_>,
     ) -> Result<BTreeMap<String, Offer>>;
+    /// Each package that an upgrade would bring, with its version.
+    fn upgrades(&self, host: &Reader, options: Options<'_>) -> Result<Vec<(String, String)>>;
+    /// How the name of a package's file ends.
+    fn extension(&self) -> &str;
     fn version_of_file(&self, host: &Reader, path: &str) -> Result<String>;
-    /// Whether the lists of packages should be fetched before they are relied on.
-    fn is_stale(&self, host: &Reader) -> Result<bool>;
+    /// Whether the lists of packages should be fetched before they are relied on: they are
+    /// older than so many seconds.
+    fn is_stale(&self, host: &Reader, seconds: u64) -> Result<bool>;
     fn refresh(&self, host: &Reader) -> Result<()>;
     /// Each is a name or a file's path, with the version to get.
     fn install(
         &self,
         host: &Writer,
-        what: &[(&str, Option<String>)],
+        what: &[(String, Option<String>)],
         options: Options<'_>,
     ) -> Result<()>;
+    /// With no names, all.
+    fn upgrade(&self, host: &Writer, names: &[String], options: Options<'_>) -> Result<()>;
     fn remove(&self, host: &Writer, names: &[&str], purges: bool) -> Result<()>;
     fn hold(&self, host: &Writer, names: &[&str], holds: bool) -> Result<()>;
 }
@@ -79,18 +94,23 @@ pub fn find(host: &Reader) -> Result<&'static dyn Manager> {
     }
 }
 
+/// `name` without its `:amd64` or `.x86_64`, if it ends in such.
+pub fn without_architecture(name: &str) -> Option<&str> {
+    const OF_RPM: [&str; 8] =
+        ["noarch", "x86_64", "i686", "aarch64", "armv7hl", "ppc64le", "riscv64", "s390x"];
+    let of_rpm = || name.rsplit_once('.').filter(|it| OF_RPM.contains(&it.1));
+    name.split_once(':').or_else(of_rpm).map(|it| it.0)
+}
+
 /// Has the call made again if another program holds apt's lock. dnf waits by itself.
-pub fn patiently(host: &Writer, result: Result<()>) -> Result<()> {
+pub fn wait_or(host: &Writer, problem: Problem) -> Result<()> {
     let tries: u32 = host.token().and_then(|token| token.parse().ok()).unwrap_or(0);
-    let is_locked =
-        |text: &str| text.contains("Could not get lock") || text.contains("lock was locked");
-    match result {
-        Err(problem) if is_locked(&problem.message) && tries < LOCK_TRIES => {
-            host.pending((tries + 1).to_string(), LOCK_PAUSE)
-        }
-        Err(problem) if problem.message.contains("dpkg was interrupted") => {
-            Err(problem.hint("run `dpkg --configure -a` to finish what was interrupted"))
-        }
-        other => other,
+    let says = |words| problem.message.contains(words);
+    if (says("Could not get lock") || says("lock was locked")) && tries < LOCK_TRIES {
+        return host.pending((tries + 1).to_string(), LOCK_PAUSE);
+    }
+    match says("dpkg was interrupted") {
+        true => Err(problem.hint("run `dpkg --configure -a` to finish what was interrupted")),
+        false => Err(problem),
     }
 }

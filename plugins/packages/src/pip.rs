@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use saltern_local::fields::Word;
-use saltern_local::program::Program;
+use saltern_local::program::{Program, check_name};
 use saltern_local::{due, may_come_later, nothing_to_delete};
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
 use saltern_sdk::{
-    Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer,
+    Field, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer,
 };
 
 /// Where packages go that name no `bin_env`, so that they cannot break the system's Python.
@@ -59,6 +59,28 @@ pub struct Installed {
     trusted_host: Option<String>,
     /// A proxy's URL.
     proxy: Option<String>,
+    /// The file of the authority that signs the index's certificate.
+    cert: Option<String>,
+    /// Seconds to wait for the index.
+    timeout: Option<Word>,
+    /// Projects to install in place, by path or URL. pip is then asked on every apply.
+    #[spec(default)]
+    editable: OneOrMany<String>,
+    /// Install over what is there, on every run.
+    #[spec(default)]
+    ignore_installed: bool,
+    /// What to do where a path exists: `s`, `i`, `w` or `b`.
+    exists_action: Option<String>,
+    /// The packages to build from source, with commas between them, or `:all:`.
+    no_binary: Option<String>,
+    /// The folder to run pip in.
+    cwd: Option<String>,
+    /// More variables for it.
+    #[spec(default)]
+    env_vars: BTreeMap<String, Word>,
+    /// More arguments, each a word or a mapping from an option to its value.
+    #[spec(default)]
+    extra_args: Vec<Value>,
 }
 
 /// A Python package that is not installed.
@@ -74,21 +96,74 @@ pub struct Removed {
     user: Option<Word>,
 }
 
-/// pip, if it is there.
-fn find(host: &Reader, bin_env: Option<&str>, user: Option<&str>) -> Result<Option<Program>> {
-    let path = match (bin_env.unwrap_or(OWN), host.stat(bin_env.unwrap_or(OWN))?) {
-        (path, Some(found)) if found.node_type != NodeType::Directory => path.to_owned(),
-        (folder, _) => format!("{folder}/bin/pip"),
-    };
-    let pip = Program::new(&["env", "PIP_DISABLE_PIP_VERSION_CHECK=1", &path]).as_user(user);
-    Ok(host.stat(&path)?.map(|_| pip))
+/// A pip, and how to start it.
+struct Pip<'a> {
+    words: Vec<String>,
+    user: Option<&'a str>,
 }
 
-/// The versions that are installed, by name.
-fn installed(host: &Reader, pip: &Program) -> Result<BTreeMap<String, String>> {
-    let listing = pip.clone().with(["list", "--format=freeze"]).run(host)?;
-    let pairs = listing.lines().filter_map(|line| line.split_once("=="));
-    Ok(pairs.map(|(name, version)| (project(name), version.into())).collect())
+impl<'a> Pip<'a> {
+    /// If it is there.
+    fn find(host: &Reader, bin_env: Option<&str>, user: Option<&'a str>) -> Result<Option<Self>> {
+        let path = match (bin_env.unwrap_or(OWN), host.stat(bin_env.unwrap_or(OWN))?) {
+            (_, None) => return Ok(None),
+            (path, Some(found)) if found.node_type != NodeType::Directory => path.to_owned(),
+            (folder, _) => format!("{folder}/bin/pip"),
+        };
+        if host.stat(&path)?.is_some() {
+            return Ok(Some(Self { words: vec![path], user }));
+        }
+        let borrowed = Program::new(&["python3", "-m", "pip", "--python", OWN]);
+        let works =
+            bin_env.is_none() && borrowed.clone().with(["--version"]).answer(host)?.is_some();
+        Ok(works.then_some(Self { words: borrowed.argv, user }))
+    }
+
+    /// Makes Saltern's own environment. Where Python cannot put a pip in it, as on Debian without
+    /// `python3-venv`, the machine's pip will do.
+    fn make(host: &Writer, user: Option<&'a str>) -> Result<Self> {
+        let venv = Program::new(&["python3", "-m", "venv"]);
+        if venv.clone().with([OWN]).answer(host)?.is_none() {
+            venv.with(["--without-pip", OWN]).run(host)?;
+        }
+        Self::find(host, None, user)?.ok_or_else(|| {
+            Problem::new(format!("`python3` has no pip for `{OWN}`"))
+                .hint("on Debian, install the package `python3-venv`")
+        })
+    }
+
+    fn program(&self) -> Program {
+        self.program_in(None, &BTreeMap::new())
+    }
+
+    fn program_in(&self, folder: Option<&str>, variables: &BTreeMap<String, Word>) -> Program {
+        Program::new(&["env"])
+            .option("--chdir", folder)
+            .with(["PIP_DISABLE_PIP_VERSION_CHECK=1"])
+            .with(variables.iter().map(|(name, value)| format!("{name}={}", value.0)))
+            .with(&self.words)
+            .as_user(self.user)
+    }
+
+    /// The versions that are installed, by name.
+    fn installed(&self, host: &Reader) -> Result<BTreeMap<String, String>> {
+        let listing = self.program().with(["list", "--format=freeze", "--all"]).run(host)?;
+        let pairs = listing.lines().filter_map(|line| line.split_once("=="));
+        Ok(pairs.map(|(name, version)| (project(name), version.into())).collect())
+    }
+}
+
+/// Whether a requirement is met, if that is plain: it is a bare name, or names that very version.
+fn is_plainly_met(requirement: &str, installed: &BTreeMap<String, String>) -> Option<bool> {
+    let name = project(requirement);
+    let rest = requirement[name.len()..].trim();
+    match installed.get(&name) {
+        // A marker may leave it out.
+        None => (!rest.contains(';')).then_some(false),
+        Some(version) => (rest.is_empty()
+            || rest.strip_prefix("==").is_some_and(|it| it.trim() == version))
+        .then_some(true),
+    }
 }
 
 /// The name at the start of a requirement, in its normal form.
@@ -114,7 +189,8 @@ impl Installed {
     fn names(&self) -> Vec<&str> {
         match &self.pkgs {
             Some(names) => names.iter().map(String::as_str).collect(),
-            None => Vec::from_iter(self.name.as_deref().filter(|_| self.requirements.0.is_empty())),
+            None if !self.requirements.0.is_empty() || !self.editable.0.is_empty() => Vec::new(),
+            None => Vec::from_iter(self.name.as_deref()),
         }
     }
 
@@ -129,21 +205,60 @@ impl Installed {
             .option("--extra-index-url", self.extra_index_url.as_deref())
             .option("--trusted-host", self.trusted_host.as_deref())
             .option("--proxy", self.proxy.as_deref())
+            .option("--cert", self.cert.as_deref())
+            .option("--timeout", self.timeout.as_deref())
+            .option("--exists-action", self.exists_action.as_deref())
+            .with_if(self.ignore_installed, &["--ignore-installed"])
+            .with(self.editable.0.iter().flat_map(|project| ["--editable", project]))
             .with(self.find_links.0.iter().flat_map(|link| ["--find-links", link]))
             .with(self.requirements.0.iter().flat_map(|path| ["--requirement", path]))
             .with(self.names())
     }
 
     /// Whether pip would do nothing. It is not asked where that could run a package's build.
-    fn is_met(&self, host: &Reader, pip: Program) -> Result<bool> {
+    fn is_met(&self, host: &Reader, pip: &Pip<'_>) -> Result<bool> {
         let names_files = self.names().iter().any(|name| name.contains('/'));
-        if names_files || self.force_reinstall || !self.requirements.0.is_empty() {
+        let has_files =
+            names_files || !self.requirements.0.is_empty() || !self.editable.0.is_empty();
+        if has_files || self.is_act() {
             return Ok(false);
         }
-        let trial = pip.with(["install", "--dry-run", "--no-cache-dir", "--only-binary=:all:"]);
+        if !self.upgrade {
+            let installed = pip.installed(host)?;
+            let plain =
+                Vec::from_iter(self.names().iter().map(|it| is_plainly_met(it, &installed)));
+            if plain.contains(&Some(false)) || !plain.contains(&None) {
+                return Ok(!plain.contains(&Some(false)));
+            }
+        } else if !self.env_vars.is_empty() || !self.extra_args.is_empty() {
+            // They may choose the index, and a plan cannot pass them on.
+            return Ok(false);
+        }
+        let trial =
+            pip.program().with(["install", "--dry-run", "--no-cache-dir", "--only-binary=:all:"]);
         let said =
             self.with_arguments(trial.with_if(!self.upgrade, &["--no-index"])).answer(host)?;
         Ok(said.is_some_and(|said| !said.contains("Would install")))
+    }
+
+    fn is_act(&self) -> bool {
+        self.force_reinstall || self.ignore_installed
+    }
+
+    fn install(&self, pip: &Pip<'_>) -> Result<Program> {
+        let mut program = pip.program_in(self.cwd.as_deref(), &self.env_vars).with(["install"]);
+        for argument in &self.extra_args {
+            let words = match argument {
+                Value::Object(all) => {
+                    all.iter().flat_map(|(name, it)| [name.as_str().into(), it.clone()]).collect()
+                }
+                word => vec![word.clone()],
+            };
+            for word in words {
+                program = program.with([Word::from_json(word)?.0]);
+            }
+        }
+        Ok(self.with_arguments(program.option("--no-binary", self.no_binary.as_deref())))
     }
 
     fn no_pip(&self) -> Problem {
@@ -153,16 +268,24 @@ impl Installed {
 }
 
 impl Module for Installed {
-    fn describe(&self, _: &Reader) -> Result<Description> {
+    fn describe(&self, host: &Reader) -> Result<Description> {
+        self.env_vars.keys().try_for_each(|name| check_name(name, "/env_vars"))?;
+        self.cwd.iter().try_for_each(|path| saltern_local::check_absolute(host, path, "/cwd"))?;
         check(self.bin_env.as_ref(), &self.names())
     }
 
     fn plan(&self, host: &Reader) -> Result<Plan> {
-        let wanted = self.names().into_iter().chain(self.requirements.0.iter().map(String::as_str));
+        let wanted = self
+            .requirements
+            .0
+            .iter()
+            .chain(&self.editable.0)
+            .map(String::as_str)
+            .chain(self.names());
         let wanted = Vec::from_iter(wanted).join(", ");
-        let is_met = match find(host, self.bin_env.as_deref(), self.user.as_deref())? {
+        let is_met = match Pip::find(host, self.bin_env.as_deref(), self.user.as_deref())? {
             _ if wanted.is_empty() => true,
-            Some(pip) => self.is_met(host, pip)?,
+            Some(pip) => self.is_met(host, &pip)?,
             None if self.bin_env.is_none() || may_come_later(host) => false,
             None => return Err(self.no_pip()),
         };
@@ -170,19 +293,16 @@ impl Module for Installed {
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        let look = || find(host, self.bin_env.as_deref(), self.user.as_deref());
-        if self.bin_env.is_none() && look()?.is_none() {
-            let made = Program::new(&["python3", "-m", "venv", OWN]).run(host);
-            made.map_err(|problem| {
-                problem.hint("on Debian, this needs the package `python3-venv`")
-            })?;
-        }
-        let pip = look()?.ok_or_else(|| self.no_pip())?;
-        let before = installed(host, &pip)?;
-        self.with_arguments(pip.clone().with(["install"])).run(host)?;
-        let mut new = installed(host, &pip)?;
+        let pip = match Pip::find(host, self.bin_env.as_deref(), self.user.as_deref())? {
+            Some(pip) => pip,
+            None if self.bin_env.is_none() => Pip::make(host, self.user.as_deref())?,
+            None => return Err(self.no_pip()),
+        };
+        let before = pip.installed(host)?;
+        self.install(&pip)?.run(host)?;
+        let mut new = pip.installed(host)?;
         new.retain(|name, version| before.get(name) != Some(version));
-        if new.is_empty() && !self.force_reinstall {
+        if new.is_empty() && !self.is_act() {
             host.unchanged();
         }
         let changes = new.iter().map(|(name, version)| (format!("{name}=={version}"), "Installed"));
@@ -199,16 +319,16 @@ impl Module for Removed {
     }
 
     fn plan(&self, host: &Reader) -> Result<Plan> {
-        let pip = find(host, self.bin_env.as_deref(), self.user.as_deref())?;
-        let mut all = pip.map(|pip| installed(host, &pip)).transpose()?.unwrap_or_default();
+        let pip = Pip::find(host, self.bin_env.as_deref(), self.user.as_deref())?;
+        let mut all = pip.map(|pip| pip.installed(host)).transpose()?.unwrap_or_default();
         let change = all.remove(&project(&self.name)).map(|it| Change::new("/name", it, ()));
         Ok(Plan::from_changes(Vec::from_iter(change)))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        let pip = find(host, self.bin_env.as_deref(), self.user.as_deref())?;
+        let pip = Pip::find(host, self.bin_env.as_deref(), self.user.as_deref())?;
         pip.map_or(Ok(()), |pip| {
-            pip.with(["uninstall", "--yes", &project(&self.name)]).run(host).map(drop)
+            pip.program().with(["uninstall", "--yes", &project(&self.name)]).run(host).map(drop)
         })
     }
 

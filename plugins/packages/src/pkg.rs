@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use saltern_local::fields::Word;
+use saltern_local::nothing_to_delete;
 use saltern_local::program::check_name;
-use saltern_local::{may_come_later, nothing_to_delete};
-use saltern_sdk::protocol::pointer;
-use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
-use saltern_sdk::{Field, Module, Problem, Reader, Result, Spec, Value, Writer, json};
+use saltern_sdk::protocol::state::{Description, Plan};
+use saltern_sdk::{Field, Module, Path, Problem, Reader, Result, Spec, Value, Writer};
 
+use crate::file::PackageFile;
 use crate::goal::{Goal, Target, Want};
-use crate::manager::{self, Options, Packages};
+use crate::manager::{self, Options};
+use crate::transaction::{apply, plan};
 
 /// A kind with its own fields, and those that name packages. Its `goal` says what it wants of them.
 macro_rules! packages {
@@ -41,7 +42,7 @@ macro_rules! packages {
             }
 
             fn apply(&self, host: &Writer) -> Result<()> {
-                manager::patiently(host, apply(&self.goal()?, host))
+                apply(&self.goal()?, host)
             }
 
             nothing_to_delete!();
@@ -49,49 +50,94 @@ macro_rules! packages {
     };
 }
 
-packages! {
+/// Such a kind that installs. Its `wanting` gives the goal with the fields that they all have.
+macro_rules! installing {
+    ($(#[$doc:meta])* $kind:ident = $name:literal { $($own:tt)* }) => {
+        packages! {
+            $(#[$doc])*
+            $kind = $name {
+                $($own)*
+                /// Fetch the lists of packages first. Default: unless that was just done.
+                refresh: Option<bool>,
+                /// apt: not if that was done within so many seconds.
+                cache_valid_time: Option<u64>,
+                /// The release (apt) or the repositories (dnf) to take them from.
+                fromrepo: Option<String>,
+                /// dnf: repositories to use too, with commas between them.
+                enablerepo: Option<String>,
+                /// dnf: and not to use.
+                disablerepo: Option<String>,
+                /// dnf: the repository whose exclusions do not count, or `main` or `all`.
+                disableexcludes: Option<String>,
+                /// Accept packages with no good signature.
+                #[spec(default)]
+                skip_verify: bool,
+                /// Install what they recommend too. Default: as the machine is set up.
+                install_recommends: Option<bool>,
+                /// Leave out those that are not installed yet.
+                #[spec(default)]
+                only_upgrade: bool,
+                /// apt: a package's configuration replaces one that was edited.
+                #[spec(default)]
+                force_conf_new: bool,
+                /// Put them on hold, or take them off it.
+                hold: Option<bool>,
+                /// Change the version of one that is on hold.
+                #[spec(default)]
+                update_holds: bool,
+            }
+        }
+
+        impl $kind {
+            fn wanting(&self, targets: Vec<Target>) -> Goal<'_> {
+                let options = Options {
+                    from: self.fromrepo.as_deref(),
+                    enablerepo: self.enablerepo.as_deref(),
+                    disablerepo: self.disablerepo.as_deref(),
+                    disableexcludes: self.disableexcludes.as_deref(),
+                    skips_verify: self.skip_verify,
+                    skips_recommends: self.install_recommends == Some(false),
+                    takes_new_config: self.force_conf_new,
+                    ..Options::default()
+                };
+                Goal {
+                    options,
+                    refresh: self.refresh,
+                    fresh_for: self.cache_valid_time,
+                    only_upgrades: self.only_upgrade,
+                    hold: self.hold,
+                    updates_holds: self.update_holds,
+                    ..Goal::new(Want::Present, targets)
+                }
+            }
+        }
+    };
+}
+
+installing! {
     /// Packages that are installed. They stay on removal.
     Installed = "pkg.installed" {
         /// A version, a glob, comparisons like `>=1.2, <2`, or `latest`.
         version: Option<Word>,
-        /// Package files, each a mapping from a name to an absolute path.
-        sources: Option<Vec<BTreeMap<String, String>>>,
+        /// Package files, each a mapping from a name to an absolute path or a URL.
+        #[spec(grant = "read", download = "")]
+        sources: Option<Vec<BTreeMap<String, Path>>>,
         /// Accept a newer version than the one that is asked for.
         #[spec(default)]
         allow_updates: bool,
-        /// Fetch the lists of packages before installing. Default: unless that was just done.
-        refresh: Option<bool>,
-        /// The release (apt) or the repositories (dnf) to take them from.
-        fromrepo: Option<String>,
-        /// Accept packages with no good signature.
-        #[spec(default)]
-        skip_verify: bool,
-        /// Install what they recommend too. Default: as the machine is set up.
-        install_recommends: Option<bool>,
         /// Install them again on every run.
         #[spec(default)]
         reinstall: bool,
-        /// Put them on hold, or take them off it.
-        hold: Option<bool>,
-        /// Change the version of one that is on hold.
-        #[spec(default)]
-        update_holds: bool,
+        /// Has no effect: an epoch counts only if `version` has one.
+        ignore_epoch: Option<bool>,
+        /// Has no effect.
+        skip_suggestions: Option<bool>,
     }
 }
 
-packages! {
+installing! {
     /// Packages at their newest versions. A plan goes by the lists that the machine has.
-    Latest = "pkg.latest" {
-        /// Fetch the lists of packages first. Default: unless that was just done.
-        refresh: Option<bool>,
-        /// The release (apt) or the repositories (dnf) to take them from.
-        fromrepo: Option<String>,
-        /// Accept packages with no good signature.
-        #[spec(default)]
-        skip_verify: bool,
-        /// Install what they recommend too. Default: as the machine is set up.
-        install_recommends: Option<bool>,
-    }
+    Latest = "pkg.latest" {}
 }
 
 packages! {
@@ -120,7 +166,7 @@ packages! {
     Unheld = "pkg.unheld" {}
 }
 
-fn targets(
+pub fn targets(
     name: Option<&Word>,
     pkgs: Option<&Vec<Value>>,
     version: Option<&Word>,
@@ -149,15 +195,8 @@ fn targets(
 
 impl Installed {
     fn goal(&self) -> Result<Goal<'_>> {
-        let from_file = |(name, path): (&String, &String)| {
-            if !path.starts_with('/') {
-                return Err(Problem::new(format!(
-                    "the source of `{name}` is not an absolute path"
-                ))
-                .field("/sources")
-                .hint("download it with `file.managed` first"));
-            }
-            Ok(Target { name: name.clone(), version: None, file: Some(path.clone()) })
+        let from_file = |(name, source): (&String, &Path)| {
+            Ok(Target { name: name.clone(), version: None, file: Some(PackageFile::new(source)?) })
         };
         let targets = match &self.sources {
             Some(_) if self.pkgs.is_some() => {
@@ -166,20 +205,9 @@ impl Installed {
             Some(sources) => sources.iter().flatten().map(from_file).collect(),
             None => targets(self.name.as_ref(), self.pkgs.as_ref(), self.version.as_ref()),
         }?;
-        let options = Options {
-            from: self.fromrepo.as_deref(),
-            skips_verify: self.skip_verify,
-            skips_recommends: self.install_recommends == Some(false),
-            reinstalls: self.reinstall,
-        };
-        Ok(Goal {
-            options,
-            refresh: self.refresh,
-            hold: self.hold,
-            updates_holds: self.update_holds,
-            allows_updates: self.allow_updates,
-            ..Goal::new(Want::Present, targets)
-        })
+        let goal = self.wanting(targets);
+        let options = Options { reinstalls: self.reinstall, ..goal.options };
+        Ok(Goal { options, allows_updates: self.allow_updates, ..goal })
     }
 }
 
@@ -187,13 +215,7 @@ impl Latest {
     fn goal(&self) -> Result<Goal<'_>> {
         let mut targets = targets(self.name.as_ref(), self.pkgs.as_ref(), None)?;
         targets.iter_mut().for_each(|target| target.version = Some("latest".into()));
-        let options = Options {
-            from: self.fromrepo.as_deref(),
-            skips_verify: self.skip_verify,
-            skips_recommends: self.install_recommends == Some(false),
-            reinstalls: false,
-        };
-        Ok(Goal { options, refresh: self.refresh, ..Goal::new(Want::Present, targets) })
+        Ok(self.wanting(targets))
     }
 }
 
@@ -226,66 +248,5 @@ impl Unheld {
     fn goal(&self) -> Result<Goal<'_>> {
         let targets = targets(self.name.as_ref(), self.pkgs.as_ref(), None)?;
         Ok(Goal { hold: Some(false), ..Goal::new(Want::AsItIs, targets) })
-    }
-}
-
-fn plan(goal: &Goal<'_>, host: &Reader) -> Result<Plan> {
-    let manager = manager::find(host)?;
-    let packages =
-        host.hint().map_or_else(|| manager.packages(host), |it| Packages::from_json(it.clone()))?;
-    let mut changes = Vec::new();
-    for (target, after) in goal.unmet(host, manager, &packages, may_come_later(host))? {
-        let field = pointer::child("/pkgs", &target.name);
-        changes.push(Change::new(&field, target.installed(&packages), after));
-    }
-    for name in goal.wrongly_held(host, manager, &packages)? {
-        changes.push(Change::new(
-            &pointer::child("/hold", name),
-            goal.hold.map(|it| !it),
-            goal.hold,
-        ));
-    }
-    // Only an apply may fetch the lists that tell.
-    if changes.is_empty()
-        && host.asked().applying
-        && goal.follows_latest()
-        && goal.refreshes(host, manager)?
-    {
-        return Ok(Plan::new(Verdict::Run));
-    }
-    Ok(Plan::from_changes(changes))
-}
-
-fn apply(goal: &Goal<'_>, host: &Writer) -> Result<()> {
-    let manager = manager::find(host)?;
-    let before = manager.packages(host)?;
-    let changed_holds = goal.reach(host, manager, &before)?;
-    let after = manager.packages(host)?;
-    let version = |all: &Packages, name: &str| all.get(name).and_then(|it| it.version.clone());
-    let mut changes = json!({});
-    for name in before.keys().chain(after.keys()) {
-        let bare = name.rsplit_once([':', '.']).map(|(bare, _)| bare);
-        let states =
-            |name: &str| [&before, &after].map(|all| (all.contains_key(name), version(all, name)));
-        let [old, new] = states(name);
-        if old != new && bare.is_none_or(|bare| states(bare) != states(name)) {
-            changes[name] =
-                json!({ "old": old.1.unwrap_or_default(), "new": new.1.unwrap_or_default() });
-        }
-    }
-    for name in changed_holds {
-        changes[name]["hold"] = goal.hold.into();
-    }
-    if changes == json!({}) && !goal.options.reinstalls {
-        host.unchanged();
-    }
-    host.output("changes", changes);
-    let unmet = Goal { options: Options { reinstalls: false, ..goal.options }, ..goal.clone() };
-    match unmet.unmet(host, manager, &after, false)?.first() {
-        Some((target, _)) => host.fail(
-            Problem::new(format!("`{}` is still not as asked", target.name))
-                .hint("if another package provides it, name that one"),
-        ),
-        None => Ok(()),
     }
 }

@@ -1,17 +1,21 @@
 //! `pkgrepo.managed` and `pkgrepo.absent`.
 
 use saltern_local::fields::Word;
-use saltern_local::{nothing_to_delete, text_change};
+use saltern_local::program::{Program, check_name};
+use saltern_local::{nothing_to_delete, tell_salt, text_change};
 use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::{Change, Plan};
 use saltern_sdk::{
-    Attributes, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer,
+    Attributes, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Writer, json,
 };
 
 use crate::apt_sources::{self, Entry};
+use crate::dnf_repos::{section, with_settings};
 use crate::manager;
 
 const MAIN_LIST: &str = "/etc/apt/sources.list";
+/// Prints the key `$2` from the key server `$1`. As in the manifest.
+const RECEIVE: &str = r#"export GNUPGHOME="$(mktemp -d)"; trap 'gpgconf --kill all; rm -rf "$GNUPGHOME"' EXIT; gpg --batch --keyserver "$1" --recv-keys "$2" >&2; gpg --armor --export "$2""#;
 const READABLE: Attributes = Attributes { mode: Some(0o644), ..Attributes::KEEP };
 
 /// A repository of apt or dnf. It stays on removal.
@@ -41,10 +45,18 @@ pub struct Managed {
     /// apt: the path or URL of its key, which is fetched if the keyring is missing.
     #[spec(grant = "read", download = "")]
     key_url: Option<Path>,
+    /// apt: or the key itself.
+    key_text: Option<String>,
+    /// apt: or the fingerprints of its keys, which `gpg` fetches if the keyring is missing.
+    keyid: Option<OneOrMany<Word>>,
+    /// apt: from there.
+    keyserver: Option<String>,
     /// Has no effect: `apt-key` is never used.
     aptkey: Option<bool>,
     /// apt: fetch the lists of packages after a change. Default: true.
     refresh: Option<bool>,
+    /// apt: its older name.
+    refresh_db: Option<bool>,
     /// dnf: what people call it.
     humanname: Option<String>,
     /// dnf: its URLs.
@@ -63,6 +75,31 @@ pub struct Managed {
     priority: Option<Word>,
     /// dnf: packages not to take from it.
     exclude: Option<String>,
+    /// dnf: the only packages to take from it.
+    includepkgs: Option<Word>,
+    /// dnf: for how long its lists are trusted.
+    metadata_expire: Option<Word>,
+    /// dnf: its packages outrank a module's.
+    module_hotfixes: Option<Word>,
+    /// dnf: go on without it if it cannot be reached.
+    skip_if_unavailable: Option<Word>,
+    /// dnf: its cost, beside other repositories.
+    cost: Option<Word>,
+    /// dnf: a proxy's URL.
+    proxy: Option<Word>,
+    /// dnf: check its certificate.
+    sslverify: Option<Word>,
+    /// dnf: the file of the authority for that.
+    sslcacert: Option<Word>,
+    /// dnf: the file of this machine's certificate.
+    sslclientcert: Option<Word>,
+    /// dnf: and of its key.
+    sslclientkey: Option<Word>,
+    /// dnf: the user to sign in as.
+    username: Option<Word>,
+    /// dnf: its password.
+    #[spec(sensitive)]
+    password: Option<Word>,
 }
 
 /// A repository that neither apt nor dnf has.
@@ -75,6 +112,36 @@ pub struct Absent {
 
 /// A file's path, what it holds, and what it should.
 type Edit = (String, Option<String>, String);
+
+/// Where a repository's key comes from.
+enum Key<'a> {
+    File(&'a str),
+    Text(&'a str),
+    Server(&'a str, &'a [Word]),
+}
+
+impl Key<'_> {
+    fn name(&self) -> String {
+        match self {
+            Self::File(text) | Self::Text(text) => (*text).into(),
+            Self::Server(_, ids) => ids.iter().map(|id| &**id).collect(),
+        }
+    }
+
+    fn fetch(&self, host: &Writer) -> Result<Vec<u8>> {
+        match *self {
+            Self::File(path) => Ok(host.read(path)?.unwrap_or_default()),
+            Self::Text(text) => Ok(text.into()),
+            Self::Server(server, ids) => {
+                let receive = |id: &Word| {
+                    check_name(server, "/keyserver").and(check_name(id, "/keyid"))?;
+                    Program::new(&["sh", "-ec", RECEIVE, "sh", server, id]).run(host)
+                };
+                Ok(ids.iter().map(receive).collect::<Result<String>>()?.into())
+            }
+        }
+    }
+}
 
 /// The machine's files of repositories, with their texts.
 fn files(host: &Reader, is_apt: bool) -> Result<Vec<(String, String)>> {
@@ -96,15 +163,6 @@ fn entry(line: &str) -> Result<Entry> {
     let not_a_line =
         || Problem::new("expected a line like `deb URL DIST COMPONENT`").field("/name");
     Entry::parse(line).filter(|_| !line.trim().contains('\n')).ok_or_else(not_a_line)
-}
-
-/// The text before a section of a `.repo` file, the section, and the text after it.
-fn section<'a>(text: &'a str, id: &str) -> Option<[&'a str; 3]> {
-    let starts = text.match_indices('[').map(|it| it.0);
-    let mut starts = starts.filter(|at| *at == 0 || text[..*at].ends_with('\n'));
-    let start = starts.find(|at| text[*at..].starts_with(&format!("[{id}]")))?;
-    let end = starts.next().unwrap_or(text.len());
-    Some([&text[..start], &text[start..end], &text[end..]])
 }
 
 fn changes(edits: &[Edit]) -> Vec<Change> {
@@ -139,13 +197,35 @@ impl Managed {
         Ok(entry)
     }
 
-    /// The key's source and its place, if it is not there yet.
-    fn missing_key(&self, host: &Reader) -> Result<Option<(&str, String)>> {
-        let Some(source) = self.key_url.as_deref() else { return Ok(None) };
-        if !manager::has_apt(host)? {
-            return Err(Problem::new("dnf takes `gpgkey`, not `key_url`").field("/key_url"));
+    fn tell(&self, host: &Reader, verb: &str) {
+        let name = saltern_local::source::shown(&self.name);
+        tell_salt(
+            host,
+            format!("Package repo '{name}' {verb} configured"),
+            json!({ "repo": name }),
+        );
+    }
+
+    fn key(&self) -> Result<Option<Key<'_>>> {
+        match (self.key_url.as_deref(), &self.key_text, &self.keyid, &self.keyserver) {
+            (None, None, None, _) => Ok(None),
+            (Some(path), None, None, _) => Ok(Some(Key::File(path))),
+            (None, Some(text), None, _) => Ok(Some(Key::Text(text))),
+            (None, None, Some(ids), Some(server)) => Ok(Some(Key::Server(server, &ids.0))),
+            _ => {
+                Err(Problem::new("give one of `key_url`, `key_text`, and `keyid` with `keyserver`"))
+            }
         }
-        let name = &saltern_local::checksum::sha256(source.as_bytes())[..16];
+    }
+
+    /// The key and its place, if it is not there yet. Like Salt, dnf goes by `gpgkey` alone.
+    fn missing_key(&self, host: &Reader) -> Result<Option<(Key<'_>, String)>> {
+        let Some(key) = self.key()? else { return Ok(None) };
+        if !manager::has_apt(host)? {
+            host.note("dnf takes its keys from `gpgkey`");
+            return Ok(None);
+        }
+        let name = &saltern_local::checksum::sha256(key.name().as_bytes())[..16];
         let trusted = format!("/etc/apt/trusted.gpg.d/saltern-{name}.gpg");
         let path = self.entry()?.option("signed-by").map_or(trusted, Into::into);
         if !["/etc/apt/", "/usr/share/keyrings/"].iter().any(|folder| path.starts_with(folder)) {
@@ -153,7 +233,11 @@ impl Managed {
                 "a keyring must be below `/etc/apt` or `/usr/share/keyrings`",
             ));
         }
-        Ok(host.stat(&path)?.is_none().then_some((source, path)))
+        let is_there = match (host.read(&path)?, &key) {
+            (Some(kept), Key::Text(text)) => kept == apt_sources::keyring(&path, (*text).into())?,
+            (kept, _) => kept.is_some(),
+        };
+        Ok((!is_there).then_some((key, path)))
     }
 
     fn apt_edit(&self, host: &Reader) -> Result<Edit> {
@@ -179,7 +263,14 @@ impl Managed {
     }
 
     fn settings(&self) -> Vec<(&str, String)> {
-        let switch = |word: &Word| word.replace("True", "1").replace("False", "0");
+        let switch = |word: &Word| {
+            match &**word {
+                "True" => "1",
+                "False" => "0",
+                other => other,
+            }
+            .to_owned()
+        };
         let list = |urls: &OneOrMany<String>| urls.0.join(" ");
         let settings = [
             ("name", self.humanname.clone()),
@@ -192,6 +283,18 @@ impl Managed {
             ("gpgkey", self.gpgkey.as_ref().map(list)),
             ("priority", self.priority.as_ref().map(switch)),
             ("exclude", self.exclude.clone()),
+            ("includepkgs", self.includepkgs.as_ref().map(switch)),
+            ("metadata_expire", self.metadata_expire.as_ref().map(switch)),
+            ("module_hotfixes", self.module_hotfixes.as_ref().map(switch)),
+            ("skip_if_unavailable", self.skip_if_unavailable.as_ref().map(switch)),
+            ("cost", self.cost.as_ref().map(switch)),
+            ("proxy", self.proxy.as_ref().map(switch)),
+            ("sslverify", self.sslverify.as_ref().map(switch)),
+            ("sslcacert", self.sslcacert.as_ref().map(switch)),
+            ("sslclientcert", self.sslclientcert.as_ref().map(switch)),
+            ("sslclientkey", self.sslclientkey.as_ref().map(switch)),
+            ("username", self.username.as_ref().map(switch)),
+            ("password", self.password.as_ref().map(switch)),
         ];
         settings
             .into_iter()
@@ -214,30 +317,8 @@ impl Managed {
             return Err(Problem::new("give `baseurl`, `mirrorlist` or `metalink`"));
         }
         let path = found.map_or(format!("/etc/yum.repos.d/{id}.repo"), |it| it.0);
-        let (old, heading) = (host.read_text(&path)?, format!("\n[{id}]\n"));
-        let text = old.as_deref().unwrap_or_default();
-        let new_section = [text, &heading[usize::from(text.is_empty())..], ""];
-        let [before, own, after] = section(text, id).unwrap_or(new_section);
-        // A line that starts with a space continues the one before.
-        let mut lines =
-            Vec::from_iter(own.replace("\n ", "\r").lines().map(|it| it.replace('\r', "\n ")));
-        for (key, value) in self.settings() {
-            let is_it = |line: &String| line.split_once('=').is_some_and(|it| it.0.trim() == key);
-            let says_it = |line: &str| {
-                line.split_once('=')
-                    .is_some_and(|it| it.1.split_whitespace().eq(value.split_whitespace()))
-            };
-            match lines.iter().position(is_it) {
-                Some(at) if says_it(&lines[at]) => {}
-                Some(at) => lines[at] = format!("{key}={value}"),
-                None => {
-                    let end =
-                        lines.iter().rposition(|it| !it.trim().is_empty()).map_or(0, |at| at + 1);
-                    lines.insert(end, format!("{key}={value}"));
-                }
-            }
-        }
-        let new = format!("{before}{}\n{after}", lines.join("\n"));
+        let old = host.read_text(&path)?;
+        let new = with_settings(old.as_deref().unwrap_or_default(), id, &self.settings());
         Ok((path, old, new))
     }
 
@@ -252,21 +333,23 @@ impl Module for Managed {
 
     fn plan(&self, host: &Reader) -> Result<Plan> {
         let mut changes = changes(&self.edits(host)?);
-        changes.extend(self.missing_key(host)?.map(|(_, path)| Change::new("/key_url", (), path)));
+        changes.extend(self.missing_key(host)?.map(|(_, path)| Change::new("/keyring", (), path)));
+        self.tell(host, if changes.is_empty() { "is already" } else { "would be" });
         Ok(Plan::from_changes(changes))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        if let Some((source, path)) = self.missing_key(host)? {
-            let keyring = apt_sources::keyring(&path, host.read(source)?.unwrap_or_default())?;
+        self.tell(host, "was");
+        if let Some((key, path)) = self.missing_key(host)? {
+            let keyring = apt_sources::keyring(&path, key.fetch(host)?)?;
             host.make_parents_with(&path, Attributes { mode: Some(0o755), ..READABLE })?;
             host.write_with(&path, keyring, READABLE)?;
         }
         write(host, &self.edits(host)?)?;
-        if self.refresh == Some(false) || !manager::has_apt(host)? {
+        if self.refresh.or(self.refresh_db) == Some(false) || !manager::has_apt(host)? {
             return Ok(());
         }
-        manager::patiently(host, manager::find(host)?.refresh(host))
+        manager::find(host)?.refresh(host).or_else(|problem| manager::wait_or(host, problem))
     }
 
     nothing_to_delete!();

@@ -30,6 +30,17 @@ impl Function for Ask {
     }
 }
 
+/// The names of all services, sorted.
+#[derive(Spec)]
+#[spec(function = "service.get_all")]
+pub struct All {}
+
+impl Function for All {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        Ok(Returned::new(Vec::from_iter(crate::init::names(host)?)))
+    }
+}
+
 /// Does this to a service.
 #[derive(Spec)]
 #[spec(function = "service.start", function = "service.stop", function = "service.restart")]
@@ -45,7 +56,7 @@ impl Function for Order {
         let service = Service::new(host, &self.name, None)?;
         let missing = || Problem::new(format!("there is no service `{}`", self.name));
         let verb = host.kind().trim_start_matches("service.").replace('_', "-");
-        service.order(&verb, service.status()?.ok_or_else(missing)?).map(|()| Returned::new(true))
+        service.order(&verb, service.find()?.ok_or_else(missing)?).map(|()| Returned::new(true))
     }
 }
 

@@ -1,12 +1,14 @@
 //! One service, under whichever init system the machine has.
 
+use std::collections::BTreeSet;
+
 use saltern_local::program::{Program, check_name};
 use saltern_sdk::{Problem, Reader, Result};
 
 /// As in the manifest.
 const PROPERTIES: &str = "--property=LoadState,ActiveState,NeedDaemonReload";
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Status {
     pub is_running: bool,
     pub is_enabled: bool,
@@ -21,12 +23,34 @@ pub struct Service<'a> {
     /// A pattern for its process, which then tells whether it runs.
     signature: Option<&'a str>,
     has_systemd: bool,
+    /// Whether systemd is only told, and not waited for.
+    pub is_hasty: bool,
+}
+
+fn has_systemd(host: &Reader) -> Result<bool> {
+    Ok(host.stat("/run/systemd/system")?.is_some())
+}
+
+fn entries(host: &Reader, folder: &str) -> Result<Vec<String>> {
+    host.stat(folder)?.map_or(Ok(Vec::new()), |_| host.entries(folder))
+}
+
+/// Of all services.
+pub fn names(host: &Reader) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::from_iter(entries(host, "/etc/init.d")?);
+    names.retain(|name| !name.starts_with('.') && name != "README");
+    if has_systemd(host)? {
+        let list = Program::new(&["systemctl", "list-unit-files", "--type=service", "--no-legend"]);
+        let unit = |line: &str| Some(line.split(' ').next()?.strip_suffix(".service")?.to_owned());
+        names.extend(list.run(host)?.lines().filter_map(unit));
+    }
+    Ok(names)
 }
 
 impl<'a> Service<'a> {
     pub fn new(host: &'a Reader, name: &'a str, signature: Option<&'a str>) -> Result<Self> {
         Self::check(name, signature)?;
-        Ok(Self { host, name, signature, has_systemd: host.stat("/run/systemd/system")?.is_some() })
+        Ok(Self { host, name, signature, has_systemd: has_systemd(host)?, is_hasty: false })
     }
 
     pub fn check(name: &str, signature: Option<&str>) -> Result<()> {
@@ -53,6 +77,18 @@ impl<'a> Service<'a> {
         Ok(status)
     }
 
+    /// Like `status`, but systemd looks again for one that it lacks. It learns of a new init
+    /// script, or of a unit that it has missed before, in no other way.
+    pub fn find(&self) -> Result<Option<Status>> {
+        match self.status()? {
+            None if self.has_systemd => {
+                Program::new(&["systemctl", "daemon-reload"]).run(self.host)?;
+                self.status()
+            }
+            status => Ok(status),
+        }
+    }
+
     fn succeeds(&self, argv: &[&str]) -> Result<bool> {
         Ok(Program::new(argv).answer(self.host)?.is_some())
     }
@@ -76,8 +112,7 @@ impl<'a> Service<'a> {
         if self.host.stat(&format!("/etc/init.d/{}", self.name))?.is_none() {
             return Ok(None);
         }
-        let level = "/etc/rc3.d";
-        let links = self.host.stat(level)?.map_or(Ok(Vec::new()), |_| self.host.entries(level))?;
+        let links = entries(self.host, "/etc/rc3.d")?;
         Ok(Some(Status {
             is_running: self.succeeds(&["service", self.name, "status"])?,
             is_enabled: links
@@ -96,7 +131,9 @@ impl<'a> Service<'a> {
                 run(&["systemctl", "daemon-reload"])?;
             }
             let hint = format!("`journalctl --unit {name}` may say why");
-            return run(&["systemctl", verb, name]).map_err(|problem| problem.hint(hint));
+            let systemctl =
+                Program::new(&["systemctl", verb, name]).with_if(self.is_hasty, &["--no-block"]);
+            return systemctl.run(self.host).map(drop).map_err(|problem| problem.hint(hint));
         }
         match verb {
             "enable" | "disable" if self.host.stat("/usr/sbin/update-rc.d")?.is_some() => {

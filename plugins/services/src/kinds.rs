@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use saltern_local::{follows_salt, may_come_later, nothing_to_delete};
+use saltern_local::{follows_salt, may_come_later, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
-use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer, json};
 
 use crate::init::{Service, Status};
 
@@ -29,6 +29,9 @@ pub struct Running {
     sig: Option<String>,
     /// Seconds to wait before looking whether it has started.
     init_delay: Option<u32>,
+    /// Do not wait for systemd.
+    #[spec(default)]
+    no_block: bool,
 }
 
 /// A service that does not run, or does not exist.
@@ -43,6 +46,9 @@ pub struct Dead {
     sig: Option<String>,
     /// Seconds to wait before looking whether it has stopped.
     init_delay: Option<u32>,
+    /// Do not wait for systemd.
+    #[spec(default)]
+    no_block: bool,
 }
 
 /// A service that starts at boot.
@@ -71,6 +77,7 @@ struct Goal<'a> {
     /// What a notification does to it.
     on_change: Option<&'a str>,
     delay: Option<u32>,
+    is_hasty: bool,
 }
 
 impl Running {
@@ -84,6 +91,7 @@ impl Running {
             unmasks: self.unmask,
             on_change: Some(if self.reload { reload } else { "restart" }),
             delay: self.init_delay,
+            is_hasty: self.no_block,
         }
     }
 }
@@ -97,6 +105,7 @@ impl Dead {
             runs: Some(false),
             is_enabled,
             delay,
+            is_hasty: self.no_block,
             ..Goal::default()
         }
     }
@@ -129,6 +138,20 @@ impl Goal<'_> {
             .collect()
     }
 
+    fn tell(&self, host: &Reader, tense: &str, verbs: &[&str]) {
+        let participle = |verb: &&str| match *verb {
+            "stop" => "stopped".into(),
+            verb => format!("{}ed", verb.trim_end_matches('e')),
+        };
+        let (name, done) = (self.name, Vec::from_iter(verbs.iter().map(participle)).join(" and "));
+        let comment = match verbs {
+            [] => format!("Service {name} is in the desired state"),
+            _ => format!("Service {name} {tense} {done}"),
+        };
+        let is_done = host.asked().applying;
+        tell_salt(host, comment, if is_done { json!({ name: true }) } else { json!({}) });
+    }
+
     fn missing(&self) -> Problem {
         Problem::new(format!("there is no service `{}`", self.name)).field("/name")
     }
@@ -136,7 +159,8 @@ impl Goal<'_> {
     fn plan(&self, host: &Reader) -> Result<Plan> {
         let service = Service::new(host, self.name, self.signature)?;
         let Some(status) = service.status()? else {
-            if follows_salt(host) && self.runs.is_some() && service.is_offline()? {
+            let is_foreseen = host.notified() && !host.asked().applying;
+            if follows_salt(host) && self.runs.is_some() && !is_foreseen && service.is_offline()? {
                 host.note("systemd is not running and there is no init script, so nothing is done");
                 return Ok(Plan::new(Verdict::Unchanged));
             }
@@ -151,22 +175,37 @@ impl Goal<'_> {
             "enable" | "disable" => Change::new("/enable", status.is_enabled, !status.is_enabled),
             _ => Change::new("/state", if status.is_running { "running" } else { "stopped" }, verb),
         };
-        Ok(Plan::from_changes(self.verbs(host, status).into_iter().map(show).collect()))
+        let verbs = self.verbs(host, status);
+        self.tell(host, "is set to be", &verbs);
+        Ok(Plan::from_changes(verbs.into_iter().map(show).collect()))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        let service = Service::new(host, self.name, self.signature)?;
-        let status = || service.status()?.ok_or_else(|| self.missing());
+        let mut service = Service::new(host, self.name, self.signature)?;
+        service.is_hasty = self.is_hasty;
+        let status = || service.find()?.ok_or_else(|| self.missing());
+        let before = status()?;
+        let verbs = match host.token() {
+            Some(done) => done.split_whitespace().skip(1).collect(),
+            None => self.verbs(host, before),
+        };
         if host.token().is_none() {
-            let before = status()?;
-            self.verbs(host, before)
-                .into_iter()
-                .try_for_each(|verb| service.order(verb, before))?;
+            verbs.iter().try_for_each(|verb| service.order(verb, before))?;
             if let Some(seconds) = self.delay {
-                return host.pending("ordered", Duration::from_secs(seconds.into()));
+                let token = format!("done {}", verbs.join(" "));
+                return host.pending(token, Duration::from_secs(seconds.into()));
             }
         }
-        match (self.runs, status()?.is_running) {
+        let after = status()?;
+        // A unit with no `[Install]` takes both orders, and stays as it is.
+        let is_at_boot = |verb: &&str| matches!(*verb, "enable" | "disable");
+        if verbs.iter().all(is_at_boot) && self.is_enabled.is_some_and(|it| it != after.is_enabled)
+        {
+            host.note("it cannot be enabled or disabled");
+            host.unchanged();
+        }
+        self.tell(host, "was", &verbs);
+        match (self.runs, after.is_running) {
             (Some(true), false) => Err(Problem::new("it was started, and does not run")),
             (Some(false), true) => Err(Problem::new("it was stopped, and still runs")),
             _ => Ok(()),

@@ -47,6 +47,8 @@ pub struct Absent {
     user: Option<String>,
     /// As for `cron.present`.
     identifier: Option<Word>,
+    /// Has no effect: the job goes whatever its times are.
+    special: Option<String>,
 }
 
 /// A variable in a user's crontab. It stays on removal.
@@ -77,6 +79,11 @@ fn one_line<'a>(text: &'a str, field: &str) -> Result<&'a str> {
         return Err(Problem::new("it must be one line").field(field));
     }
     Ok(text.trim())
+}
+
+/// Salt spells "none was given" as `False`.
+fn identifier<'a>(given: Option<&'a str>, command: &'a str) -> Result<&'a str> {
+    one_line(given.filter(|it| *it != "False").unwrap_or(command), "/identifier")
 }
 
 impl Present {
@@ -112,7 +119,7 @@ impl Present {
 
     fn edit(&self, tab: &mut Crontab) -> Result<()> {
         let command = one_line(&self.name, "/name")?;
-        let identifier = one_line(self.identifier.as_deref().unwrap_or(command), "/identifier")?;
+        let identifier = identifier(self.identifier.as_deref(), command)?;
         let at = tab.find(Some(identifier), command);
         let old = at.map(|at| &tab.jobs[at]);
         let job = Job {
@@ -138,7 +145,9 @@ impl Present {
 impl Absent {
     fn edit(&self, tab: &mut Crontab) -> Result<()> {
         let command = one_line(&self.name, "/name")?;
-        while let Some(at) = tab.find(self.identifier.as_deref().or(Some(command)), command) {
+        while let Some(at) =
+            tab.find(Some(identifier(self.identifier.as_deref(), command)?), command)
+        {
             tab.jobs.remove(at);
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Salt state trees.
 
 mod cases;
+mod machine;
 mod reference;
 mod stacks;
