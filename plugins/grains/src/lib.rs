@@ -2,6 +2,7 @@
 
 mod file;
 mod kinds;
+mod save;
 
 saltern_sdk::export_plugin!(
     kinds::Present,
@@ -11,3 +12,4 @@ saltern_sdk::export_plugin!(
     kinds::ListAbsent,
     kinds::Append,
 );
+saltern_sdk::export_functions!(save::Save);

@@ -38,7 +38,7 @@ pub mod yaml;
 
 pub use args::Args;
 pub use engine::{Engine, Host, Options, Source};
-pub use paths::sls_variables;
+pub use paths::{normalize, sls_variables};
 pub use render::Object;
 pub use rendered::Rendered;
 pub use saltern_protocol::{Origin, Problem};

@@ -26,7 +26,7 @@ pub(crate) fn folder_of(path: &str) -> &str {
 }
 
 /// Python's `os.path.normpath`.
-pub(crate) fn normalize(path: &str) -> String {
+pub fn normalize(path: &str) -> String {
     let root = if path.starts_with('/') { "/" } else { "" };
     let mut parts = Vec::new();
     for part in path.split('/') {

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use saltern_jinja::regex::Regex;
 use saltern_jinja::{Dict, Value};
 use saltern_sdk::{Problem, Result};
@@ -84,16 +85,9 @@ impl Minion<'_> {
     }
 
     fn is_in_network(&self, target: &str) -> Result<bool> {
-        let invalid = || Problem::new(format!("`{target}` is neither an address nor a network"));
-        let (address, prefix) =
-            target.split_once('/').map_or((target, None), |(a, p)| (a, Some(p)));
-        let (network, width) = bits(address).ok_or_else(invalid)?;
-        let prefix = prefix
-            .map_or(Some(width), |it| it.parse().ok().or_else(|| Some(bits(it)?.0.count_ones())));
-        let host_bits = prefix.and_then(|it| width.checked_sub(it)).ok_or_else(invalid)?;
-        let own = texts(self.grains.get(if width == 32 { "ipv4" } else { "ipv6" }));
-        let is_inside = |(own, _): (u128, u32)| (own ^ network).unbounded_shr(host_bits) == 0;
-        Ok(own.iter().filter_map(|it| bits(it)).any(is_inside))
+        let wanted = network(target)?;
+        let own = ["ipv4", "ipv6"].into_iter().flat_map(|it| texts(self.grains.get(it)));
+        Ok(own.filter_map(|it| it.parse::<IpAddr>().ok()).any(|it| wanted.contains(&it)))
     }
 
     fn matches_compound(&self, expression: &str, depth: usize) -> Result<bool> {
@@ -115,11 +109,16 @@ impl Minion<'_> {
     }
 }
 
-fn bits(address: &str) -> Option<(u128, u32)> {
-    Some(match address.parse().ok()? {
-        IpAddr::V4(it) => (it.to_bits().into(), 32),
-        IpAddr::V6(it) => (it.to_bits(), 128),
-    })
+/// An address, alone or with a prefix's length or a mask.
+pub fn network(text: &str) -> Result<IpNet> {
+    let parse = || match text.split_once('/') {
+        None => text.parse::<IpAddr>().ok().map(IpNet::from),
+        Some((address, mask)) => {
+            let masked = || IpNet::with_netmask(address.parse().ok()?, mask.parse().ok()?).ok();
+            text.parse().ok().or_else(masked)
+        }
+    };
+    parse().ok_or_else(|| Problem::new(format!("`{text}` is no IP address or network")))
 }
 
 struct Compound<'a> {

@@ -14,8 +14,10 @@ const MAX_SIMPLE_KEY: usize = 128;
 pub struct Style {
     /// Whether collections are in brackets. With no choice, those that hold only scalars are.
     pub flow: Option<bool>,
-    /// Whether keys are sorted. Those of an `OrderedDict` never are.
+    /// Whether keys are sorted.
     pub sort_keys: bool,
+    /// Whether an `OrderedDict` keeps its order even so.
+    pub spares_ordered: bool,
     /// The spaces for each level.
     pub indent: usize,
     /// The column after which lines are folded.
@@ -26,8 +28,14 @@ pub struct Style {
 
 impl Style {
     /// A line for each item.
-    pub const BLOCK: Self =
-        Self { flow: Some(false), sort_keys: true, indent: 2, width: 80, indent_lists: false };
+    pub const BLOCK: Self = Self {
+        flow: Some(false),
+        sort_keys: true,
+        spares_ordered: true,
+        indent: 2,
+        width: 80,
+        indent_lists: false,
+    };
     /// Brackets throughout.
     pub const FLOW: Self = Self { flow: Some(true), ..Self::BLOCK };
 }
@@ -80,7 +88,7 @@ impl Writer {
             return value.as_items().ok_or_else(|| value.is_no_data());
         };
         let mut entries = dict.entries();
-        if self.style.sort_keys && !dict.is_ordered() {
+        if self.style.sort_keys && !(self.style.spares_ordered && dict.is_ordered()) {
             entries = sort_by_key(&entries, false, |(key, _)| Ok(key.clone())).unwrap_or(entries);
         }
         Ok(entries.into_iter().flat_map(<[Value; 2]>::from).collect())

@@ -9,18 +9,20 @@ use saltern_sdk::protocol::state::Change;
 use similar::TextDiff;
 
 use crate::output::StateResult;
+use crate::run::CHECK_FAILURE;
 
 /// Fills in what came of the state that `state` names.
 pub fn complete(mut state: StateResult, turn: &Turn, is_plan: bool) -> StateResult {
     let is_change = turn.action.is_change();
     state.result = (!is_change || !is_plan).then_some(turn.action.is_success());
     state.comment = comment(&state, turn);
+    let is_overruled = turn.error.as_ref().is_some_and(|it| it.message == CHECK_FAILURE);
     state.changes = match turn.outputs.get("changes").map(Value::from) {
         _ if turn.action == Action::Unchanged => Dict::new(),
         Some(Value::Dict(own)) => own,
         // They are sensitive.
         Some(other) => Dict::from_iter([("changes", other)]),
-        None if is_change => changes(&state, turn),
+        None if is_change || is_overruled => changes(&state, turn),
         None => Dict::new(),
     };
     if is_change && !is_plan && state.changes.is_empty() {
@@ -55,6 +57,9 @@ fn usual_comment(
     StateResult { module, function, name, result, .. }: &StateResult,
     is_change: bool,
 ) -> String {
+    if module == "cmd" && result.is_none() {
+        return format!("Command \"{name}\" would have been executed");
+    }
     let thing = match (module.as_str(), function.as_str()) {
         ("file", "directory" | "recurse") => "Directory ",
         ("file", "symlink") => "Symlink ",
@@ -86,6 +91,7 @@ fn changes(state: &StateResult, turn: &Turn) -> Dict {
                 all.insert("newfile", &state.name)
             }
             "/contents" => all.insert("diff", difference(change)),
+            "/name" if state.module == "cmd" => all.insert("cmd", after),
             "/target" if is_file => all.insert("new", &state.name),
             "/mode" | "/user" | "/group" if is_file => all.insert(&field[1..], after),
             _ => {

@@ -88,7 +88,7 @@ pub fn dump(format: &str, data: &Value, options: &Dict) -> Result<String> {
         };
         return json::dump(data, &style);
     }
-    let mut style = yaml::Style::BLOCK;
+    let mut style = yaml::Style { spares_ordered: false, ..yaml::Style::BLOCK };
     style.flow = options.given("default_flow_style").map(|it| it.is_true());
     style.sort_keys = options.given("sort_keys").is_none_or(|it| it.is_true());
     (style.indent, style.width) =

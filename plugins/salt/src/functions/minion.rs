@@ -4,10 +4,9 @@ use saltern_jinja::{Args, Dict, Value};
 use saltern_sdk::{Level, Problem, Result, machine};
 
 use super::{Entry, formats, is_set, required, text_or};
-use crate::data::{Settings, lookup, mapping, texts};
+use crate::data::{Settings, mapping, texts};
 use crate::glob;
 use crate::grains::SALT_VERSION;
-use crate::matching::Minion;
 use crate::render::Scope;
 
 pub const ALL: &[Entry] = &[
@@ -56,6 +55,14 @@ pub const ALL: &[Entry] = &[
         let found = Dict::from_iter(machine::variables()).get_key(&required(name, "key", key)?);
         Ok(found.or(default).unwrap_or("".into()))
     }),
+    ("environ.has_value", |_, name, arguments| {
+        let [key, wanted] = arguments.bind(name, ["key", "value"])?;
+        let found = Dict::from_iter(machine::variables()).get_key(&required(name, "key", key)?);
+        Ok(found.is_some_and(|it| wanted.is_none_or(|wanted| wanted == it)).into())
+    }),
+    ("environ.items", |_, name, arguments| {
+        arguments.bind(name, []).map(|_| Dict::from_iter(machine::variables()).into())
+    }),
     ("mine.get", |scope, name, _| {
         if scope.session.config.flag("mine_functions") || scope.pillar()?.flag("mine_functions") {
             return Err(Problem::new(format!(
@@ -64,11 +71,8 @@ pub const ALL: &[Entry] = &[
         }
         Ok(Dict::new().into())
     }),
-    ("network.get_hostname", |scope, name, arguments| {
-        arguments.bind(name, []).map(|_| scope.session.grains.get("nodename").unwrap_or_default())
-    }),
-    ("network.ip_addrs", addresses),
-    ("network.ipaddrs", addresses),
+    // Files are read from the tree as they are needed, so there is nothing to copy.
+    ("saltutil.sync_all", |_, _, _| Ok(Dict::new().into())),
     ("saltutil.refresh_grains", |scope, _, _| {
         scope.await_turn().and(scope.session.reload_grains()).map(|()| true.into())
     }),
@@ -160,23 +164,4 @@ fn if_else(scope: &Scope, name: &str, Args { positional, named }: Args) -> Resul
     }
     table.insert("default", default.clone());
     filter_by(scope, name, Args { positional: vec![table.into()], named })
-}
-
-fn addresses(scope: &Scope, name: &str, arguments: Args) -> Result<Value> {
-    let [interface, with_loopback, network] =
-        arguments.bind(name, ["interface", "include_loopback", "cidr"])?;
-    let interface = interface.filter(Value::is_true);
-    let key = interface.as_ref().map_or("ipv4".into(), |it| format!("ip4_interfaces|{it}"));
-    let mut found = Vec::new();
-    for address in texts(lookup(&scope.session.grains, &key, "|")) {
-        let grains = Dict::from_iter([("ipv4", &address)]);
-        let minion = Minion { id: "", grains: &grains, pillar: &grains, nodegroups: None };
-        let is_inside = minion.matches("ipcidr", &text_or(network.clone(), "0.0.0.0/0"), ":")?;
-        if is_inside
-            && (is_set(&with_loopback) || interface.is_some() || !address.starts_with("127."))
-        {
-            found.push(address.into());
-        }
-    }
-    Ok(found.into())
 }

@@ -7,6 +7,10 @@ pub mod gpg;
 mod lookups;
 mod merging;
 mod minion;
+mod network;
+mod paths;
+mod random;
+mod setting_grains;
 mod states;
 
 use std::rc::Rc;
@@ -22,8 +26,18 @@ use crate::session::Session;
 /// A function's name, and what answers it. That is told the name, for its messages.
 type Entry = (&'static str, fn(&Scope, &str, Args) -> Result<Value>);
 
-const TABLES: [&[Entry]; 6] =
-    [lookups::ALL, minion::ALL, merging::ALL, formats::ALL, files::ALL, states::ALL];
+const TABLES: [&[Entry]; 10] = [
+    lookups::ALL,
+    minion::ALL,
+    merging::ALL,
+    formats::ALL,
+    files::ALL,
+    paths::ALL,
+    network::ALL,
+    random::ALL,
+    setting_grains::ALL,
+    states::ALL,
+];
 
 fn own() -> impl Iterator<Item = &'static Entry> {
     TABLES.into_iter().flatten()

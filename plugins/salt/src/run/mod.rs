@@ -22,6 +22,9 @@ use crate::render::Scope;
 use crate::request;
 use crate::session::Session;
 
+/// The message of a state that its `check_cmd` has failed, whatever it changed.
+pub const CHECK_FAILURE: &str = "check_cmd determined the state failed";
+
 /// One resource of the run.
 struct Turn {
     id: String,
@@ -146,8 +149,7 @@ impl Run {
             request.dependencies.get(&turn.id).is_some_and(|it| it.action.is_success());
         if let Some(passes) = guards::check(&Scope::new(&self.session), chunk)? {
             resolved.forgiven = passes && !has_succeeded;
-            resolved.problem =
-                (!passes).then(|| Problem::new("check_cmd determined the state failed"));
+            resolved.problem = (!passes).then(|| Problem::new(CHECK_FAILURE));
             has_succeeded = passes;
         }
         if !request.applying {
