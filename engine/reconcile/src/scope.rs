@@ -254,7 +254,11 @@ async fn take_turn(
             outcome.item.reason = outcome.item.reason.or(reason);
             // A notification is paid by telling of it, and a trigger only by success.
             heard.extend(owed.into_iter().filter(|_| outcome.item.action.is_success()));
-            if pass.applies && outcome.item.action != Action::Skipped {
+            let stays_owed = match outcome.item.action {
+                Action::Failed => node.resource.handling.insists,
+                action => action == Action::Skipped,
+            };
+            if pass.applies && !stays_owed {
                 let paid = heard.into_iter().map(|from| Edit::Settle(node.key.clone(), from));
                 pass.ledger.write(paid.collect())?;
             }

@@ -59,6 +59,9 @@ pub struct Handling {
     /// If it fails or is skipped in an apply, no more turns begin.
     #[serde(skip_serializing_if = "is_default")]
     pub halts: bool,
+    /// A notification stays owed until its turn succeeds, and not only until it has had one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub insists: bool,
     /// It is only planned, in an apply too, so that others can depend on whether it would change.
     /// It is in no report.
     #[serde(skip_serializing_if = "is_default")]

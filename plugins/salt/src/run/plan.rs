@@ -186,6 +186,9 @@ impl Run {
         resource.edges = self.edges(turn, needs_word);
         resource.lifecycle.on_removal = OnRemoval::Keep;
         let handling = &mut resource.handling;
+        // A restart that failed is tried again. A command that failed has run, as in Salt.
+        handling.insists = &*chunk.module == "service"
+            && resource.edges.iter().any(|it| it.condition == Condition::Notifies);
         handling.options.insert("salt".into(), true.into());
         handling.aliases.extend((*chunk.id != turn.id).then(|| printable(chunk.id.to_string())));
         handling.rechecks = needs_word;
