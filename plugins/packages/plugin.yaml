@@ -29,8 +29,8 @@ capabilities:
     - { argv: [python3, -m, venv, /opt/saltern/venv] }
     - { argv: [python3, -m, venv, --without-pip, /opt/saltern/venv] }
     - { argv: [python3, -m, pip, --python, /opt/saltern/venv, --version], read-only: true }
-    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, python3, -m, pip, --python, /opt/saltern/venv, list, --format=freeze, --all], read-only: true }
-    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", list, --format=freeze, --all], read-only: true }
+    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, python3, -m, pip, --python, /opt/saltern/venv, list, --format=freeze], read-only: true }
+    - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", list, --format=freeze], read-only: true }
     - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", install, --dry-run, "**"], read-only: true }
     - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, python3, -m, pip, --python, /opt/saltern/venv, install, --dry-run, "**"], read-only: true }
     - { argv: [env, PIP_DISABLE_PIP_VERSION_CHECK=1, "*", "**"] }

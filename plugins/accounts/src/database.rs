@@ -1,7 +1,7 @@
 //! What the system's name service knows.
 
 use saltern_local::program::{self, Program};
-use saltern_sdk::{Problem, Reader, Result};
+use saltern_sdk::{Problem, Reader, Result, Value, json};
 
 /// `getent`'s exit code for a name that it does not find.
 const NOT_FOUND: i32 = 2;
@@ -54,6 +54,17 @@ impl User {
         groups.sort();
         Ok(groups)
     }
+
+    /// As Salt's `user.info` has it.
+    pub fn info(&self, host: &Reader) -> Result<Value> {
+        let [fullname, roomnumber, workphone, homephone, other] = &self.details;
+        Ok(json!({
+            "gid": number(&self.gid), "groups": self.groups(host)?, "home": self.home,
+            "name": self.name, "passwd": "x", "shell": self.shell, "uid": number(&self.uid),
+            "fullname": fullname, "roomnumber": roomnumber, "workphone": workphone,
+            "homephone": homephone, "other": other,
+        }))
+    }
 }
 
 /// A user's entry in `shadow`.
@@ -90,6 +101,15 @@ impl Group {
             members: members.split_terminator(',').map(Into::into).collect(),
         }))
     }
+
+    /// As Salt's `group.info` has it.
+    pub fn info(&self) -> Value {
+        json!({ "name": self.name, "passwd": "x", "gid": number(&self.gid), "members": self.members })
+    }
+}
+
+fn number(id: &str) -> Option<u32> {
+    id.parse().ok()
 }
 
 pub fn exists(host: &Reader, path: &str, user: Option<&str>) -> Result<bool> {

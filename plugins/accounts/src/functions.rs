@@ -18,11 +18,10 @@ pub struct Info {
 
 impl Function for Info {
     fn call(&self, host: &Writer) -> Result<Returned> {
-        let number = |id: &str| id.parse::<u32>().ok();
         if host.kind() == "group.info" {
-            return Ok(Returned::new(Group::find(host, &self.name)?.map_or(json!({}), |it| {
-                json!({ "gid": number(&it.gid), "members": it.members, "name": it.name, "passwd": "x" })
-            })));
+            return Ok(Returned::new(
+                Group::find(host, &self.name)?.map_or(json!({}), |it| it.info()),
+            ));
         }
         Ok(Returned::new(match (host.kind(), User::find(host, &self.name)?) {
             ("user.list_groups", None) => json!([]),
@@ -31,15 +30,7 @@ impl Function for Info {
             ("user.primary_group", Some(user)) => {
                 Group::find(host, &user.gid)?.map(|it| it.name).into()
             }
-            (_, Some(user)) => {
-                let [fullname, roomnumber, workphone, homephone, other] = &user.details;
-                json!({
-                    "gid": number(&user.gid), "groups": user.groups(host)?, "home": user.home,
-                    "name": user.name, "passwd": "x", "shell": user.shell, "uid": number(&user.uid),
-                    "fullname": fullname, "roomnumber": roomnumber, "workphone": workphone,
-                    "homephone": homephone, "other": other,
-                })
-            }
+            (_, Some(user)) => user.info(host)?,
         }))
     }
 }

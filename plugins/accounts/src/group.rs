@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use saltern_local::nothing_to_delete;
 use saltern_local::program::Program;
+use saltern_local::{foretell_salt, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Change, Description, Plan};
-use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer, json};
 
 use crate::database::{Group, check_name};
 
@@ -83,7 +83,13 @@ impl Module for Present {
             self.new_members(found)
                 .map(|new| Change::new("/members", found.map(|it| it.members.join(",")), new)),
         ];
-        Ok(Plan::from_changes(changes.into_iter().flatten().collect()))
+        let (name, plan) =
+            (&self.name, Plan::from_changes(changes.into_iter().flatten().collect()));
+        let due = match found {
+            Some(_) => crate::report::attributes_due("group", &plan.changes),
+            None => format!("Group {name} set to be added"),
+        };
+        Ok(foretell_salt(host, plan, due, format!("Group {name} is present and up to date")))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
@@ -102,6 +108,14 @@ impl Module for Present {
         if let Some(members) = self.new_members(found.as_ref()) {
             Program::new(&["gpasswd", "--members", &members, &self.name]).run(host)?;
         }
+        let (comment, changes) = match (found, Group::find(host, &self.name)?) {
+            (None, Some(new)) => (format!("New group {} created", new.name), new.info()),
+            _ => (
+                format!("Updated group {}", self.name),
+                json!({ "Final": "All changes applied successfully" }),
+            ),
+        };
+        tell_salt(host, comment, changes);
         Ok(())
     }
 
@@ -113,11 +127,15 @@ impl Module for Absent {
 
     fn plan(&self, host: &Reader) -> Result<Plan> {
         let change = Group::find(host, &self.name)?.map(|it| Change::new("/name", it.name, ()));
-        Ok(Plan::from_changes(Vec::from_iter(change)))
+        let plan = Plan::from_changes(Vec::from_iter(change));
+        let due = format!("Group {} is set for removal", self.name);
+        Ok(foretell_salt(host, plan, due, "Group not present".into()))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        Program::new(&["groupdel", &self.name]).run(host).map(drop)
+        Program::new(&["groupdel", &self.name]).run(host)?;
+        tell_salt(host, format!("Removed group {}", self.name), json!({ &self.name: "" }));
+        Ok(())
     }
 
     nothing_to_delete!();

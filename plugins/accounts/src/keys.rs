@@ -1,9 +1,11 @@
-//! `ssh_auth.present` and `ssh_auth.absent`.
+//! `ssh_auth.*`.
 
 use saltern_local::program::Program;
-use saltern_local::{due, may_come_later, nothing_to_delete, text_change};
+use saltern_local::{
+    due, foretell_salt, may_come_later, nothing_to_delete, tell_salt, text_change,
+};
 use saltern_sdk::protocol::state::{Plan, Verdict};
-use saltern_sdk::{Module, OneOrMany, Path, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer};
 
 use crate::database::{self, User};
 
@@ -61,19 +63,24 @@ macro_rules! modules {
             saltern_local::shares!("keys");
 
             fn plan(&self, host: &Reader) -> Result<Plan> {
-                match self.edit(host)? {
+                let plan = match self.edit(host)? {
                     Some((file, new)) if file.text != new => {
-                        Ok(Plan::from_changes(vec![text_change("/contents", Some(&file.text), &new, true)]))
+                        Plan::from_changes(vec![text_change("/contents", Some(&file.text), &new, true)])
                     }
-                    None if $is_wanted && may_come_later(host) => Ok(due("/user", &self.user)),
-                    None if $is_wanted => Err(no_user(&self.user)),
-                    _ => Ok(Plan::new(Verdict::Unchanged)),
-                }
+                    None if $is_wanted && may_come_later(host) => due("/user", &self.user),
+                    None if $is_wanted => return Err(no_user(&self.user)),
+                    _ => Plan::new(Verdict::Unchanged),
+                };
+                let [due, met] = ["are set to be changed", "are in the correct state"];
+                Ok(foretell_salt(host, plan, comment(&self.user, due), comment(&self.user, met)))
             }
 
             fn apply(&self, host: &Writer) -> Result<()> {
                 let (file, new) = self.edit(host)?.ok_or_else(|| no_user(&self.user))?;
-                file.write(host, new)
+                let changes = difference(&file.text, &new);
+                file.write(host, new)?;
+                tell_salt(host, comment(&self.user, "were changed"), changes);
+                Ok(())
             }
 
             nothing_to_delete!();
@@ -125,6 +132,19 @@ impl Manage {
 }
 
 modules!(Present: true, Absent: false, Manage: true);
+
+fn comment(user: &str, fate: &str) -> String {
+    format!("The authorized keys of user {user} {fate}")
+}
+
+/// What became of each key, in Salt's words.
+fn difference(old: &str, new: &str) -> Value {
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines().filter_map(Key::parse)));
+    let has = |keys: &[Key], key: &Key| keys.iter().any(|it| it.key == key.key);
+    let removed = old.iter().filter(|it| !has(&new, it)).map(|it| (&it.key, "Removed"));
+    let put = new.iter().filter(|it| !old.contains(it));
+    removed.chain(put.map(|it| (&it.key, if has(&old, it) { "Updated" } else { "New" }))).collect()
+}
 
 fn no_user(name: &str) -> Problem {
     Problem::new(format!("there is no user `{name}`")).field("/user")

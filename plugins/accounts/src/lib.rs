@@ -4,6 +4,7 @@ mod database;
 mod functions;
 mod group;
 mod keys;
+mod report;
 mod user;
 
 saltern_sdk::export_plugin!(

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use saltern_local::fields::Word;
 use saltern_local::program::Program;
-use saltern_local::{may_come_later, nothing_to_delete};
+use saltern_local::{foretell_salt, may_come_later, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Change, Description, Plan};
-use saltern_sdk::{Module, OneOrMany, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, OneOrMany, Problem, Reader, Result, Spec, Writer, json};
 
 use crate::database::{self, Group, Secrets, User, check_name};
+use crate::report;
 
 /// A user. It stays on removal.
 #[derive(Spec)]
@@ -316,9 +317,8 @@ impl Present {
         Ok(())
     }
 
-    fn work(&self, host: &Reader, is_lenient: bool) -> Result<Work> {
-        let found = User::find(host, &self.name)?;
-        let mut work = self.account(host, found.as_ref(), is_lenient)?;
+    fn work(&self, host: &Reader, found: Option<&User>, is_lenient: bool) -> Result<Work> {
+        let mut work = self.account(host, found, is_lenient)?;
         self.secrets(host, found.is_some(), &mut work)?;
         Ok(work)
     }
@@ -337,11 +337,28 @@ impl Module for Present {
     }
 
     fn plan(&self, host: &Reader) -> Result<Plan> {
-        Ok(Plan::from_changes(self.work(host, may_come_later(host))?.changes))
+        let (name, found) = (&self.name, User::find(host, &self.name)?);
+        let changes = self.work(host, found.as_ref(), may_come_later(host))?.changes;
+        let due = match found {
+            Some(_) => report::attributes_due("user", &changes),
+            None => format!("User {name} set to be added"),
+        };
+        let met = format!("User {name} is present and up to date");
+        Ok(foretell_salt(host, Plan::from_changes(changes), due, met))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
-        self.work(host, false)?.programs.iter().try_for_each(|program| program.run(host).map(drop))
+        let found = User::find(host, &self.name)?;
+        let before = found.as_ref().map(|it| it.info(host)).transpose()?;
+        let work = self.work(host, found.as_ref(), false)?;
+        work.programs.iter().try_for_each(|program| program.run(host).map(drop))?;
+        let unknown = || Problem::new("it was made, and the name service does not know it");
+        let mut after = User::find(host, &self.name)?.ok_or_else(unknown)?.info(host)?;
+        if found.is_none() && self.createhome == Some(false) {
+            after["home"] = "".into();
+        }
+        report::user(host, &self.name, before, after, &work.changes);
+        Ok(())
     }
 
     nothing_to_delete!();
@@ -355,12 +372,23 @@ impl Module for Absent {
         if let Some(user) = found.as_ref().filter(|_| self.purge) {
             host.note(format!("removes `{}` too", user.home));
         }
-        Ok(Plan::from_changes(Vec::from_iter(found.map(|it| Change::new("/name", it.name, ())))))
+        let changes = Vec::from_iter(found.map(|it| Change::new("/name", it.name, ())));
+        let [due, met] =
+            ["set for removal", "is not present"].map(|it| format!("User {} {it}", self.name));
+        Ok(foretell_salt(host, Plan::from_changes(changes), due, met))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
+        let name = &self.name;
+        let had_group = Group::find(host, name)?.is_some();
         let userdel = Program::new(&["userdel"]).with_if(self.purge, &["--remove"]);
-        userdel.with_if(self.force, &["--force"]).with([&self.name]).run(host).map(drop)
+        userdel.with_if(self.force, &["--force"]).with([name]).run(host)?;
+        let mut changes = json!({ name: "removed" });
+        if had_group && Group::find(host, name)?.is_none() {
+            changes[format!("{name} group")] = "removed".into();
+        }
+        tell_salt(host, format!("Removed user {name}"), changes);
+        Ok(())
     }
 
     nothing_to_delete!();

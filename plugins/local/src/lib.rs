@@ -13,7 +13,7 @@ pub mod steps;
 pub mod tree;
 
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
-use saltern_sdk::{Problem, Reader, Result, Value};
+use saltern_sdk::{Problem, Reader, Result, Value, json};
 
 /// Whether the resource comes from a Salt tree, whose dry runs and quirks it then follows.
 pub fn follows_salt(host: &Reader) -> bool {
@@ -31,6 +31,13 @@ pub fn tell_salt(host: &Reader, comment: String, changes: Value) {
         host.output("comment", comment);
         host.output("changes", changes);
     }
+}
+
+/// Likewise for a plan whose `changes` Salt leaves empty: one comment if work is due, and one if not.
+pub fn foretell_salt(host: &Reader, plan: Plan, if_due: String, if_met: String) -> Plan {
+    let comment = if plan.action == Verdict::Unchanged { if_met } else { if_due };
+    tell_salt(host, comment, json!({}));
+    plan
 }
 
 /// A Salt tree has no folder at which a relative path could start.

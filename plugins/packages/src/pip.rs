@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use saltern_local::fields::Word;
 use saltern_local::program::{Program, check_name};
-use saltern_local::{due, may_come_later, nothing_to_delete};
+use saltern_local::{due, foretell_salt, may_come_later, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
 use saltern_sdk::{
-    Field, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer,
+    Field, Module, NodeType, OneOrMany, Path, Problem, Reader, Result, Spec, Value, Writer, json,
 };
 
 /// Where packages go that name no `bin_env`, so that they cannot break the system's Python.
@@ -147,7 +147,7 @@ impl<'a> Pip<'a> {
 
     /// The versions that are installed, by name.
     fn installed(&self, host: &Reader) -> Result<BTreeMap<String, String>> {
-        let listing = self.program().with(["list", "--format=freeze", "--all"]).run(host)?;
+        let listing = self.program().with(["list", "--format=freeze"]).run(host)?;
         let pairs = listing.lines().filter_map(|line| line.split_once("=="));
         Ok(pairs.map(|(name, version)| (project(name), version.into())).collect())
     }
@@ -289,7 +289,10 @@ impl Module for Installed {
             None if self.bin_env.is_none() || may_come_later(host) => false,
             None => return Err(self.no_pip()),
         };
-        Ok(if is_met { Plan::new(Verdict::Unchanged) } else { due("/pkgs", &wanted) })
+        let plan = if is_met { Plan::new(Verdict::Unchanged) } else { due("/pkgs", &wanted) };
+        let [due, met] = ["is set to be", "was already"]
+            .map(|it| format!("Python package {wanted} {it} installed"));
+        Ok(foretell_salt(host, plan, due, met))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
@@ -306,7 +309,7 @@ impl Module for Installed {
             host.unchanged();
         }
         let changes = new.iter().map(|(name, version)| (format!("{name}=={version}"), "Installed"));
-        host.output("changes", Value::from_iter(changes));
+        tell_salt(host, "All packages are installed".into(), Value::from_iter(changes));
         Ok(())
     }
 
@@ -322,14 +325,21 @@ impl Module for Removed {
         let pip = Pip::find(host, self.bin_env.as_deref(), self.user.as_deref())?;
         let mut all = pip.map(|pip| pip.installed(host)).transpose()?.unwrap_or_default();
         let change = all.remove(&project(&self.name)).map(|it| Change::new("/name", it, ()));
-        Ok(Plan::from_changes(Vec::from_iter(change)))
+        let [due, met] = ["is set to be removed", "is not installed"]
+            .map(|it| format!("Package {} {it}", self.name));
+        Ok(foretell_salt(host, Plan::from_changes(Vec::from_iter(change)), due, met))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
         let pip = Pip::find(host, self.bin_env.as_deref(), self.user.as_deref())?;
-        pip.map_or(Ok(()), |pip| {
-            pip.program().with(["uninstall", "--yes", &project(&self.name)]).run(host).map(drop)
-        })
+        let Some(pip) = pip else { return Ok(()) };
+        pip.program().with(["uninstall", "--yes", &project(&self.name)]).run(host)?;
+        tell_salt(
+            host,
+            format!("Package {} was removed", self.name),
+            json!({ &self.name: "Removed" }),
+        );
+        Ok(())
     }
 
     nothing_to_delete!();

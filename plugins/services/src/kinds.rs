@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use saltern_local::{follows_salt, may_come_later, nothing_to_delete, tell_salt};
+use saltern_local::{follows_salt, foretell_salt, may_come_later, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Change, Description, Plan, Verdict};
 use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer, json};
 
@@ -138,18 +138,31 @@ impl Goal<'_> {
             .collect()
     }
 
-    fn tell(&self, host: &Reader, tense: &str, verbs: &[&str]) {
+    fn comment(&self, tense: &str, verbs: &[&str]) -> String {
         let participle = |verb: &&str| match *verb {
             "stop" => "stopped".into(),
             verb => format!("{}ed", verb.trim_end_matches('e')),
         };
-        let (name, done) = (self.name, Vec::from_iter(verbs.iter().map(participle)).join(" and "));
-        let comment = match verbs {
-            [] => format!("Service {name} is in the desired state"),
+        let done = Vec::from_iter(verbs.iter().map(participle)).join(" and ");
+        let name = self.name;
+        match (verbs, self.runs) {
+            ([], Some(true)) => format!("The service {name} is already running"),
+            ([], Some(false)) => format!("The service {name} is already dead"),
+            ([], None) => format!("Service {name} is in the desired state"),
             _ => format!("Service {name} {tense} {done}"),
+        }
+    }
+
+    /// Like Salt, a dry run allows that a service is made before its turn, whether to start or to stop.
+    fn plan_missing(&self, host: &Reader) -> Result<Plan> {
+        let may_be_stopped = self.runs.is_some() && follows_salt(host) && !host.asked().applying;
+        let plan = match self.runs.or(self.is_enabled) {
+            Some(true) if !may_come_later(host) => return Err(self.missing()),
+            Some(false) if !may_be_stopped => Plan::new(Verdict::Unchanged),
+            _ => saltern_local::due("/name", self.name),
         };
-        let is_done = host.asked().applying;
-        tell_salt(host, comment, if is_done { json!({ name: true }) } else { json!({}) });
+        let met = format!("Service {} is not present", self.name);
+        Ok(foretell_salt(host, plan, format!("{met}, but this run may make it"), met))
     }
 
     fn missing(&self) -> Problem {
@@ -164,11 +177,7 @@ impl Goal<'_> {
                 host.note("systemd is not running and there is no init script, so nothing is done");
                 return Ok(Plan::new(Verdict::Unchanged));
             }
-            return match self.runs.or(self.is_enabled) {
-                Some(true) if may_come_later(host) => Ok(saltern_local::due("/name", self.name)),
-                Some(true) => Err(self.missing()),
-                _ => Ok(Plan::new(Verdict::Unchanged)),
-            };
+            return self.plan_missing(host);
         };
         let show = |verb| match verb {
             "unmask" => Change::new("/unmask", "masked", "unmasked"),
@@ -176,7 +185,7 @@ impl Goal<'_> {
             _ => Change::new("/state", if status.is_running { "running" } else { "stopped" }, verb),
         };
         let verbs = self.verbs(host, status);
-        self.tell(host, "is set to be", &verbs);
+        tell_salt(host, self.comment("is set to be", &verbs), json!({}));
         Ok(Plan::from_changes(verbs.into_iter().map(show).collect()))
     }
 
@@ -204,12 +213,16 @@ impl Goal<'_> {
             host.note("it cannot be enabled or disabled");
             host.unchanged();
         }
-        self.tell(host, "was", &verbs);
         match (self.runs, after.is_running) {
-            (Some(true), false) => Err(Problem::new("it was started, and does not run")),
-            (Some(false), true) => Err(Problem::new("it was stopped, and still runs")),
-            _ => Ok(()),
+            (Some(true), false) => return Err(Problem::new("it was started, and does not run")),
+            (Some(false), true) => return Err(Problem::new("it was stopped, and still runs")),
+            _ => {}
         }
+        // Salt gives whether it now runs, or true if it was enabled or disabled.
+        let is_toggled = verbs.iter().any(is_at_boot);
+        let changes = json!({ self.name: after.is_running || is_toggled });
+        tell_salt(host, self.comment("was", &verbs), changes);
+        Ok(())
     }
 }
 

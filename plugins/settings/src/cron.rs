@@ -2,9 +2,9 @@
 
 use saltern_local::fields::Word;
 use saltern_local::program::{Program, check_name};
-use saltern_local::{may_come_later, nothing_to_delete};
+use saltern_local::{foretell_salt, may_come_later, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Plan, Verdict};
-use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, Problem, Reader, Result, Spec, Writer, json};
 
 use crate::crontab::{Crontab, Job};
 
@@ -188,7 +188,7 @@ fn read(host: &Reader, user: &str) -> Result<String> {
 }
 
 macro_rules! modules {
-    ($($kind:ty),+) => {$(
+    ($($kind:ty: $what:literal, $state:literal, $fate:literal);+) => {$(
         impl Module for $kind {
             saltern_local::shares!("crontabs");
 
@@ -203,14 +203,18 @@ macro_rules! modules {
                 let mut tab = Crontab::parse(&text);
                 self.edit(&mut tab)?;
                 let is_same = tab == Crontab::parse(&text);
-                Ok(if is_same { Plan::new(Verdict::Unchanged) } else { crate::rewrite(&text, &tab.text()) })
+                let plan = if is_same { Plan::new(Verdict::Unchanged) } else { crate::rewrite(&text, &tab.text()) };
+                let due = format!("{} {} is set to be {}", $what, self.name, $fate);
+                Ok(foretell_salt(host, plan, due, format!("{} {} already {}", $what, self.name, $state)))
             }
 
             fn apply(&self, host: &Writer) -> Result<()> {
                 let user = self.user.as_deref().unwrap_or("root");
                 let mut tab = Crontab::parse(&read(host, user)?);
                 self.edit(&mut tab)?;
-                Program::new(&["crontab", "-u", user, "-"]).reading(tab.text()).run(host).map(drop)
+                Program::new(&["crontab", "-u", user, "-"]).reading(tab.text()).run(host)?;
+                tell_salt(host, format!("{} {} {}", $what, self.name, $fate), json!({ user: self.name }));
+                Ok(())
             }
 
             nothing_to_delete!();
@@ -218,4 +222,9 @@ macro_rules! modules {
     )+};
 }
 
-modules!(Present, Absent, VariablePresent, VariableAbsent);
+modules! {
+    Present: "Cron", "present", "updated";
+    Absent: "Cron", "absent", "removed";
+    VariablePresent: "Cron env", "present", "updated";
+    VariableAbsent: "Cron env", "absent", "removed"
+}

@@ -1,12 +1,13 @@
 //! `host.*`.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use saltern_local::nothing_to_delete;
 use saltern_local::program::check_name;
+use saltern_local::{nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::names;
 use saltern_sdk::protocol::state::Plan;
-use saltern_sdk::{Module, OneOrMany, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, OneOrMany, Problem, Reader, Result, Spec, Value, Writer, json};
 
 const HOSTS: &str = "/etc/hosts";
 
@@ -80,7 +81,36 @@ fn entry_of<'a>(entries: &'a mut Vec<Entry>, address: &str, field: &str) -> Resu
     Ok(&mut entries[at])
 }
 
+/// The names that an address has in a text.
+fn names_of(text: &str, address: &str) -> Vec<String> {
+    text.lines()
+        .map(Entry::parse)
+        .filter(|it| it.address == address)
+        .flat_map(|it| it.names)
+        .collect()
+}
+
 impl Present {
+    fn changes(&self, old: &str, new: &str, _: bool) -> Value {
+        let mut changes = json!({});
+        let [old, new] = [old, new].map(|text| {
+            let named = text.lines().map(Entry::parse).filter(|it| it.names.contains(&self.name));
+            BTreeMap::from_iter(named.map(|it| (it.address, it.comment)))
+        });
+        for (address, comment) in &new {
+            if !old.contains_key(address) {
+                changes["added"][address] = json!([self.name]);
+            }
+            if self.comment.is_some() && !comment.is_empty() && old.get(address) != Some(comment) {
+                changes["comment_added"][address] = json!([comment]);
+            }
+        }
+        for address in old.keys().filter(|it| !new.contains_key(*it)) {
+            changes["removed"][address] = json!([self.name]);
+        }
+        changes
+    }
+
     fn edit(&self, entries: &mut Vec<Entry>) -> Result<()> {
         check_name(&self.name, "/name")?;
         for address in &self.ip.0 {
@@ -99,6 +129,10 @@ impl Present {
 }
 
 impl Absent {
+    fn changes(&self, _: &str, _: &str, is_done: bool) -> Value {
+        if is_done { json!({ "host": self.name }) } else { json!({}) }
+    }
+
     fn edit(&self, entries: &mut [Entry]) -> Result<()> {
         let named = entries.iter_mut().filter(|it| self.ip.0.contains(&it.address));
         named.for_each(|entry| entry.names.retain(|name| *name != self.name));
@@ -107,6 +141,11 @@ impl Absent {
 }
 
 impl Only {
+    fn changes(&self, old: &str, new: &str, is_done: bool) -> Value {
+        let [old, new] = [old, new].map(|text| names_of(text, &self.name).join(" "));
+        if is_done { json!({ &self.name: { "old": old, "new": new } }) } else { json!({}) }
+    }
+
     fn edit(&self, entries: &mut Vec<Entry>) -> Result<()> {
         entries.iter_mut().filter(|it| it.address == self.name).for_each(|it| it.names.clear());
         let names = self.hostnames.0.iter().flat_map(|names| names.split_whitespace());
@@ -136,12 +175,17 @@ macro_rules! modules {
             saltern_local::shares!("hosts");
 
             fn plan(&self, host: &Reader) -> Result<Plan> {
-                edited(host, |entries| self.edit(entries)).map(|[old, new]| crate::rewrite(&old, &new))
+                let [old, new] = edited(host, |entries| self.edit(entries))?;
+                let fate = if old == new { "is in the correct state" } else { "is set to be changed" };
+                tell_salt(host, format!("Host {} {fate}", self.name), self.changes(&old, &new, false));
+                Ok(crate::rewrite(&old, &new))
             }
 
             fn apply(&self, host: &Writer) -> Result<()> {
-                let [_, new] = edited(host, |entries| self.edit(entries))?;
-                host.write(HOSTS, names::to_bytes(&new))
+                let [old, new] = edited(host, |entries| self.edit(entries))?;
+                host.write(HOSTS, names::to_bytes(&new))?;
+                tell_salt(host, format!("Host {} was changed", self.name), self.changes(&old, &new, true));
+                Ok(())
             }
 
             nothing_to_delete!();

@@ -2,9 +2,9 @@
 
 use saltern_local::fields::Word;
 use saltern_local::program::check_name;
-use saltern_local::{may_come_later, nothing_to_delete};
+use saltern_local::{foretell_salt, may_come_later, nothing_to_delete, tell_salt};
 use saltern_sdk::protocol::state::{Change, Plan};
-use saltern_sdk::{Module, Path, Problem, Reader, Result, Spec, Writer};
+use saltern_sdk::{Module, Path, Problem, Reader, Result, Spec, Value, Writer, json};
 
 /// A parameter of the kernel, now and after a boot. It stays on removal.
 #[derive(Spec)]
@@ -77,7 +77,10 @@ impl Module for Present {
             now => vec![Change::new("/value", now.as_deref().map(str::trim), self.value())],
         };
         changes.extend(self.kept(host)?.map(|(path, _)| Change::new("/config", (), path)));
-        Ok(Plan::from_changes(changes))
+        let (name, value) = (&self.name, self.value());
+        let due = format!("Sysctl option {name} set to be changed to {value}");
+        let met = format!("Sysctl value {name} = {value} is already set");
+        Ok(foretell_salt(host, Plan::from_changes(changes), due, met))
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
@@ -86,9 +89,14 @@ impl Module for Present {
         if !self.is(&host.read_text(&path)?.ok_or_else(|| self.missing())?) {
             host.write(&path, self.value() + "\n")?;
         }
-        let Some((path, text)) = self.kept(host)? else { return Ok(()) };
-        self.config.iter().try_for_each(|path| host.make_parents(path))?;
-        host.write(path, text)
+        if let Some((path, text)) = self.kept(host)? {
+            self.config.iter().try_for_each(|path| host.make_parents(path))?;
+            host.write(path, text)?;
+        }
+        let (name, value) = (&self.name, self.value());
+        let told = value.parse::<i64>().map_or_else(|_| Value::from(&*value), Value::from);
+        tell_salt(host, format!("Updated sysctl value {name} = {value}"), json!({ name: told }));
+        Ok(())
     }
 
     nothing_to_delete!();

@@ -1,64 +1,66 @@
 # shellcheck shell=bash
-# Packages, repositories and services for the scenes, made on the spot.
+# Tiny packages for the scenes, made on the spot, so that none needs a network.
 
-# An apt that knows of no package but dpkg, and of no repository.
+# The real apt and dpkg, with nothing installed and no repository.
 fresh_apt() {
-  mkdir -p /etc/apt/{apt.conf,preferences,sources.list,trusted.gpg}.d /var/{lib/apt/lists,cache/apt/archives}/partial \
-    /var/lib/dpkg/{alternatives,info,updates} /var/log/apt /srv/apt
-  printf '%s\n' 'Package: dpkg' 'Status: install ok installed' "Architecture: $(dpkg --print-architecture)" \
-    'Version: 1.21.22' 'Maintainer: nobody' 'Description: none' > /var/lib/dpkg/status
-  echo 1 > /var/lib/dpkg/info/format
-  touch /var/lib/dpkg/info/dpkg.list /etc/apt/sources.list
-  echo 'DPkg::Use-Pty "false";' > /etc/apt/apt.conf.d/no-terminal
-  rm -f /usr/sbin/policy-rc.d
+  mkdir -p /etc/apt/{apt.conf.d,keyrings,preferences.d,sources.list.d,trusted.gpg.d} /srv/apt \
+    /var/{cache/apt/archives,lib/apt/lists}/partial /var/lib/dpkg/{alternatives,info,updates} /var/log/apt
+  touch /var/lib/dpkg/status
 }
 
-# deb NAME VERSION [FIELD…]: builds /srv/apt/NAME_VERSION.deb, with what is in /srv/build/NAME.
+# deb NAME VERSION [FIELD…]: puts in /srv/apt a package of /etc/NAME.conf and of /srv/build/NAME.
 deb() {
-  local top=/srv/build/$1
-  mkdir -p "$top"/{DEBIAN,etc}
-  printf '%s\n' "Package: $1" "Version: $2" 'Architecture: all' 'Maintainer: nobody' "${@:3}" \
-    'Description: none' > "$top/DEBIAN/control"
-  echo "from $2" > "$top/etc/$1.conf"
-  echo "/etc/$1.conf" > "$top/DEBIAN/conffiles"
-  dpkg-deb -Znone --build "$top" "/srv/apt/$1_${2#*:}.deb" > /dev/null
+  local folder=/srv/build/$1
+  mkdir -p "$folder"/{DEBIAN,etc}
+  echo "$2" > "$folder/etc/$1.conf"
+  echo "/etc/$1.conf" > "$folder/DEBIAN/conffiles"
+  printf '%s\n' "Package: $1" "Version: $2" 'Architecture: all' 'Maintainer: nobody' \
+    'Description: for a test' "${@:3}" > "$folder/DEBIAN/control"
+  dpkg-deb -Znone --build "$folder" "/srv/apt/$1_${2#*:}.deb" > /dev/null
 }
 
-# Makes a repository of /srv/apt.
-index_debs() {
-  (cd /srv/apt && apt-ftparchive packages . > Packages && apt-ftparchive release . > ../Release && mv ../Release .)
-}
+index_debs() (
+  cd /srv/apt || exit
+  apt-ftparchive packages . > Packages
+  apt-ftparchive release . > ../Release
+  mv ../Release .
+)
 
 trust_debs() {
   index_debs
-  echo 'deb [trusted=yes] file:/srv/apt ./' > /etc/apt/sources.list
+  echo 'deb [trusted=yes] copy:/srv/apt ./' > /etc/apt/sources.list
 }
 
-# Each package that dpkg knows, but itself, as NAME=VERSION:STATUS.
-debs() { dpkg-query --show --showformat '${Package}=${Version}:${db:Status-Abbrev}\n' | grep -v ^dpkg= | xargs; }
+debs() { dpkg-query --show --showformat '${Package}=${Version}:${db:Status-Abbrev}\n' | xargs; }
 
-# rpm_of NAME VERSION [TAG…]: builds it in /srv/rpm/noarch.
+# rpm_of NAME VERSION [TAG…]: puts an empty package in /srv/rpm/noarch.
 rpm_of() {
-  printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: none' 'License: none' 'BuildArch: noarch' \
-    "${@:3}" %description %files > package.spec
-  rpmbuild --quiet -bb --define '_rpmdir /srv/rpm' --define "_topdir $PWD/rpmbuild" package.spec
+  printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: for a test' 'License: none' \
+    'BuildArch: noarch' "${@:3}" %description %files > /srv/package.spec
+  rpmbuild --quiet -bb --define '_topdir /srv/build' --define '_rpmdir /srv/rpm' /srv/package.spec
 }
 
 rpms() { rpm --query --all --queryformat '%{NAME}=%{EVR}\n' | sort | xargs; }
 
-# wheel NAME VERSION [REQUIREMENT]: builds it in /srv/wheels.
-wheel() {
-  local top=/srv/build/$1-$2 info=$1-$2.dist-info
-  mkdir -p "$top/$info" /srv/wheels
-  echo "version = '$2'" > "$top/$1.py"
-  printf '%s\n' 'Metadata-Version: 2.1' "Name: $1" "Version: $2" ${3:+"Requires-Dist: $3"} > "$top/$info/METADATA"
-  printf '%s\n' 'Wheel-Version: 1.0' 'Root-Is-Purelib: true' 'Tag: py3-none-any' > "$top/$info/WHEEL"
-  printf '%s,,\n' "$1.py" "$info"/{METADATA,WHEEL,RECORD} > "$top/$info/RECORD"
-  (cd "$top" && python3 -S -m zipfile -c "/srv/wheels/$1-$2-py3-none-any.whl" ./*)
+# wheel NAME VERSION [REQUIREMENT]: puts in /srv/wheels a module that knows its `version`.
+wheel() (
+  local about=$1-$2.dist-info
+  mkdir -p /srv/wheels "/srv/build/$1-$2/$about"
+  cd "/srv/build/$1-$2" || exit
+  echo "version = '$2'" > "$1.py"
+  printf '%s\n' 'Metadata-Version: 2.1' "Name: $1" "Version: $2" ${3+"Requires-Dist: $3"} > "$about/METADATA"
+  printf '%s\n' 'Wheel-Version: 1.0' 'Root-Is-Purelib: true' 'Tag: py3-none-any' > "$about/WHEEL"
+  printf '%s,,\n' "$1.py" "$about"/{METADATA,WHEEL,RECORD} > "$about/RECORD"
+  zip --quiet --recurse-paths "/srv/wheels/$1-$2-py3-none-any.whl" .
+)
+
+# Shows /srv at http://127.0.0.1:8000, in the root's own network.
+serve() {
+  ip link set lo up
+  busybox httpd -p 127.0.0.1:8000 -h /srv
 }
 
-# init_script NAME: prints one whose daemon holds its caller's pipes, as careless ones do. It logs
-# each order in /var/log/NAME, and refuses it if /run/NAME.broken exists.
+# init_script NAME: prints one for a real daemon. It logs its orders, and fails while /run/NAME.broken exists.
 init_script() {
   sed "s/NAME/$1/g" << 'END'
 #!/bin/sh
@@ -69,23 +71,15 @@ init_script() {
 # Default-Start: 2 3 4 5
 # Default-Stop: 0 1 6
 ### END INIT INFO
-runs() { [ -e /run/NAME.pid ] && kill -0 "$(cat /run/NAME.pid)"; }
-start() { sleep 1000 & echo $! > /run/NAME.pid; }
-stop() { ! runs || kill "$(cat /run/NAME.pid)"; rm -f /run/NAME.pid; }
-[ "$1" != status ] || { runs && exit 0 || exit 3; }
-[ ! -e /run/NAME.broken ] || { echo "NAME is broken" >&2; exit 1; }
+daemon() { start-stop-daemon --quiet --pidfile /run/NAME.pid "$@"; }
+start() { daemon --start --background --make-pidfile --startas /bin/sleep -- 1000; }
+stop() { daemon --stop --remove-pidfile; }
+[ "$1" != status ] || { daemon --status; exit; }
+[ ! -e /run/NAME.broken ] || { echo NAME is broken >&2; exit 1; }
 echo "$1" >> /var/log/NAME
 case $1 in
-  start) start ;;
-  stop) stop ;;
-  restart) stop; start ;;
+  start | stop) "$1" ;;
+  restart) stop && start ;;
 esac
 END
-}
-
-# Serves /srv at http://127.0.0.1:8000, which only this root can reach.
-serve() {
-  ip link set lo up
-  python3 -S -m http.server --bind 127.0.0.1 --directory /srv 8000 &> /dev/null &
-  wait_until curl --silent http://127.0.0.1:8000
 }
