@@ -25,6 +25,19 @@ install_system() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" > /dev/null
 }
 
+# What the system states are tested with, in a throw-away root.
+need_system_tools() {
+  local package missing=()
+  has dpkg-query || { say "the tests of packages and services need Debian, or one of its kin"; exit 1; }
+  for package in apt-utils createrepo-c cron dnf dnf-plugins-core iproute2 jq python3-pip \
+    python3-venv rpm systemd zip; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} == 0)) || install_system --no-install-recommends "${missing[@]}"
+  need_system busybox:busybox-static
+}
+
 # need_python PACKAGE==VERSION…
 need_python() {
   local pip=$BUILD_CACHE/venv/bin/pip wanted

@@ -2,12 +2,28 @@
 
 use saltern_local::checksum::sha256;
 use saltern_local::source::{is_url, shown};
-use saltern_sdk::{Attributes, Problem, Result, Writer};
+use saltern_sdk::{Attributes, Field, Problem, Result, Rope, Value, Writer};
 
 use crate::manager::Manager;
 
 /// Where the last download of each URL is kept, so that a plan can tell its version.
 const DOWNLOADS: &str = "/var/cache/saltern-packages";
+
+/// A path or a URL. A field's grant does not reach into its mappings, so this brings its own.
+pub struct Source(pub String);
+
+impl Field for Source {
+    const SCHEMA: Rope =
+        Rope::Text(r#""type":"string","x-saltern":{"grant":"read","download":""}"#);
+
+    fn from_json(value: Value) -> Result<Self> {
+        String::from_json(value).map(Self)
+    }
+
+    fn to_json(&self) -> Value {
+        self.0.to_json()
+    }
+}
 
 #[derive(Clone)]
 pub struct PackageFile(String);

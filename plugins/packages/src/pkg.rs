@@ -6,9 +6,9 @@ use saltern_local::fields::Word;
 use saltern_local::nothing_to_delete;
 use saltern_local::program::check_name;
 use saltern_sdk::protocol::state::{Description, Plan};
-use saltern_sdk::{Field, Module, Path, Problem, Reader, Result, Spec, Value, Writer};
+use saltern_sdk::{Field, Module, Problem, Reader, Result, Spec, Value, Writer};
 
-use crate::file::PackageFile;
+use crate::file::{PackageFile, Source};
 use crate::goal::{Goal, Target, Want};
 use crate::manager::{self, Options};
 use crate::transaction::{apply, plan};
@@ -120,8 +120,7 @@ installing! {
         /// A version, a glob, comparisons like `>=1.2, <2`, or `latest`.
         version: Option<Word>,
         /// Package files, each a mapping from a name to an absolute path or a URL.
-        #[spec(grant = "read", download = "")]
-        sources: Option<Vec<BTreeMap<String, Path>>>,
+        sources: Option<Vec<BTreeMap<String, Source>>>,
         /// Accept a newer version than the one that is asked for.
         #[spec(default)]
         allow_updates: bool,
@@ -195,8 +194,12 @@ pub fn targets(
 
 impl Installed {
     fn goal(&self) -> Result<Goal<'_>> {
-        let from_file = |(name, source): (&String, &Path)| {
-            Ok(Target { name: name.clone(), version: None, file: Some(PackageFile::new(source)?) })
+        let from_file = |(name, source): (&String, &Source)| {
+            Ok(Target {
+                name: name.clone(),
+                version: None,
+                file: Some(PackageFile::new(&source.0)?),
+            })
         };
         let targets = match &self.sources {
             Some(_) if self.pkgs.is_some() => {

@@ -5,7 +5,7 @@ use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::{Change, Plan, Verdict};
 use saltern_sdk::{Field, Problem, Reader, Result, Value, Writer, json};
 
-use crate::goal::{Goal, Want};
+use crate::goal::Goal;
 use crate::manager::{self, Manager, Options, Packages};
 
 pub fn plan(goal: &Goal<'_>, host: &Reader) -> Result<Plan> {
@@ -15,7 +15,7 @@ pub fn plan(goal: &Goal<'_>, host: &Reader) -> Result<Plan> {
     let (mut changes, mut told) = (Vec::new(), json!({}));
     for (target, after) in goal.unmet(host, manager, &packages, may_come_later(host))? {
         let before = target.installed(&packages);
-        told[&target.name] = sides(before, after.as_deref().filter(|_| goal.want == Want::Present));
+        told[&target.name] = sides(before, after.as_deref().or(Some("removed")));
         changes.push(Change::new(&pointer::child("/pkgs", &target.name), before, after));
     }
     for name in goal.wrongly_held(host, manager, &packages)? {

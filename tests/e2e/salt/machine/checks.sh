@@ -70,9 +70,9 @@ written() {
 
 # without_writing COMMAND…
 without_writing() {
-  written > written
+  written > before
   "$@"
-  written | diff written - > difference || fail "something was written: $(cat difference)"
+  written | diff before - > difference || fail "something was written: $(cat difference)"
 }
 
 predict() { without_writing run 0 "$@"; }

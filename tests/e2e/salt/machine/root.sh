@@ -85,6 +85,7 @@ inside() {
   fi
   (
     code=0
+    # shellcheck disable=SC2016 # It is for the inner shell.
     timeout 900 bash -euo pipefail -c 'for file; do source "$file"; done; finish' "$scene" \
       "$here"/{checks.sh,fixtures.sh,"scenes/$scene.sh"} 3>&- || code=$?
     echo "$code" >&3
@@ -97,7 +98,7 @@ inside() {
   for generator in /lib/systemd/system-generators/*; do
     ln -s /dev/null "/etc/systemd/system-generators/${generator##*/}"
   done
-  container=test exec /lib/systemd/systemd --system --unit=bare.target --log-target=null &> /dev/null
+  container=throw-away exec /lib/systemd/systemd --system --unit=bare.target --log-target=null &> /dev/null
 }
 
 "${3-outside}"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 key=AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA
 echo "ssh-ed25519 ${key}B from a file" > /srv/salt/keys.pub
 hash=$(openssl passwd -6 -salt pepper hunter2)
@@ -45,9 +45,12 @@ lost:
     - groups: [nowhere]
 END
 converge lost=would,failed,failed
+changes crew '{"gid":4100,"members":[],"name":"crew","passwd":"x"}'
+changes ada '{"expire":30000,"fullname":"Ada L","gid":4100,"groups":["crew","deck"],"home":"/home/ada","homephone":"","maxdays":90,"name":"ada","other":"","passwd":"x","password":"XXX-REDACTED-XXX","roomnumber":"7","shell":"/bin/bash","uid":4101,"workphone":""}'
+changes key "{\"${key}A\":\"New\"}"
 is "$(getent passwd ada)" 'ada:x:4101:4100:Ada L,7:/home/ada:/bin/bash'
 is "$(getent shadow ada | cut -d: -f2,5,8) $(id -Gn ada)" "$hash:90:30000 crew deck"
-is "$(getent shadow bob | cut -c5-7) $(ls /home | xargs) $(($(id -u robot) < 1000))" '$6$ ada bob 1'
+is "$(getent shadow bob | cut -c5-7) $(cd /home && echo *) $(($(id -u robot) < 1000))" '$6$ ada bob 1'
 is "$(stat -c %U:%a /home/ada/.ssh{,/authorized_keys} | xargs)" 'ada:700 ada:600'
 is "$(cat /home/ada/.ssh/authorized_keys)" "no-pty,from=\"10.0.0.1\" ssh-ed25519 ${key}A laptop
 ssh-ed25519 ${key}B from a file"
@@ -83,6 +86,8 @@ install -d -o bob /home/bob/.ssh
 echo "ssh-ed25519 ${key}D old" | install -o bob /dev/fd/0 /home/bob/.ssh/authorized_keys
 converge renumbered=failed
 says renumbered allow_uid_change
+changes ada '{"groups":["crew"],"home":"/home/lovelace","passwd":"XXX-REDACTED-XXX","shell":"/bin/sh"}'
+changes key "{\"${key}A\":\"Removed\"}"
 is "$(getent passwd ada | cut -d: -f6-) $(id -Gn ada) $(getent group crew)" '/home/lovelace:/bin/sh crew crew:x:4100:bob,robot'
 is "$(getent shadow ada | cut -d: -f2)" "!$hash"
 is "$(cat /home/{lovelace,bob}/.ssh/authorized_keys)" "ssh-ed25519 ${key}B from a file
@@ -108,6 +113,8 @@ bob: user.absent
 deck: group.absent
 END
 converge
+changes bob '{"bob":"removed","bob group":"removed"}'
+changes deck '{"deck":""}'
 is "$(getent passwd ada bob; getent group deck; ls /home)" bob
 
 # A name service that fails has not said that the user is absent.

@@ -1,11 +1,10 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 fresh_apt
 mkdir -p /srv/build/{slow,broken}/DEBIAN
 printf '#!/bin/sh\ntouch /run/began; until [ -e /run/go ]; do sleep 0.05; done\n' > /srv/build/slow/DEBIAN/postinst
 printf '#!/bin/sh\necho no luck >&2; [ -e /run/mended ]\n' > /srv/build/broken/DEBIAN/postinst
 chmod +x /srv/build/*/DEBIAN/postinst
 for name in one two three slow broken; do deb $name 1.0; done
-deb provider 1.0 'Provides: virtual'
 trust_debs
 apt-get -qq update
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 wheel base 1.0 && wheel my_app 1.0 base && wheel my_app 2.0 base && wheel listed 1.0
 # The machine's own pip, and no time spent on a copy of it.
 python3 -m venv --without-pip /srv/venv

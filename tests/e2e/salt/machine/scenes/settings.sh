@@ -50,6 +50,9 @@ refused:
 {% endfor %}
 END
 converge refused=would,failed,failed
+changes backup '{"root":"dump --all"}'
+changes db '{"added":{"10.0.0.1":["db"],"fd00::1":["db"]},"removed":{"10.0.0.9":["db"]}}'
+changes forward '{"net.ipv4.ip_default_ttl":99}'
 is "$(crontab -l)" '1 2 * * * mine
 # Lines below here are managed by Salt, do not edit
 MAILTO=ops
@@ -86,6 +89,8 @@ pen:
     - path: /opt/ed
 END
 converge
+changes db '{"host":"db"}'
+changes only '{"10.0.0.9":{"new":"new newer","old":"old"}}'
 is "$(crontab -l | tail -n +3 | sed 's/^[0-9]\+ /N /')" '# Every other hour SALT_CRON_IDENTIFIER:backup
 N * * * * dump --some'
 is "$(crontab -u nobody -l | grep -c boot) $(realpath /opt/pen)" '0 /opt/ed'

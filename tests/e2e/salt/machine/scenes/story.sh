@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # A web server from nothing, on a machine with init scripts.
 fresh_apt
 rm -f /usr/bin/systemctl
