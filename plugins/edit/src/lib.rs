@@ -4,6 +4,7 @@ mod append;
 mod block;
 mod comment;
 mod edit;
+mod key_value;
 mod line;
 mod pattern;
 mod replace;
@@ -17,6 +18,7 @@ saltern_sdk::export_plugin!(
     block::BlockReplace,
     comment::Comment,
     comment::Uncomment,
+    key_value::KeyValue,
     line::Line,
     replace::Replace,
 );

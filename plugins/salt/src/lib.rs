@@ -4,6 +4,7 @@
 //! of SLS files, `lower` makes each state a resource, and a [`Run`] decides at each one's turn what
 //! its requisites and guards allow. `command` answers `saltern call`, in the formats of `output`.
 
+mod accumulators;
 mod command;
 mod compile;
 mod config;

@@ -8,6 +8,7 @@ use saltern_jinja::{Args, Dict, Engine, Value};
 use saltern_sdk::protocol::Origin;
 use saltern_sdk::{Problem, Result, Source};
 
+use crate::accumulators::Accumulators;
 use crate::compile::Problems;
 use crate::config::{self, Options};
 use crate::data::{Settings, mapping};
@@ -37,6 +38,7 @@ pub struct Session {
     pub warnings: RefCell<Vec<Problem>>,
     /// Texts that make any field which holds one sensitive.
     pub secrets: RefCell<Vec<String>>,
+    pub accumulators: Accumulators,
 }
 
 impl Session {
@@ -74,6 +76,7 @@ impl Session {
             code: Cell::new(0),
             warnings: RefCell::default(),
             secrets: RefCell::default(),
+            accumulators: Accumulators::default(),
         };
         let params = source.marked_params();
         for secret in params.sensitive.iter().filter_map(|it| params.value.pointer(it)) {

@@ -50,6 +50,9 @@ pub struct Managed {
     /// How that file's name ends.
     #[spec(default)]
     tmp_ext: String,
+    /// Where old contents are kept, under the file's name, `_` and the start of their SHA-256.
+    #[spec(grant = "tree", parents)]
+    backup_folder: Option<Path>,
     /// Its mode, in octal, or `keep` for the source's. Default: an existing file keeps its own.
     mode: Option<Word>,
     /// Its owner, by name or number. Default: an existing file keeps its own.
@@ -199,6 +202,17 @@ impl Managed {
         Err(Problem::new(lines.join("\n")).field("/check_cmd"))
     }
 
+    fn back_up(&self, host: &Writer, old: &Contents<'_>, found: &Metadata) -> Result<()> {
+        let Some(folder) = self.backup_folder.as_deref() else { return Ok(()) };
+        if host.stat(folder)?.is_none() {
+            let private = Attributes { mode: Some(0o700), uid: None, gid: None };
+            host.make_parents_with(folder, private)?;
+            host.make_directory(folder, private)?;
+        }
+        let name = self.name.rsplit('/').next().unwrap_or_default();
+        host.copy(&self.name, &format!("{folder}/{name}_{:.16}", old.digest), attributes::of(found))
+    }
+
     fn shows_changes(&self) -> bool {
         self.show_changes != Some(false)
     }
@@ -290,8 +304,11 @@ impl Module for Managed {
         let mut set = self.wanted(self.mode(host)?.as_ref()).resolve(host)?;
         set.mode = masked(set.mode);
         let found = self.place().clear(host)?;
-        let (_, new) = self.compare(host, found.as_ref())?;
+        let (old, new) = self.compare(host, found.as_ref())?;
         new.iter().try_for_each(|new| self.vet(host, new))?;
+        if let (Some(old), Some(found), Some(_)) = (&old, &found, &new) {
+            self.back_up(host, old, found)?;
+        }
         if self.makedirs && found.is_none() {
             let inherited = attributes::for_parents(set);
             let mode = attributes::parse_mode(self.dir_mode.as_ref(), "/dir_mode")?;

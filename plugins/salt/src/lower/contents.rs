@@ -223,8 +223,11 @@ fn lines(job: &Job) -> Result<Dict> {
 
 fn block(job: &Job) -> Result<Dict> {
     let parts = rendered_sources(job)?;
-    let own = job.arguments.text("content").unwrap_or_default();
-    Ok(Dict::from_iter((!parts.is_empty()).then(|| ("content", own + &parts.concat()))))
+    let has_accumulators = job.awaits_accumulators()?;
+    let mut lines = Vec::from_iter(job.arguments.text("content").filter(|it| !it.is_empty()));
+    lines.extend(job.scope.session.accumulators.lines(job.chunk));
+    let content = lines.join("\n") + &parts.concat();
+    Ok(Dict::from_iter((has_accumulators || !parts.is_empty()).then_some(("content", content))))
 }
 
 fn script(job: &Job) -> Result<Dict> {

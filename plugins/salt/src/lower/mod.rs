@@ -18,7 +18,7 @@ use crate::compile::Chunk;
 use crate::data::{Settings, lookup, texts, to_object};
 use crate::render::Scope;
 use crate::session::Session;
-use crate::{functions, grains};
+use crate::{accumulators, functions, grains};
 
 /// Salt's modules that react to `watch`. For its others, that is a `require`.
 const WATCHERS: [&str; 7] = ["cmd", "event", "module", "mount", "pkg", "service", "test"];
@@ -70,6 +70,11 @@ pub fn lower(
     match &*kind {
         "module.run" | "module.wait" | "module.watch" => return lower_call(session, arguments),
         "test.check_pillar" => return check_pillar(session, chunk),
+        accumulators::KIND => {
+            let comment = format!("Gave its text to {}", accumulators::destination(chunk)?.0);
+            return Ok(Lowered::verdict("succeed_without_changes", chunk, &comment));
+        }
+        "file.managed" | "file.serialize" => settle_file(session, chunk, &arguments),
         _ if &*chunk.module == "kubernetes" => {
             // They choose the cluster, but a mapping under `context` is a template's.
             let is_text = |key: &&str| arguments.get(key).is_some_and(|it| it.as_str().is_some());
@@ -127,6 +132,29 @@ pub fn lower(
     }
     spec.extend(late.map(|field| (field.to_owned(), Json::Null)));
     Ok(Lowered { kind: target.to_owned(), spec, late })
+}
+
+/// Turns `backup` into a folder, and drops an `encoding` that changes nothing.
+fn settle_file(session: &Session, chunk: &Chunk, arguments: &Dict) {
+    let encoding = arguments.text("encoding").map(|it| it.to_lowercase().replace(['-', '_'], ""));
+    if encoding.is_some_and(|it| it == "utf8") {
+        arguments.remove("encoding");
+    }
+    let backup = arguments.remove("backup").filter(|it| it.is_true());
+    match backup.or(session.config.given("backup_mode")).map(|it| it.to_string()).as_deref() {
+        Some("minion" | "both") => {
+            let above = chunk.name.rsplit_once('/').map_or("", |it| it.0);
+            let [root, cache] =
+                ["root_dir", "cachedir"].map(|it| session.config.text(it).unwrap_or_default());
+            let root = if cache.starts_with(&root) { "" } else { root.trim_end_matches('/') };
+            arguments.insert("backup_folder", format!("{root}{cache}/file_backup{above}"));
+        }
+        None | Some("" | "False") => {}
+        Some(other) => {
+            let message = format!("`backup: {other}` makes no backup in Salt, where `minion` does");
+            session.warnings.borrow_mut().push(Problem::new(message).at(chunk.origin.clone()));
+        }
+    }
 }
 
 /// A problem's message, with its place and its hint.

@@ -43,6 +43,12 @@ impl Job<'_> {
         if self.is_volatile { self.scope.await_turn() } else { Ok(()) }
     }
 
+    /// Whether other states give text to this one's file, which is then known only at its turn.
+    pub fn awaits_accumulators(&self) -> Result<bool> {
+        let are_announced = self.scope.session.accumulators.are_announced(&self.chunk.name);
+        if are_announced { self.scope.await_turn().map(|()| true) } else { Ok(false) }
+    }
+
     /// The first of the sources that exists.
     pub fn choose(&self, sources: Value) -> Result<Found> {
         let sources = one_or_many(Some(sources));
@@ -135,6 +141,11 @@ impl Job<'_> {
             Dict::from_iter(["user", "group", "mode", "attrs"].map(|it| (it, Value::None)));
         variables.update(self.arguments);
         variables.update(&own);
+        if self.awaits_accumulators()?
+            && let Some(gathered) = self.scope.session.accumulators.variable(&self.chunk.name)
+        {
+            variables.insert("accumulator", gathered);
+        }
         if let Some(mode) = variables.text("mode") {
             variables.insert(
                 "mode",

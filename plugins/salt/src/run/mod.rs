@@ -39,6 +39,12 @@ struct Turn {
     attempts: i64,
 }
 
+impl Turn {
+    fn accumulates(&self) -> bool {
+        (&*self.chunk.module, &*self.chunk.function) == ("file", "accumulated")
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     State,
@@ -136,6 +142,10 @@ impl Run {
                 let mut spec = lowered?.spec;
                 spec.extend(added.clone());
                 mark(&self.session, &turn.chunk, spec)
+            }
+            Spec::Settled if turn.accumulates() => {
+                self.session.accumulators.charge(&turn.chunk)?;
+                Marked::default()
             }
             Spec::Settled => Marked::default(),
         };

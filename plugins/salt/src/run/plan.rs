@@ -10,10 +10,10 @@ use saltern_sdk::{Problem, Value as Json};
 use super::{Role, Run, Spec, Turn, mark};
 use crate::compile::{Chunk, LowState, Problems, Requisite, Targets};
 use crate::data::{Settings, one_or_many};
-use crate::functions;
 use crate::lower::{Lowered, Moment, has_watcher, located, lower};
 use crate::render::Scope;
 use crate::session::python_is_refused;
+use crate::functions;
 
 /// A longer ID is cut, and ends in a hash.
 const LONGEST_ID: usize = 200;
@@ -35,6 +35,9 @@ impl Run {
             };
         }
         self.add_listeners();
+        for turn in self.turns.iter().filter(|it| it.accumulates()) {
+            self.session.accumulators.announce(&turn.chunk);
+        }
         self.warn_of_custom_grains();
         let mut problems = self.refuse_python();
         let reloads = self.turns.iter().any(|it| reloads(&it.chunk));
@@ -171,6 +174,7 @@ impl Run {
         };
         let needs_word = late.is_some()
             || failure.is_some()
+            || turn.accumulates()
             || ["onlyif", "unless", "creates"].iter().any(|it| chunk.arguments.contains(it))
             || (&*chunk.module == "module" && &*chunk.function != "run")
             || !turn.needs.iter().all(is_plain);

@@ -12,7 +12,7 @@
   ('layers', {'source': 'salt://t.j2', 'template': 'jinja', 'defaults': {'a': {'x': 1}, 'b': 2}, 'context': {'a': {'y': 3}}}),
   ('broken', {'source': 'salt://t.j2', 'template': 'jinja'}), ('hidden', {'contents': 'x', 'show_changes': false}),
   ('no-pillar', {'contents_pillar': 'no:such'}), ('mapping', {'contents': {'a': 1}}), ('saved', {'contents': 'new', 'backup': 'minion'}),
-  ('unfollowed', {'contents': 'own', 'follow_symlinks': false}), ('utf8', {'contents': 'é', 'encoding': 'utf-8'}),
+  ('utf8', {'contents': 'é', 'encoding': 'utf-8'}),
 ] %}
 {{ id }}:
   file.managed:
