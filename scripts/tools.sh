@@ -25,6 +25,12 @@ install_system() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$@" > /dev/null
 }
 
+# Debian keeps the server's programs off the PATH.
+need_postgres() {
+  has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' > /dev/null || install_system postgresql
+  has initdb || PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
+}
+
 # need_python PACKAGE==VERSION…
 need_python() {
   local pip=$BUILD_CACHE/venv/bin/pip wanted

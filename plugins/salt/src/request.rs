@@ -38,7 +38,8 @@ pub fn low_state(
             first.or(arguments.take_named("id_")).ok_or_else(|| vec![needs(function, "id_")])?,
         );
     }
-    let high = high_state(session, function, arguments)?;
+    let mut high = high_state(session, function, arguments)?;
+    high.apply_extensions()?;
     let mut low = high.compile(&texts(session.config.get("disabled_requisites")), |it| {
         lower::has_watcher(session, it)
     })?;
@@ -51,7 +52,7 @@ pub fn low_state(
     Ok(low)
 }
 
-/// The high state for one of [`RUNS`], with `extend` applied.
+/// The high state for one of [`RUNS`], before `extend` is applied.
 pub fn high_state(
     session: &Session,
     function: &str,
@@ -78,7 +79,6 @@ pub fn high_state(
         _ => High::render(&scope, &selection(&scope, function, arguments).map_err(|it| vec![it])?),
     }?;
     high.exclude(excluded);
-    high.apply_extensions()?;
     Ok(high)
 }
 

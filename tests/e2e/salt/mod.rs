@@ -1,5 +1,6 @@
 //! Salt state trees.
 
 mod cases;
+mod postgres;
 mod reference;
 mod stacks;

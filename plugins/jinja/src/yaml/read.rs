@@ -1,9 +1,9 @@
 //! Values from the events of a YAML parser.
 
 use std::collections::HashMap;
+use std::io::Read;
 
-use saltern_manifests::loose;
-use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
+use libyaml_safer::{Error, Event, EventData, Parser, ScalarStyle};
 
 use super::plain_scalar;
 use crate::filters::decode_base64;
@@ -24,15 +24,26 @@ pub fn load(file: &str, text: &str) -> Result<Value> {
 /// Like [`load`], with the choice of making each mapping an `OrderedDict`.
 pub(crate) fn load_as(file: &str, text: &str, is_ordered: bool) -> Result<Value> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let read = |text: &str, restore: fn(String) -> String| {
-        Reader { file, is_ordered, restore, open: Vec::new(), document: None }.read(text)
-    };
-    read(text, std::convert::identity).or_else(|problem| {
-        // PyYAML lets brackets and quotes run on to lines that are not indented.
-        let tightened = loose::can_tighten(text).then(|| loose::tighten(text));
-        let tightened = tightened.filter(|it| it != text).ok_or(problem)?;
-        read(&tightened, loose::restore)
-    })
+    let reader = || Reader { file, is_ordered, open: Vec::new(), document: None };
+    // The parser panics at a tag that touches a comma. With a space between, it is a bare tag.
+    if let Some(spaced) = space_tags_from_commas(text) {
+        reader().read(&spaced)?;
+    }
+    reader().read(text)
+}
+
+/// `None` if nothing in the text looks like such a tag.
+fn space_tags_from_commas(text: &str) -> Option<String> {
+    if !text.contains('!') {
+        return None;
+    }
+    let (mut spaced, mut is_in_tag) = (String::with_capacity(text.len()), false);
+    for letter in text.chars() {
+        spaced.extend((is_in_tag && letter == ',').then_some(' '));
+        is_in_tag = letter == '!' || is_in_tag && letter != ',' && !letter.is_whitespace();
+        spaced.push(letter);
+    }
+    (spaced.len() > text.len()).then_some(spaced)
 }
 
 #[derive(Clone)]
@@ -47,14 +58,13 @@ struct Node {
 /// A list or mapping whose end has not come yet.
 struct Open {
     line: usize,
-    anchor: usize,
+    anchor: Option<String>,
     children: Vec<Node>,
 }
 
 struct Reader<'a> {
     file: &'a str,
     is_ordered: bool,
-    restore: fn(String) -> String,
     open: Vec<Open>,
     document: Option<Value>,
 }
@@ -64,29 +74,45 @@ impl Reader<'_> {
         Problem::new(message).at(Origin::new(self.file, line))
     }
 
+    fn syntax_problem(&self, error: &Error, text: &str) -> Problem {
+        let last = text.lines().count();
+        // What is never closed is found only at the end, and best reported where it began.
+        let found = error.problem_mark().map(|it| it.line as usize + 1).filter(|it| *it <= last);
+        let began = error.context_mark().map(|it| it.line as usize + 1);
+        let is_refused = |it: char| it.is_control() && !"\t\r\u{85}".contains(it);
+        let control = || Some(text.lines().position(|it| it.contains(is_refused))? + 1);
+        let is_key = error.context() == Some("while scanning a simple key");
+        let line = found.filter(|_| !is_key).or(began).or_else(control).unwrap_or(last);
+        let context = error.context().filter(|it| !it.is_empty()).map(|it| format!(" {it}"));
+        let message = format!("bad YAML: {}{}", error.problem(), context.unwrap_or_default());
+        self.problem(line.clamp(1, last.max(1)), message)
+    }
+
     fn read(mut self, text: &str) -> Result<Value> {
-        let mut anchors: HashMap<usize, Node> = HashMap::new();
+        let mut anchors: HashMap<String, Node> = HashMap::new();
         let mut aliased = 0;
-        let open_end = open_end(text);
-        for event in Parser::new_from_str(text) {
-            let (event, span) = event.map_err(|error| {
-                // The character may be part of a secret.
-                let cause = match error.info() {
-                    cause if cause.starts_with("unexpected character") => "unexpected character",
-                    cause => cause,
-                };
-                self.problem(error.marker().line(), format!("bad YAML: {cause}"))
-            })?;
-            let line = span.start.line();
+        // The parser needs the last line to be ended.
+        let added: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
+        let mut parser = Parser::new();
+        parser.set_input(text.as_bytes().chain(added));
+        for event in parser {
+            let Event { data: event, start_mark, end_mark, .. } =
+                event.map_err(|error| self.syntax_problem(&error, text))?;
+            let line = start_mark.line as usize + 1;
             let (node, anchor) = match event {
-                Event::DocumentStart(..) if self.document.is_some() => {
+                EventData::DocumentStart { .. } if self.document.is_some() => {
                     return Err(self.problem(line, "a second YAML document starts here"));
                 }
-                Event::Scalar(text, style, anchor, tag) => {
-                    let text = (self.restore)(text.into_owned());
-                    (self.scalar(text, style, tag.as_deref(), span, open_end)?, anchor)
+                EventData::Scalar { mut value, style, anchor, tag, .. } => {
+                    let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+                    let holds_added = is_block && end_mark.index > text.len() as u64;
+                    if holds_added && value.ends_with('\n') && !ends_in_blank_line(text) {
+                        value.pop();
+                    }
+                    (self.scalar(value, style, tag.as_deref(), line)?, anchor)
                 }
-                Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
+                EventData::SequenceStart { anchor, tag, .. }
+                | EventData::MappingStart { anchor, tag, .. } => {
                     if let Some(tag) = tag.filter(|it| !matches!(core_name(it), "map" | "seq")) {
                         return Err(self.problem(line, unsupported(&tag)));
                     }
@@ -94,31 +120,31 @@ impl Reader<'_> {
                     self.open.push(Open { line, anchor, children: Vec::new() });
                     continue;
                 }
-                Event::SequenceEnd | Event::MappingEnd => {
+                EventData::SequenceEnd | EventData::MappingEnd => {
                     let Some(Open { line, anchor, children }) = self.open.pop() else { continue };
                     let weight = children.iter().map(|it| it.weight).sum::<usize>() + 1;
                     let depth = children.iter().map(|it| it.depth).max().unwrap_or(0) + 1;
                     let value = match event {
-                        Event::MappingEnd => self.mapping(&children)?.into(),
+                        EventData::MappingEnd => self.mapping(&children)?.into(),
                         _ => children.into_iter().map(|it| it.value).collect(),
                     };
                     (Node { value, line, is_merge_key: false, weight, depth }, anchor)
                 }
-                Event::Alias(anchor) => {
+                EventData::Alias { anchor } => {
                     let node = anchors.get(&anchor);
                     let node =
-                        node.ok_or_else(|| self.problem(line, "an alias refers to itself"))?;
+                        node.ok_or_else(|| self.problem(line, "an alias refers to itself, or to nothing"))?;
                     aliased += node.weight;
                     if aliased > MAX_ALIASED_NODES {
                         let message = "the YAML's aliases expand to more than a million nodes";
                         return Err(self.problem(line, message));
                     }
                     self.check_depth(node.depth, line)?;
-                    (Node { line, ..node.clone() }, 0)
+                    (Node { line, ..node.clone() }, None)
                 }
                 _ => continue,
             };
-            if anchor != 0 {
+            if let Some(anchor) = anchor {
                 anchors.insert(anchor, node.clone());
             }
             match self.open.last_mut() {
@@ -138,22 +164,11 @@ impl Reader<'_> {
         }
     }
 
-    fn scalar(
-        &self,
-        mut text: String,
-        style: ScalarStyle,
-        tag: Option<&Tag>,
-        span: Span,
-        open_end: Option<(usize, usize)>,
-    ) -> Result<Node> {
-        // The parser gives `|` a last line break even where the text has none.
-        if matches!(style, ScalarStyle::Literal | ScalarStyle::Folded)
-            && text.ends_with('\n')
-            && open_end == Some((span.end.line(), span.end.col()))
-        {
-            text.pop();
+    fn scalar(&self, text: String, style: ScalarStyle, tag: Option<&str>, line: usize) -> Result<Node> {
+        let weight = 1 + text.len() / BYTES_PER_NODE;
+        if tag.is_some() && style == ScalarStyle::Plain && text.is_empty() {
+            return Err(self.problem(line, "a YAML tag has no value after it"));
         }
-        let (line, weight) = (span.start.line(), 1 + text.len() / BYTES_PER_NODE);
         let is_plain = style == ScalarStyle::Plain && tag.is_none();
         let is_merge_key = is_plain && text == "<<";
         let value = match tag {
@@ -205,21 +220,19 @@ impl Reader<'_> {
     }
 }
 
-/// The line and column at which `text` ends, if that is in the middle of a line.
-fn open_end(text: &str) -> Option<(usize, usize)> {
-    let last = text.rsplit('\n').next().filter(|it| !it.trim().is_empty())?;
-    Some((text.split('\n').count(), last.chars().count()))
+fn ends_in_blank_line(text: &str) -> bool {
+    text.rsplit('\n').next().is_some_and(|it| it.trim().is_empty())
 }
 
-fn core_name(tag: &Tag) -> &str {
-    if tag.is_yaml_core_schema() { &tag.suffix } else { "" }
+fn core_name(tag: &str) -> &str {
+    tag.strip_prefix("tag:yaml.org,2002:").unwrap_or_default()
 }
 
-fn unsupported(tag: &Tag) -> String {
-    format!("the YAML tag `{}` is not supported", tag.suffix)
+fn unsupported(tag: &str) -> String {
+    format!("the YAML tag `{}` is not supported", tag.replace("tag:yaml.org,2002:", "!!"))
 }
 
-fn tagged(text: &str, tag: &Tag) -> std::result::Result<Value, String> {
+fn tagged(text: &str, tag: &str) -> std::result::Result<Value, String> {
     let value = match core_name(tag) {
         "str" | "timestamp" | "python/unicode" => Some(text.into()),
         "null" => Some(Value::None),
@@ -229,5 +242,5 @@ fn tagged(text: &str, tag: &Tag) -> std::result::Result<Value, String> {
         "binary" => decode_base64(text).map(Value::from),
         _ => return Err(unsupported(tag)),
     };
-    value.ok_or_else(|| format!("the value does not suit the tag `!!{}`", tag.suffix))
+    value.ok_or_else(|| format!("the value does not suit the tag `!!{}`", core_name(tag)))
 }

@@ -115,7 +115,7 @@ fn yaml_has_limits() {
     }
     assert!(shown(yaml::load("f", &laughs)).contains("more than a million nodes"));
     assert!(shown(yaml::load("f", &"- ".repeat(5000))).contains("more than 100 levels"));
-    assert_eq!(shown(yaml::load("f", "&a [*a]")), "f:1: an alias refers to itself");
+    assert_eq!(shown(yaml::load("f", "&a [*a]")), "f:1: an alias refers to itself, or to nothing");
 }
 
 #[test]

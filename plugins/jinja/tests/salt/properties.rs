@@ -105,7 +105,7 @@ proptest! {
 
     #[test]
     fn any_yaml_reads_alike_with_crlf(
-        text in pieces("a é 1 0x : :· -· ? [ ] { } , &a· *a << | > ' \" # · ·· \n \n", 14),
+        text in pieces("a é 1 0x : :· -· ? [ ] { } , &a· *a ! !!str \\ % << | > ' \" # · ·· \n \n", 14),
     ) {
         let read = |text: &str| yaml::load("f", text).ok();
         prop_assert_eq!(read(&text), read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))));

@@ -10,7 +10,7 @@ use saltern_sdk::{Problem, Result};
 
 use super::declaration::{Sls, State};
 use super::{Problems, unless_any};
-use crate::data::{Settings, only_entry};
+use crate::data::{Settings, only_entry, single};
 use crate::render::{Document, Scope};
 use crate::top::Selection;
 
@@ -73,7 +73,16 @@ impl High {
 
     /// As `state.show_sls` gives it.
     pub fn show(&self) -> Value {
-        Value::Dict(self.states.iter().map(|it| (it.id.clone(), it.show())).collect())
+        let shown: Dict = self.states.iter().map(|it| (it.id.clone(), it.show())).collect();
+        if !self.extensions.is_empty() {
+            let extension = |it: &State| {
+                let body = it.show();
+                body.remove("__sls_included_from__");
+                single(it.id.clone(), body)
+            };
+            shown.insert("__extend__", self.extensions.iter().map(extension).collect::<Value>());
+        }
+        shown.into()
     }
 }
 

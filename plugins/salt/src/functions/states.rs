@@ -75,10 +75,13 @@ fn low(
 fn high(scope: &Scope, name: &str, run: &str, arguments: Args) -> Result<Value> {
     check_caller(scope, name)?;
     let show = |mut high: crate::compile::High| {
+        if run == "state.highstate" {
+            high.apply_extensions()?;
+        }
         high.apply_exclusions();
-        high.show()
+        Ok(high.show())
     };
-    Ok(shown(scope, request::high_state(scope.session, run, arguments).map(show)))
+    Ok(shown(scope, request::high_state(scope.session, run, arguments).and_then(show)))
 }
 
 /// As in Salt, mistakes are a list of texts with a failing exit code.

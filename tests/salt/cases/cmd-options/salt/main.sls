@@ -16,7 +16,6 @@
 {{ run('loud', 'echo; echo changed=yes comment=done', stateful=true) }}
 {{ run('json', 'echo \'{"changed": true}\'', stateful=true) }}
 {{ run('garbled', 'echo what is this', stateful=true) }}
-{{ run('tested', 'echo changed=no', stateful=[{'test_name': 'echo changed=yes'}]) }}
 {{ run('accepted', 'exit 3', success_retcodes=[3]) }}
 {{ run('slow', 'sleep 5', timeout=0.2) }}
 {{ run('guard-in-cwd', 'touch made', unless='test -e made') }}

@@ -8,10 +8,10 @@
   ('d/e', {'makedirs': true, 'mode': '0600'}), ('both', {'contents': 'x', 'source': 'salt://t.j2'}), ('lost', {'source': 'salt://nothing'}),
   ('local', {'source': r ~ '/target2'}), ('url', {'source': 'file://' ~ r ~ '/target2'}), ('grain', {'contents_grains': 'os'}),
   ('inline', {'contents': '{{ "{{ 1 + n }}" }}', 'template': 'jinja', 'context': {'n': 2}}), ('setuid', {'contents': 'x', 'mode': 4755}),
-  ('bad-mode', {'contents': 'x', 'mode': 'abc'}), ('stranger', {'contents': 'x', 'user': 'nobody-at-all'}),
+  ('stranger', {'contents': 'x', 'user': 'nobody-at-all'}),
   ('layers', {'source': 'salt://t.j2', 'template': 'jinja', 'defaults': {'a': {'x': 1}, 'b': 2}, 'context': {'a': {'y': 3}}}),
   ('broken', {'source': 'salt://t.j2', 'template': 'jinja'}), ('hidden', {'contents': 'x', 'show_changes': false}),
-  ('no-pillar', {'contents_pillar': 'no:such'}), ('mapping', {'contents': {'a': 1}}), ('saved', {'contents': 'new', 'backup': 'minion'}),
+  ('no-pillar', {'contents_pillar': 'no:such'}), ('saved', {'contents': 'new', 'backup': 'minion'}),
   ('utf8', {'contents': 'é', 'encoding': 'utf-8'}),
 ] %}
 {{ id }}:

@@ -37,7 +37,7 @@ unmatched:
 {{ r }}/blocked:
   file.symlink: [target: there]
 {{ r }}/replaced:
-  file.symlink: [target: there, backupname: {{ r }}/replaced.old]
+  file.symlink: [target: there, backupname: {{ r }}/replaced.old, force: true]
 {{ r }}/x/y:
   file.symlink: [target: ../there, makedirs: true]
 {{ r }}/tree:
