@@ -119,13 +119,20 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
 }
 
 /// A provider's credentials go only where that provider's own servers are.
-fn check_address(Endpoint { url, field, auth, provider, .. }: &Endpoint) -> Result<()> {
+fn check_address(Endpoint { url, field, variable, auth, provider, .. }: &Endpoint) -> Result<()> {
     let is_googles = |url: &str| {
         let service =
             url.strip_prefix("https://").and_then(|it| it.strip_suffix(".googleapis.com"));
         service.is_some_and(|it| it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-'))
     };
     Err(Problem::new(match provider {
+        _ if variable.is_some() && (url.is_none() || field.is_some()) => {
+            "`variable` needs a `url`, and rules out `field`"
+        }
+        // A secret is approved for one URL.
+        _ if variable.is_some() && (auth.is_some() || provider.is_some()) => {
+            "`variable` rules out `auth` and `provider`"
+        }
         None if url.is_none() && field.is_none() => "it needs a `url`, a `field` or a `provider`",
         Some(_) if field.is_some() || auth.is_some() => "`provider` rules out `field` and `auth`",
         Some(Provider::Kubernetes) if url.is_some() => "a cluster has no fixed `url`",

@@ -61,7 +61,11 @@ impl Turn<'_> {
         if !doomed.is_empty() {
             pass.ledger.write(std::mem::take(&mut edits))?;
             for old in &doomed {
-                let Some(deleted) = removal::delete(pass, old, self.watch).await? else {
+                // The thing that the plan replaces is the last. The others are not its concern.
+                let is_replaced = plan.action == Verdict::Replace
+                    && doomed.last().is_some_and(|it| Arc::ptr_eq(it, old));
+                let hint = plan.hint.as_ref().filter(|_| is_replaced);
+                let Some(deleted) = removal::delete(pass, old, self.watch, hint).await? else {
                     return pending();
                 };
                 if let Some(why) = deleted.kept {

@@ -26,8 +26,10 @@ pub async fn delete(
     pass: &Pass,
     record: &Arc<Record>,
     watch: &Arc<Watch>,
+    hint: Option<&serde_json::Value>,
 ) -> Result<Option<Applied>> {
-    let driver = Driver::of_record(pass, record, watch)?;
+    let mut driver = Driver::of_record(pass, record, watch)?;
+    driver.hint = hint;
     if let Some(Identity::Path(folder)) = &record.identity {
         let inside = format!("{folder}/")..format!("{folder}0");
         let inside = Vec::from_iter(pass.ledger.state().scaffolding.range(inside).cloned());
@@ -367,7 +369,7 @@ async fn remove(
     if fate.action == Action::Delete && !has_module {
         fate.notes.extend(prologue(pass, record, watch)?);
     } else if fate.action == Action::Delete {
-        let Some(applied) = delete(pass, record, watch).await? else {
+        let Some(applied) = delete(pass, record, watch, None).await? else {
             return skipped(STILL_PENDING);
         };
         fate.notes.extend(applied.notes);

@@ -79,8 +79,9 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
 
 /// Approving this pins the endpoint's secret to that one URL.
 pub fn endpoint_ask(endpoint: &Endpoint, url: &str) -> String {
-    let mut ask =
-        format!("reach `{url}` with {} in a plan", endpoint.read_only_methods().join(", "));
+    let other = endpoint.variable.as_ref().map(|it| format!(", or where `${it}` points,"));
+    let (other, methods) = (other.unwrap_or_default(), endpoint.read_only_methods().join(", "));
+    let mut ask = format!("reach `{url}`{other} with {methods} in a plan");
     if !endpoint.methods.is_empty() {
         ask += &format!(", and {} in an apply", endpoint.methods.join(", "));
     }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use saltern_model::ports::Connection;
 use saltern_model::protocol::access::Granted;
 use saltern_model::protocol::connection::Provider;
-use saltern_model::{Redactor, Result, Watch};
+use saltern_model::protocol::manifest::Endpoint;
+use saltern_model::{Context, Redactor, Result, Watch};
 use saltern_network::{Address, Channel};
 use saltern_source::Tree;
 
@@ -94,6 +95,10 @@ impl Grant {
         for (name, endpoint) in
             manifest.capabilities.endpoints.iter().filter(|it| it.1.provider.is_none())
         {
+            if let Some(address) = from_environment(runtime, endpoint)? {
+                grant.endpoints.insert(name.clone(), address);
+                continue;
+            }
             let field = endpoint.field.as_ref();
             let in_spec = field.and_then(|field| spec.get(field)?.as_str());
             let configured = runtime.settings.endpoints.get(&format!("{}/{name}", manifest.name));
@@ -134,4 +139,13 @@ impl Grant {
         }
         Ok(())
     }
+}
+
+/// Where the endpoint's `variable` points, if that is set.
+fn from_environment(runtime: &Runtime, endpoint: &Endpoint) -> Result<Option<Address>> {
+    let Some(variable) = &endpoint.variable else { return Ok(None) };
+    let set = runtime.settings.environment.iter().find(|it| it.0 == *variable && !it.1.is_empty());
+    let Some((_, url)) = set else { return Ok(None) };
+    let url = url.strip_prefix("tcp://").map_or_else(|| url.clone(), |it| format!("http://{it}"));
+    Address::parse(&url).context(|| format!("`${variable}`")).map(Some)
 }

@@ -262,6 +262,9 @@ pub struct Endpoint {
     /// The spec field that holds its URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// An environment variable that outranks `url` and the config. Its `tcp://` means `http://`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variable: Option<String>,
     /// The methods that change something. A plan cannot use them.
     pub methods: Vec<String>,
     /// The methods that change nothing. Default: `GET` and `HEAD`.

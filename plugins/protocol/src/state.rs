@@ -265,7 +265,7 @@ pub struct Plan {
     /// Sensitive values that `saltern output` gives under these names.
     #[serde(default, skip_serializing_if = "Object::is_empty")]
     pub exports: Object,
-    /// What the first call of `apply` is told. It is not stored.
+    /// What the first call of `apply`, or of a replacement's `delete`, is told. It is not stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<Value>,
     /// The record itself is the thing: it has no identity and no connection.

@@ -137,6 +137,7 @@ impl Site {
             command.env_remove(name);
         }
         command.env("KUBECONFIG", self.root().join("kubeconfig"));
+        command.env("DOCKER_HOST", format!("unix://{}/docker.sock", self.root().display()));
         command.env("SALTERN_HOME", self.root().join("home")).env("SALTERN_CACHE", cache);
         command
             .env("SALTERN", SALTERN)

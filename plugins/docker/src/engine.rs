@@ -1,0 +1,132 @@
+//! Requests to the engine. A path has no version, so each engine answers in its newest.
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::state::{Plan, Verdict};
+
+/// What the engine manages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Container,
+    Image,
+    Network,
+    Volume,
+}
+
+impl Sort {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Container => "container",
+            Self::Image => "image",
+            Self::Network => "network",
+            Self::Volume => "volume",
+        }
+    }
+
+    /// `rest` follows the collection in the path.
+    pub fn request(self, method: &str, rest: &[&str]) -> Request {
+        let collection = format!("{}s", self.word());
+        Request::new("engine", method, &[&[collection.as_str()], rest].concat())
+    }
+
+    /// An identity, and what others need.
+    pub fn key(self, name: &str) -> String {
+        format!("docker:{}/{name}", self.word())
+    }
+
+    pub fn describe(self, name: &str) -> Result<Description> {
+        self.check(name).map_err(|it| it.field("/name"))?;
+        let key = self.key(name);
+        Ok(Description { identity: Some(key.clone()), provides: vec![key], ..Default::default() })
+    }
+
+    pub fn check(self, name: &str) -> Result<()> {
+        let signs = if self == Self::Image { "_.-/:@" } else { "_.-" };
+        let starts_well = |part: &str| part.starts_with(|it: char| it.is_ascii_alphanumeric());
+        if name.split('/').all(starts_well)
+            && name.chars().all(|it| it.is_ascii_alphanumeric() || signs.contains(it))
+        {
+            return Ok(());
+        }
+        Err(Problem::new(format!("no {} can have the name `{name}`", self.word()))
+            .hint(format!("a name starts with a letter or a digit, and may also hold `{signs}`")))
+    }
+
+    /// The thing with this name or id, if there is one.
+    pub fn inspect(self, host: &Reader, name: &str) -> Result<Option<Value>> {
+        self.check(name)?;
+        let has_suffix = matches!(self, Self::Container | Self::Image);
+        let request = self.request("GET", &[name, "json"][..1 + usize::from(has_suffix)]);
+        let act = format!("look at the {} `{name}`", self.word());
+        let response = send(host, request, &act, &[404])?;
+        if response.status == 404 {
+            return Ok(None);
+        }
+        let found = response.json()?;
+        // The engine also takes a name such as `db` for the start of some other thing's id.
+        let is_other = matches!(self, Self::Container | Self::Network)
+            && name.len() < 12
+            && text(&found["Id"]).starts_with(name)
+            && text(&found["Name"]).trim_start_matches('/') != name;
+        Ok((!is_other).then_some(found))
+    }
+}
+
+/// Fails with the engine's words, unless the status is a success or `expected`.
+pub fn send(host: &Reader, request: Request, act: &str, expected: &[u16]) -> Result<Response> {
+    let response = host.send(request).map_err(|problem| match problem.hint {
+        Some(_) => problem,
+        None => problem.hint("start the engine, or set `DOCKER_HOST` to where it is"),
+    })?;
+    if (200..300).contains(&response.status) || expected.contains(&response.status) {
+        return Ok(response);
+    }
+    Err(Problem::new(format!("cannot {act}: {}", words(&response))))
+}
+
+/// Why the engine refused.
+pub fn words(response: &Response) -> String {
+    let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+    body["message"].as_str().map_or_else(
+        || format!("{} {}", response.status, String::from_utf8_lossy(&response.body).trim()),
+        Into::into,
+    )
+}
+
+/// Plans, unless no engine answers and an earlier resource may yet install or start one.
+pub fn once_up(host: &Reader, plan: impl FnOnce() -> Result<Plan>) -> Result<Plan> {
+    let ping = || host.send(Request::new("engine", "GET", &["_ping"]));
+    if host.dependencies_unapplied() && ping().is_err() {
+        host.note("not checked, as the engine does not answer yet");
+        return Ok(Plan::new(Verdict::Deferred));
+    }
+    plan()
+}
+
+/// Notes which thing a resource stands for.
+pub fn take_on(host: &Reader, found: &Value) {
+    host.output("id", text(&found["Id"]));
+}
+
+/// In a delete: keeps a thing that has the resource's name and is not the one on record.
+pub fn keeps_stranger(host: &Writer, found: &Value) -> bool {
+    let is_stranger = host.recall::<String>("id").is_some_and(|id| found["Id"] != id);
+    if is_stranger {
+        host.keep("someone else has made it again");
+    }
+    is_stranger
+}
+
+/// A string, or an empty one.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The items of a list, or none.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of a mapping, or none.
+pub fn members(mapping: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    mapping.as_object().into_iter().flatten()
+}
