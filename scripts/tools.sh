@@ -130,6 +130,12 @@ need_kubernetes() {
   rm -r "$prefix/downloads"
 }
 
+# Podman, whose Docker API the tests of containers use, and the one program in their images.
+need_podman() {
+  need_system podman:podman runc:runc iptables:iptables docker-registry:docker-registry
+  has busybox && ! ldd "$(command -v busybox)" &> /dev/null || install_system busybox-static
+}
+
 # The real Kustomize, which the Kustomize plugin's objects are compared with.
 need_kustomize() {
   local version=5.8.1 prefix=$BUILD_CACHE/peers verb=create

@@ -1,5 +1,6 @@
 //! Salt state trees.
 
 mod cases;
+mod docker;
 mod reference;
 mod stacks;
