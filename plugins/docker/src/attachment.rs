@@ -49,7 +49,8 @@ pub fn links(value: &Value) -> Result<Value> {
 pub fn current(container: &Value) -> Value {
     let endpoint = |there: &Value| {
         let mut kept = json!({});
-        for key in ["Aliases", "Links", "IPAMConfig"].into_iter().filter(|it| !there[it].is_null()) {
+        for key in ["Aliases", "Links", "IPAMConfig"].into_iter().filter(|it| !there[it].is_null())
+        {
             kept[key] = there[key].clone();
         }
         kept

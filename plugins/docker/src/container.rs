@@ -232,9 +232,8 @@ impl Module for Running {
     fn describe(&self, host: &Reader) -> Result<Description> {
         let wanted = self.wanted(host)?;
         Sort::Image.check(self.image()).map_err(|it| it.field("/image"))?;
-        let firsts = |place| {
-            items(wanted.at(place)).iter().filter_map(|it| text(it).split(':').next())
-        };
+        let firsts =
+            |place| items(wanted.at(place)).iter().filter_map(|it| text(it).split(':').next());
         let shared = text(wanted.at("/HostConfig/NetworkMode")).strip_prefix("container:");
         let others = firsts("/HostConfig/Links").chain(firsts("/HostConfig/VolumesFrom"));
         let mut needs = vec![Sort::Image.key(&image::tagged(self.image()))];

@@ -226,7 +226,8 @@ impl Report for Inspected<'_> {
             "/Networks" => attachment::are_joined(&there, wanted),
             "/NetworkMode" if there == "default" => matches!(text(wanted), "default" | "bridge"),
             "/NetworkMode" => {
-                there == *wanted || (there == "bridge" && self.at("/Networks").get(text(wanted)).is_some())
+                there == *wanted
+                    || (there == "bridge" && self.at("/Networks").get(text(wanted)).is_some())
             }
             "/CapAdd" | "/CapDrop" => alike(|it| it.to_uppercase().replace("CAP_", "")),
             "/Binds" => alike(|bind| {
@@ -234,7 +235,9 @@ impl Report for Inspected<'_> {
                 let mode = if parts.iter().skip(2).any(|it| *it == "ro") { "ro" } else { "rw" };
                 format!("{}:{mode}", Vec::from_iter(parts.into_iter().take(2)).join(":"))
             }),
-            "/PortBindings" => members(&there).count() == members(wanted).count() && contains(&there, wanted),
+            "/PortBindings" => {
+                members(&there).count() == members(wanted).count() && contains(&there, wanted)
+            }
             _ => contains(&there, wanted),
         }
     }

@@ -105,7 +105,8 @@ impl Present {
         let mut outsiders = Vec::new();
         for name in self.containers()? {
             let found = Sort::Container.inspect(host, &name)?.unwrap_or_default();
-            outsiders.extend(attachment::current(&found).get(self.name()).is_none().then_some(name));
+            outsiders
+                .extend(attachment::current(&found).get(self.name()).is_none().then_some(name));
         }
         Ok(outsiders)
     }
@@ -147,7 +148,8 @@ impl Module for Present {
     fn describe(&self, host: &Reader) -> Result<Description> {
         Wanted::read(SETTINGS, &self.0, host)?;
         let lone = ["subnet", "iprange", "gateway", "aux_addresses"];
-        let clash = lone.into_iter().find(|it| self.0.get(it).and(self.0.get("ipam_pools")).is_some());
+        let clash =
+            lone.into_iter().find(|it| self.0.get(it).and(self.0.get("ipam_pools")).is_some());
         if let Some(clash) = clash {
             let problem = Problem::new(format!("`ipam_pools` and `{clash}` exclude each other"));
             return Err(problem.field("/ipam_pools"));

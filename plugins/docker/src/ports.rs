@@ -39,8 +39,11 @@ pub fn bindings(value: &Value) -> Result<Value> {
     }
     for (port, outsides) in members(value) {
         for outside in listed(outsides) {
-            let text =
-                if outside.is_null() { port.clone() } else { word(&outside)? + ":" + port.as_str() };
+            let text = if outside.is_null() {
+                port.clone()
+            } else {
+                word(&outside)? + ":" + port.as_str()
+            };
             bind(&mut all, &text)?;
         }
     }

@@ -6,8 +6,8 @@
 
 use saltern_local::follows_salt;
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::Change;
-use saltern_sdk::protocol::{Object, pointer};
 use sha2::{Digest, Sha256};
 
 use crate::engine::{self, items, members, text};

@@ -151,6 +151,13 @@ impl<'a> Route<'a> {
         Ok(answer(response))
     }
 
+    /// A strategic merge patch, which leaves what it does not mention.
+    pub fn merge(&self, host: &Reader, body: &Value, mode: Mode<'_>) -> Result<Answer> {
+        let request = self.patch("application/strategic-merge-patch+json", body, mode);
+        let request = request.query("fieldValidation", "Strict");
+        Ok(answer(host.send(request.header("Accept", "application/json"))?))
+    }
+
     pub fn json_patch(&self, host: &Reader, steps: &Value, mode: Mode<'_>) -> Result<Answer> {
         let request = self.patch("application/json-patch+json", steps, mode);
         Ok(answer(host.send(request.header("Accept", "application/json"))?))

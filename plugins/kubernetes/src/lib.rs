@@ -22,6 +22,7 @@ mod plan;
 mod readiness;
 mod refusal;
 mod report;
+mod salt;
 mod secret;
 mod survey;
 mod target;
@@ -35,7 +36,35 @@ use hook::Hook;
 use manifest::Manifest;
 use target::Target;
 
-export_plugin!(Claim<false>, Claim<true>);
+export_plugin!(
+    Claim<false>,
+    Claim<true>,
+    salt::kinds::Namespace,
+    salt::kinds::NoNamespace,
+    salt::kinds::Deployment,
+    salt::kinds::NoDeployment,
+    salt::kinds::Service,
+    salt::kinds::NoService,
+    salt::kinds::Pod,
+    salt::kinds::NoPod,
+    salt::kinds::ConfigMap,
+    salt::kinds::NoConfigMap,
+    salt::kinds::Secret,
+    salt::kinds::NoSecret,
+    salt::labels::Present,
+    salt::labels::Absent,
+);
+saltern_sdk::export_functions!(
+    salt::functions::Ping,
+    salt::functions::ListAll,
+    salt::functions::List,
+    salt::functions::ShowGlobal,
+    salt::functions::Show,
+    salt::functions::ShowSecret,
+    salt::labels::Labels,
+    salt::labels::Add,
+    salt::labels::Remove,
+);
 
 /// A whole object. Secrets have a claim of their own, whose schema marks what must not be shown.
 struct Claim<const SECRET: bool>(Value);

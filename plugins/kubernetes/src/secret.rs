@@ -16,7 +16,7 @@ use crate::target::Target;
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
 
-const MASK: &str = "(sensitive)";
+pub const MASK: &str = "(sensitive)";
 
 /// Where Crossplane's credentials go, in a cluster that is there only to run Crossplane.
 const CROSSPLANE_NAMESPACE: &str = "crossplane-system";

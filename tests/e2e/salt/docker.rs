@@ -41,7 +41,7 @@ for number in 1 2; do
   podman push -q 127.0.0.1:5000/box:$number
 done
 podman rmi --all
-podman system service --time 0 "$DOCKER_HOST" &
+podman system service --time 0 "$DOCKER_HOST" 2> >(grep ^Error >&2) &
 read -r _ || podman rm --all --force --time 0
 "#;
 
@@ -156,8 +156,7 @@ fn a_salt_state_keeps_a_container_that_answers_as_root() {
     let stopped = podman.run_of("web");
     apply("web: docker_container.stopped").succeeds();
     assert_eq!(podman.container("web")["State"]["Running"], false);
-    let started = json!([true, { "state": { "old": "stopped", "new": "running" } }]);
-    assert_eq!(outcome(&apply(&moved).succeeds(), "web"), started);
+    apply(&moved).succeeds().says("it is stopped, and is told to start");
     assert_eq!(podman.run_of("web")[0], stopped[0]);
     let absent = "web: {docker_container.absent: [force: true]}";
     apply(absent).succeeds();

@@ -2,5 +2,6 @@
 
 mod cases;
 mod docker;
+mod kubernetes;
 mod reference;
 mod stacks;

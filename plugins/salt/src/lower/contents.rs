@@ -3,8 +3,8 @@
 use saltern_jinja::{Dict, Source as Template, Value};
 use saltern_sdk::{Problem, Result};
 
-use super::serialize;
 use super::served::{Found, Job, spec_text, split_url};
+use super::{kubernetes, serialize};
 use crate::data::{Settings, lookup, one_or_many, single, texts};
 use crate::tree::{File, normalise};
 use crate::{functions, glob};
@@ -64,6 +64,10 @@ pub fn supplier(kind: &str, arguments: &Dict) -> Option<&'static Supplier> {
         "file.recurse" => &FOLDER,
         "cmd.script" | "cmd.wait_script" => &SCRIPT,
         "archive.extracted" => &ARCHIVE,
+        "kubernetes.secret_present" | "kubernetes.configmap_present" => &kubernetes::WITH_DATA,
+        "kubernetes.deployment_present"
+        | "kubernetes.service_present"
+        | "kubernetes.pod_present" => &kubernetes::WITH_SPEC,
         _ if URL_ARGUMENTS.iter().any(|it| arguments.contains(it)) => &PATHS,
         _ => return None,
     })

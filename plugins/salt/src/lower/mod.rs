@@ -2,6 +2,7 @@
 
 mod arguments;
 mod contents;
+mod kubernetes;
 mod serialize;
 mod served;
 
@@ -71,12 +72,7 @@ pub fn lower(
         "module.run" | "module.wait" | "module.watch" => return lower_call(session, arguments),
         "test.check_pillar" => return check_pillar(session, chunk),
         _ if &*chunk.module == "kubernetes" => {
-            // They choose the cluster, but a mapping under `context` is a template's.
-            let is_text = |key: &&str| arguments.get(key).is_some_and(|it| it.as_str().is_some());
-            functions::CLUSTER_KEYS
-                .into_iter()
-                .filter(is_text)
-                .for_each(|it| drop(arguments.remove(it)));
+            kubernetes::take_cluster(&Scope::new(session), &arguments)?;
         }
         "cmd.watch" => kind = "cmd.wait".into(),
         _ => {}
