@@ -45,7 +45,7 @@ fn supply(job: &Job) -> Result<Dict> {
     for (key, value) in document.entries() {
         let key = key.to_string();
         match fields.iter().find(|it| it.0 == key) {
-            Some((_, field)) => drop(supplied.insert(*field, value)),
+            Some((_, field)) => supplied.insert(*field, value),
             None if key == "kind" && !value.to_string().eq_ignore_ascii_case(word) => {
                 return Err(Problem::new(format!("`{source}` holds a {value}, and no {word}")));
             }
