@@ -38,6 +38,12 @@ need_system_tools() {
   need_system busybox:busybox-static
 }
 
+# Debian keeps the server's programs off the PATH.
+need_postgres() {
+  has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' > /dev/null || install_system postgresql
+  has initdb || PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
+}
+
 # need_python PACKAGE==VERSION…
 need_python() {
   local pip=$BUILD_CACHE/venv/bin/pip wanted
@@ -141,6 +147,12 @@ need_kubernetes() {
     install "$archive/etcd" ../bin
   )
   rm -r "$prefix/downloads"
+}
+
+# Podman, whose Docker API the tests of containers use, and the one program in their images.
+need_podman() {
+  need_system podman:podman runc:runc iptables:iptables docker-registry:docker-registry
+  has busybox && ! ldd "$(command -v busybox)" &> /dev/null || install_system busybox-static
 }
 
 # The real Kustomize, which the Kustomize plugin's objects are compared with.
