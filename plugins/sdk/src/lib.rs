@@ -124,3 +124,7 @@ pub mod derive_support {
     pub use crate::protocol::Object;
     pub use crate::{Rope, Value};
 }
+
+#[cfg(all(feature = "allocator", target_arch = "wasm32"))]
+#[global_allocator]
+static ALLOCATOR: talc::wasm::WasmDynamicTalc = talc::wasm::new_wasm_dynamic_allocator();

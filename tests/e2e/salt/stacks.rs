@@ -126,3 +126,13 @@ fn an_encrypted_pillar_reaches_its_file_and_no_output() {
     applied.succeeds().never_says("hunter2");
     assert_eq!(site.read("db"), "password=hunter2\n");
 }
+
+#[test]
+fn the_example_is_the_same_to_apply_and_to_call() {
+    let site = Site::copy_of("examples/salt");
+    let run = |arguments| site.start(site.command(arguments).env("HOME", site.path(""))).wait();
+    run("apply --yes").succeeds();
+    assert!(site.read("saltern-site/about.html").contains("with no Python"));
+    site.sh("cd saltern-site; sha256sum --check SHA256SUMS").succeeds().says("index.html: OK");
+    run("call --local --file-root . --pillar-root pillar state.apply").says("Succeeded: 4\n");
+}

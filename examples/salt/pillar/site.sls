@@ -1,0 +1,3 @@
+site:
+  pages:
+    about: Saltern runs this tree with no Python.

@@ -1,0 +1,3 @@
+base:
+  'G@kernel:Linux':
+    - site
