@@ -152,7 +152,7 @@ need_kubernetes() {
 # Podman, whose Docker API the tests of containers use, and the one program in their images.
 need_podman() {
   need_system podman:podman runc:runc iptables:iptables docker-registry:docker-registry
-  has busybox && ! ldd "$(command -v busybox)" &> /dev/null || install_system busybox-static
+  if ! has busybox || ldd "$(command -v busybox)" &> /dev/null; then install_system busybox-static; fi
 }
 
 # The real Kustomize, which the Kustomize plugin's objects are compared with.

@@ -22,7 +22,6 @@ fn field(change: &Change) -> &str {
 
 pub fn attributes_due(what: &str, changes: &[Change]) -> String {
     let line = |change: &Change| match &change.after {
-        _ if change.sensitive => format!("{}: {REDACTED}\n", field(change)),
         Value::String(text) => format!("{}: {text}\n", field(change)),
         other => format!("{}: {other}\n", field(change)),
     };
@@ -44,9 +43,8 @@ pub fn user(host: &Reader, name: &str, before: Option<Value>, after: Value, made
             (own, Some((_, other))) => {
                 changes[if is_new { own } else { other }] = change.after.clone()
             }
-            ("password", _) if is_new => changes["password"] = REDACTED.into(),
             ("empty_password", _) if is_new => changes["password"] = "".into(),
-            ("password" | "empty_password" | "password_lock", _) if !is_new => {
+            ("empty_password" | "password_lock", _) if !is_new => {
                 changes["passwd"] = REDACTED.into();
             }
             ("createhome", _) => changes["home"] = change.after.clone(),

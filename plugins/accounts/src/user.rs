@@ -317,6 +317,12 @@ impl Present {
         Ok(())
     }
 
+    /// The host hides all outputs where a spec has a secret. Without any, Salt's report shows the
+    /// plan's changes, in which only the password is hidden.
+    fn has_hidden_outputs(&self) -> bool {
+        self.password.is_some()
+    }
+
     fn work(&self, host: &Reader, found: Option<&User>, is_lenient: bool) -> Result<Work> {
         let mut work = self.account(host, found, is_lenient)?;
         self.secrets(host, found.is_some(), &mut work)?;
@@ -339,6 +345,9 @@ impl Module for Present {
     fn plan(&self, host: &Reader) -> Result<Plan> {
         let (name, found) = (&self.name, User::find(host, &self.name)?);
         let changes = self.work(host, found.as_ref(), may_come_later(host))?.changes;
+        if self.has_hidden_outputs() {
+            return Ok(Plan::from_changes(changes));
+        }
         let due = match found {
             Some(_) => report::attributes_due("user", &changes),
             None => format!("User {name} set to be added"),
@@ -352,6 +361,9 @@ impl Module for Present {
         let before = found.as_ref().map(|it| it.info(host)).transpose()?;
         let work = self.work(host, found.as_ref(), false)?;
         work.programs.iter().try_for_each(|program| program.run(host).map(drop))?;
+        if self.has_hidden_outputs() {
+            return Ok(());
+        }
         let unknown = || Problem::new("it was made, and the name service does not know it");
         let mut after = User::find(host, &self.name)?.ok_or_else(unknown)?.info(host)?;
         if found.is_none() && self.createhome == Some(false) {

@@ -58,7 +58,12 @@ fn tablespace_query(name: &str) -> String {
 }
 
 /// Fails if the row has another value, as `plain` spells the two.
-fn check_fixed(row: &Value, field: &str, wanted: Option<&str>, plain: fn(&str) -> String) -> Result<()> {
+fn check_fixed(
+    row: &Value,
+    field: &str,
+    wanted: Option<&str>,
+    plain: fn(&str) -> String,
+) -> Result<()> {
     let found = row[field].as_str().unwrap_or_default();
     if wanted.is_some_and(|it| plain(it) != plain(found)) {
         let message = format!("its `{field}` is `{found}`, which PostgreSQL cannot change");

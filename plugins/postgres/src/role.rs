@@ -114,7 +114,8 @@ impl Role<'_> {
         };
         let row = row.unwrap_or(&Value::Null);
         for (field, word, wanted) in self.rights {
-            let statement = |has| format!("ALTER ROLE {role} {}{word}", if has { "" } else { "NO" });
+            let statement =
+                |has| format!("ALTER ROLE {role} {}{word}", if has { "" } else { "NO" });
             work.set(row, field, wanted, statement);
         }
         let stored = row["password"].as_str().unwrap_or_default();
@@ -125,7 +126,8 @@ impl Role<'_> {
             work.statements.push(format!("SET password_encryption = {}", literal(method)));
             work.statements.push(format!("ALTER ROLE {role} PASSWORD {}", literal(password)));
         }
-        let is_member = |it: &str| row["groups"].as_array().is_some_and(|all| all.contains(&it.into()));
+        let is_member =
+            |it: &str| row["groups"].as_array().is_some_and(|all| all.contains(&it.into()));
         for group in self.groups.iter().flat_map(|it| it.split(',')).filter(|it| !is_member(it)) {
             work.changes.push(Change::new("/groups", (), group));
             work.statements.push(format!("GRANT {} TO {role}", identifier(group)));

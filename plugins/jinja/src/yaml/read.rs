@@ -132,8 +132,9 @@ impl Reader<'_> {
                 }
                 EventData::Alias { anchor } => {
                     let node = anchors.get(&anchor);
-                    let node =
-                        node.ok_or_else(|| self.problem(line, "an alias refers to itself, or to nothing"))?;
+                    let node = node.ok_or_else(|| {
+                        self.problem(line, "an alias refers to itself, or to nothing")
+                    })?;
                     aliased += node.weight;
                     if aliased > MAX_ALIASED_NODES {
                         let message = "the YAML's aliases expand to more than a million nodes";
@@ -164,7 +165,13 @@ impl Reader<'_> {
         }
     }
 
-    fn scalar(&self, text: String, style: ScalarStyle, tag: Option<&str>, line: usize) -> Result<Node> {
+    fn scalar(
+        &self,
+        text: String,
+        style: ScalarStyle,
+        tag: Option<&str>,
+        line: usize,
+    ) -> Result<Node> {
         let weight = 1 + text.len() / BYTES_PER_NODE;
         if tag.is_some() && style == ScalarStyle::Plain && text.is_empty() {
             return Err(self.problem(line, "a YAML tag has no value after it"));

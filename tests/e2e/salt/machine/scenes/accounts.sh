@@ -24,6 +24,13 @@ bob:
     - uid: 4102
     - password: hunter2
     - hash_password: true
+cook:
+  user.present:
+    - uid: 4103
+    - gid: crew
+    - shell: /bin/sh
+    - createhome: false
+    - expire: 30000
 robot:
   user.present:
     - system: true
@@ -46,7 +53,8 @@ lost:
 END
 converge lost=would,failed,failed
 changes crew '{"gid":4100,"members":[],"name":"crew","passwd":"x"}'
-changes ada '{"expire":30000,"fullname":"Ada L","gid":4100,"groups":["crew","deck"],"home":"/home/ada","homephone":"","maxdays":90,"name":"ada","other":"","passwd":"x","password":"XXX-REDACTED-XXX","roomnumber":"7","shell":"/bin/bash","uid":4101,"workphone":""}'
+changes cook '{"expire":30000,"fullname":"","gid":4100,"groups":["crew"],"home":"","homephone":"","name":"cook","other":"","passwd":"x","roomnumber":"","shell":"/bin/sh","uid":4103,"workphone":""}'
+is "$(result ada changes.shell)" '{"new":"/bin/bash","old":null}'
 changes key "{\"${key}A\":\"New\"}"
 is "$(getent passwd ada)" 'ada:x:4101:4100:Ada L,7:/home/ada:/bin/bash'
 is "$(getent shadow ada | cut -d: -f2,5,8) $(id -Gn ada)" "$hash:90:30000 crew deck"
