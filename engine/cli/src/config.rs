@@ -9,7 +9,7 @@ use saltern_store::Home;
 use serde::Deserialize;
 
 use crate::fetching::folder_of;
-use crate::{inputs, places};
+use crate::{inputs, places, tools};
 
 /// Settings for all stacks, or for one. Relative paths start at the file's folder.
 #[derive(Clone, Default, Deserialize)]
@@ -24,6 +24,10 @@ pub struct Config {
     pub secrets: BTreeMap<String, PathBuf>,
     pub vars: Object,
     pub endpoints: BTreeMap<String, String>,
+    /// By a plugin's name, what its generator is told.
+    pub settings: BTreeMap<String, serde_json::Value>,
+    #[serde(alias = "configManagementPlugins")]
+    pub tools: Vec<tools::Entry>,
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
     pub namespace: Option<String>,
@@ -91,6 +95,7 @@ impl Config {
         lists
             .chain(&mut self.lock_file)
             .chain(&mut self.kubeconfig)
+            .chain(self.tools.iter_mut().filter_map(|it| it.file.as_mut()))
             .chain(self.path.iter_mut().filter(|it| !is_fetched(&folder_of(it))))
             .for_each(|path| *path = folder.join(&path));
         self.stacks.values_mut().for_each(|section| section.start_paths_at(folder));
@@ -113,6 +118,8 @@ impl Config {
         self.secrets.extend(more.secrets);
         self.vars.extend(more.vars);
         self.endpoints.extend(more.endpoints);
+        self.settings.extend(more.settings);
+        self.tools.extend(more.tools);
         Self {
             lock_file: more.lock_file.or(self.lock_file),
             kubeconfig: more.kubeconfig.or(self.kubeconfig),

@@ -12,6 +12,7 @@ mod places;
 mod session;
 mod signals;
 mod stacks;
+mod tools;
 mod ui;
 mod workspaces;
 

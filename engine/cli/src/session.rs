@@ -373,6 +373,8 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         operator: operator(config)?,
         allow_empty: config.allow_empty == Some(true),
         pure: config.pure == Some(true),
+        of_plugins: config.settings.clone(),
+        tools: crate::tools::read(&config.tools)?,
     })
 }
 

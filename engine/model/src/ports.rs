@@ -24,6 +24,11 @@ pub trait Plugins: Send + Sync {
     /// The state module for a kind.
     fn module(&self, kind: &str) -> Result<Arc<dyn StateModule>>;
 
+    /// The kind under which an object of the kind `group/Kind` goes to its cluster.
+    fn kind_in_cluster(&self, kind: &str) -> String {
+        kind.into()
+    }
+
     /// The state module for a record, which may be one that the store kept.
     fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>>;
 

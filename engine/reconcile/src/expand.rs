@@ -11,7 +11,7 @@ use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::generator::{
     Dependency, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved, Subject,
 };
-use saltern_model::protocol::{CALL_KIND, JOIN_KIND, Resource, STACK_KIND, pointer};
+use saltern_model::protocol::{CALL_KIND, JOIN_KIND, Resource, STACK_KIND, is_manifest, pointer};
 use saltern_model::{Limits, Origin, Problem, Result, sha256, to_path};
 use serde_json::Value;
 
@@ -298,6 +298,8 @@ impl Unit {
             waits_for,
             empty_on_purpose,
             prunes_after_success,
+            prunes_nothing,
+            only_objects,
             removes_first,
             in_order,
             plans_only,
@@ -326,7 +328,14 @@ impl Unit {
         }
         let mut index = HashMap::with_capacity(resources.len());
         let mut nodes = Vec::with_capacity(resources.len());
-        for resource in resources {
+        for mut resource in resources {
+            if only_objects && ![STACK_KIND, JOIN_KIND].contains(&&*resource.kind) {
+                if !is_manifest(&resource.kind, &resource.spec) {
+                    let problem = format!("a `{}` is not a Kubernetes object", resource.kind);
+                    return Err(vec![self.blame(world, &resource, Problem::new(problem))]);
+                }
+                resource.kind = world.plugins.kind_in_cluster(&resource.kind);
+            }
             let is_repeat = index.insert(resource.id.clone(), nodes.len()).is_some()
                 || is_earlier(&resource.id);
             let is_faulty = !is_whole
@@ -357,6 +366,7 @@ impl Unit {
             terms: Terms {
                 may_be_empty: empty_on_purpose || request.round > 0,
                 prunes_after_success,
+                prunes_nothing,
                 removes_first,
                 in_order,
                 plans_only,

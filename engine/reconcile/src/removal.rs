@@ -126,7 +126,13 @@ fn choose(pass: &Pass, destroys: bool) -> Vec<Arc<Record>> {
             && !is_cleared_by_a_replacement(it)
             && !roster.condemned.contains(&it.id)
     });
-    let orphans = Vec::from_iter(orphans.cloned());
+    let (unpruned, orphans): (Vec<_>, Vec<_>) = orphans.cloned().partition(|it| {
+        !destroys && !it.is_superseded() && roster.is_unpruned(&state, it)
+    });
+    let left = unpruned.iter().filter(|it| is_listed(it) && it.identity.is_some());
+    pass.warn(left.map(|it| {
+        Problem::new(format!("`{}` is {LEFT_SOURCE}, and stays as pruning is off", it.id))
+    }));
     let is_chosen =
         |it: &Record| selection::lets_go(options, it) || roster.replaced.contains(&it.id);
     let mut chosen = Vec::from_iter(orphans.iter().map(|it| is_chosen(it)));

@@ -26,6 +26,8 @@ pub struct Roster {
     pub busy: HashMap<Identity, Arc<Watch>>,
     /// The stacks that prune nothing while one of their resources fails.
     pub cautious: HashSet<Option<String>>,
+    /// The stacks that keep on record what has left their source.
+    pub unpruned: HashSet<Option<String>>,
     /// The stacks in which a resource failed or was skipped.
     pub troubled: HashSet<Option<String>>,
     /// Who provides each key, of those whose turn is over.
@@ -55,6 +57,7 @@ impl Roster {
     /// Takes in what a round says of its stack as a whole.
     pub fn heed(&mut self, Round { unit, terms, .. }: &Round) {
         self.cautious.extend(terms.prunes_after_success.then(|| unit.key.clone()));
+        self.unpruned.extend(terms.prunes_nothing.then(|| unit.key.clone()));
         self.eager.extend(terms.removes_first.then(|| unit.key.clone()));
         self.released.extend(terms.releases.iter().map(|it| unit.key_of(it)));
         self.declared
@@ -113,6 +116,12 @@ impl Roster {
     pub fn is_eager(&self, state: &State, record: &Record) -> bool {
         let stays = stacks_above(state, record).find(|it| self.live.get(&it.id) == Some(&true));
         self.eager.contains(&stays.map(|it| it.id.clone()))
+    }
+
+    /// Whether the nearest stack above `record` that stays keeps what has left its source.
+    pub fn is_unpruned(&self, state: &State, record: &Record) -> bool {
+        let stays = stacks_above(state, record).find(|it| self.live.get(&it.id) == Some(&true));
+        self.unpruned.contains(&stays.map(|it| it.id.clone()))
     }
 
     /// Whether `record` has lost its protection, and what was to be done before its deletion.

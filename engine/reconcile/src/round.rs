@@ -35,6 +35,7 @@ pub struct Round {
 pub struct Terms {
     pub may_be_empty: bool,
     pub prunes_after_success: bool,
+    pub prunes_nothing: bool,
     pub removes_first: bool,
     pub in_order: bool,
     pub plans_only: bool,

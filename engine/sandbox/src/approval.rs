@@ -67,6 +67,12 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
     if wants.downloads {
         asks.insert("have Saltern download files and git repositories from any server".into());
     }
+    if wants.sources {
+        asks.insert("read any git repository, decrypted with your filters' keys".into());
+    }
+    if wants.tools {
+        asks.insert("have the tools in your config run, outside the sandbox, on any of those".into());
+    }
     if wants.reads_machine {
         asks.insert("read any of this machine's files, for a stack that is on it".into());
     }

@@ -10,6 +10,7 @@
 //! | `filters`, `exposure` | which files pass a filter, and what becomes of a generator that read a secret |
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |
+//! | `tools` | the operator's own programs, run on a checkout of a source |
 
 mod account;
 mod approval;
@@ -26,6 +27,7 @@ mod registry;
 mod roles;
 mod runtime;
 mod schema;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -41,6 +43,7 @@ use saltern_model::protocol::pointer;
 use saltern_model::{Limits, Redactor};
 pub use saltern_network::Operator;
 pub use schema::{check_schemas, expected as schema_in_words};
+pub use tools::Tool;
 
 /// What the operator decided for every call of a run.
 #[derive(Default)]
@@ -71,6 +74,10 @@ pub struct Settings {
     pub allow_empty: bool,
     /// A plan runs no program.
     pub pure: bool,
+    /// What the config has for each plugin, by name.
+    pub of_plugins: BTreeMap<String, serde_json::Value>,
+    /// The programs that generators may have run on a source.
+    pub tools: Vec<Tool>,
 }
 
 impl Settings {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
-use saltern_model::protocol::STACK_KIND;
+use saltern_model::protocol::{IN_CLUSTER, STACK_KIND};
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
 use saltern_model::{Problem, Record, Result, Watch, to_path};
@@ -17,6 +17,9 @@ use crate::filters::{Filtered, Filters};
 use crate::roles::{Errand, Functions, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
+
+/// The claim of the module that takes any object to a cluster.
+const ANY_OBJECT: &str = "*/*";
 
 /// Gives the bytes of a component that a store kept, by its digest.
 pub type KeptComponents = Box<dyn Fn(&str) -> Result<Option<Vec<u8>>> + Send + Sync>;
@@ -219,7 +222,9 @@ pub fn claimant<'a>(
 ) -> Option<(&'a Arc<Plugin>, &'a Kind)> {
     let claims =
         plugins.into_iter().flat_map(|it| it.manifest().kinds.iter().map(move |claim| (it, claim)));
-    let fitting = claims.filter(|(_, (pattern, _))| matches(pattern, kind));
+    let fitting = claims.filter(|(_, (pattern, _))| {
+        matches(pattern, kind) && (*pattern == ANY_OBJECT || !kind.starts_with(IN_CLUSTER))
+    });
     let best = fitting.max_by_key(|(_, (pattern, _))| (*pattern == kind, pattern.len()));
     best.map(|(plugin, (_, kind))| (plugin, kind))
 }
@@ -239,6 +244,12 @@ impl Plugins for Sandbox {
             })?;
             Module::new(&self.runtime, &self.filters, plugin, kind, claim)
         })
+    }
+
+    fn kind_in_cluster(&self, kind: &str) -> String {
+        let is_elsewhere = claimant(&*self.plugins, kind)
+            .is_some_and(|(plugin, _)| !plugin.manifest().kinds.contains_key(ANY_OBJECT));
+        [if is_elsewhere { IN_CLUSTER } else { "" }, kind].concat()
     }
 
     fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>> {
@@ -305,6 +316,7 @@ impl Plugins for Sandbox {
             plugins,
             functions: self.functions.clone(),
             has_downloaded: Arc::default(),
+            sources: Arc::default(),
             depth: 0,
             working_folder: None,
             setting,

@@ -69,7 +69,7 @@ impl Fetcher {
 
     pub(crate) fn download(&self, download: &Download, is_asker_local: bool) -> Result<PathBuf> {
         let parse = |url: &str| Remote::parse(url).context(|| "cannot download".into());
-        if let Download::Git { url, .. } = download {
+        if let Download::Git { url, .. } | Download::Source { url, .. } = download {
             self.repositories.check_may_name(&parse(url)?, is_asker_local)?;
         }
         let (web, cache) = (&*self.web, &*self.cache);
@@ -87,13 +87,17 @@ impl Fetcher {
                 file(reference, registry.layer(media_type))
             }
             Download::Tags(name) => file(name, Registry::new(web, cache, name)?.tags()),
-            Download::Git { url, revision } => {
+            Download::Git { url, revision } | Download::Source { url, revision } => {
                 let remote = parse(url)?;
                 let (snapshot, name) =
                     (self.snapshot(&remote, revision.as_deref())?, remote.identity());
                 tracing::info!("using commit {} of `{remote}`", snapshot.id());
-                let top = path_for(&format!("{} {remote}", snapshot.id()), &name);
-                Ok(self.mount(top, Content::Commit(snapshot)))
+                let identity = format!("{} {remote}", snapshot.id());
+                if matches!(download, Download::Git { .. }) {
+                    return Ok(self.mount(path_for(&identity, &name), Content::Commit(snapshot)));
+                }
+                let top = path_for(&format!("nested {identity}"), &snapshot.id());
+                Ok(self.mount(top, Content::Source(snapshot)))
             }
         })
     }

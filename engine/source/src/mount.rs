@@ -31,6 +31,8 @@ pub struct Mount {
 pub enum Content {
     File(Vec<u8>),
     Commit(Snapshot),
+    /// A commit that a nested stack is made from. It never counts as this machine's.
+    Source(Snapshot),
 }
 
 impl Mount {
@@ -40,7 +42,7 @@ impl Mount {
 
     fn snapshot(&self) -> Result<&Snapshot> {
         match &self.content {
-            Content::Commit(snapshot) => Ok(snapshot),
+            Content::Commit(snapshot) | Content::Source(snapshot) => Ok(snapshot),
             Content::File(_) => Err(Problem::new("the download is a file, not a folder")),
         }
     }
@@ -53,6 +55,10 @@ impl Mount {
 
     pub fn locate(&self, inside: &Path) -> Option<PathBuf> {
         self.snapshot().ok()?.locate(inside)
+    }
+
+    pub fn is_executable(&self, inside: &Path) -> bool {
+        self.snapshot().is_ok_and(|it| it.is_executable(inside))
     }
 
     /// `asked` is the path as the reader wrote it.

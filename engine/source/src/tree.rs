@@ -7,7 +7,7 @@ use saltern_model::protocol::calls::Download;
 use saltern_model::{Limits, Problem, Result, Size, from_path, is_fetched, to_path};
 
 use crate::directory::Directory;
-use crate::mount::{Mount, top_of};
+use crate::mount::{Content, Mount, top_of};
 use crate::{Fetcher, Location};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1";
@@ -75,9 +75,22 @@ impl Tree {
         }
     }
 
-    /// The way from the top to the file at `path`, with no link in it, if it is the stack's own.
+    /// The top folder of the nested stack's source that holds an absolute path, if one does.
+    pub fn source_of(&self, path: &Path) -> Option<PathBuf> {
+        let (mount, _) = self.fetcher.mount_of(path)?;
+        matches!(mount.content, Content::Source(_)).then(|| mount.top.clone())
+    }
+
+    /// Whether a fetched path, which has no link in it, is a file that can be run.
+    pub fn is_executable(&self, path: &Path) -> bool {
+        self.fetcher.mount_of(path).is_some_and(|(mount, inside)| mount.is_executable(&inside))
+    }
+
+    /// The way to the file at `path`, with no link in it, from the top of the stack's own files or
+    /// of a nested stack's source. `None` for any other download.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
-        match self.holder(path, "").ok().filter(|_| !self.is_download(path))? {
+        let is_source = !self.is_download(path) || self.source_of(path).is_some();
+        match self.holder(path, "").ok().filter(|_| is_source)? {
             Holder::Directory(directory) => directory.inside(path).ok(),
             Holder::Mount(mount, inside) => mount.locate(&inside),
         }

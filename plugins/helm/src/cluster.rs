@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 
 use saltern_gotemplate::formats::from_json_with_integers;
 use saltern_gotemplate::{Map, base64_decode};
+use saltern_manifests::cluster::{self, get, read, root_of};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::Reach;
 
-/// Every group's kinds in one answer. A server too old for it gives the plain list.
-const ALL_AT_ONCE: &str =
-    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 /// A shorter value would be found in texts that have nothing to do with it.
 const SHORTEST_TRACED: usize = 6;
 
@@ -29,17 +27,6 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn root_of(api_version: &str) -> Vec<&str> {
-    [if api_version.contains('/') { "apis" } else { "api" }]
-        .into_iter()
-        .chain(api_version.splitn(2, '/'))
-        .collect()
-}
-
-fn get(path: &[&str]) -> Request {
-    Request::new("cluster", "GET", path)
-}
-
 impl<'a> Cluster<'a> {
     pub fn of(source: &'a Source) -> Result<Option<Self>> {
         let is_open = source.connection()?.is_some_and(|it| it.reach == Reach::Open);
@@ -50,57 +37,18 @@ impl<'a> Cluster<'a> {
         }))
     }
 
-    /// Null if there is no such thing.
-    fn read(&self, request: Request) -> Result<Value> {
-        let response = self.source.send(request)?;
-        if response.status == 404 { Ok(Value::Null) } else { response.json() }
-    }
-
     pub fn version(&self) -> Result<String> {
-        Ok(text(&self.source.send(get(&["version"]).cached())?.json()?["gitVersion"]).into())
+        cluster::version(self.source)
     }
 
-    /// Each `GROUP/VERSION`, and each `GROUP/VERSION/KIND`.
     pub fn api_versions(&self) -> Result<Vec<String>> {
-        let mut found = Vec::new();
-        let mut add = |name: &str, kinds: Vec<&Value>| {
-            found.extend(
-                kinds.into_iter().map(|kind| format!("{name}/{}", text(kind))).chain([name.into()]),
-            );
-        };
-        for root in ["api", "apis"] {
-            let answer = self.read(get(&[root]).header("Accept", ALL_AT_ONCE))?;
-            for group in items(&answer["items"]) {
-                for version in items(&group["versions"]) {
-                    let name = format!(
-                        "{}/{}",
-                        text(&group["metadata"]["name"]),
-                        text(&version["version"])
-                    );
-                    add(
-                        name.trim_start_matches('/'),
-                        items(&version["resources"])
-                            .map(|it| &it["responseKind"]["kind"])
-                            .collect(),
-                    );
-                }
-            }
-            let grouped = items(&answer["groups"])
-                .flat_map(|it| items(&it["versions"]))
-                .map(|it| &it["groupVersion"]);
-            for name in items(&answer["versions"]).chain(grouped).map(text) {
-                // As in Helm, a group whose own server is down has no kinds, and fails nothing.
-                let listed = self.source.send(get(&root_of(name)))?.json().unwrap_or_default();
-                add(name, items(&listed["resources"]).map(|it| &it["kind"]).collect());
-            }
-        }
-        Ok(found)
+        cluster::api_versions(self.source)
     }
 
     /// One object, or with no name a list. What does not exist is empty, even its kind.
     pub fn lookup(&self, [api_version, kind, namespace, name]: [&str; 4]) -> Result<Map> {
         let mut path = root_of(api_version);
-        let listed = self.read(get(&path).cached())?;
+        let listed = read(self.source, get(&path).cached())?;
         let is_it = |it: &&Value| it["kind"] == kind && !text(&it["name"]).contains('/');
         let Some(resource) = items(&listed["resources"]).find(is_it) else {
             return Ok(Map::default());
@@ -109,7 +57,7 @@ impl<'a> Cluster<'a> {
             path.extend(["namespaces", namespace]);
         }
         path.extend([text(&resource["name"]), name].into_iter().filter(|it| !it.is_empty()));
-        let mut found = self.read(get(&path))?;
+        let mut found = read(self.source, get(&path))?;
         // A server says only once what the items of a list are.
         for item in found.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten() {
             if let Some(members) = item.as_object_mut().filter(|_| name.is_empty()) {

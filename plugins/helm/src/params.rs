@@ -3,7 +3,7 @@
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::{Object, pointer};
 
-const NAMES: [&str; 22] = [
+const NAMES: [&str; 23] = [
     "chart",
     "repository",
     "version",
@@ -24,6 +24,7 @@ const NAMES: [&str; 22] = [
     "create-namespace",
     "skip-crds",
     "skip-hooks",
+    "skip-missing-values",
     "skip-tests",
     "skip-schema-validation",
 ];
@@ -60,6 +61,7 @@ pub struct Params {
     pub create_namespace: bool,
     pub skip_crds: bool,
     pub skip_hooks: bool,
+    pub skip_missing_values: bool,
     pub skip_tests: bool,
     pub skip_schema_validation: bool,
     /// Whether any of them is never to be shown.
@@ -104,6 +106,7 @@ impl Params {
             create_namespace: given.flag("create-namespace")?,
             skip_crds: given.flag("skip-crds")?,
             skip_hooks: given.flag("skip-hooks")?,
+            skip_missing_values: given.flag("skip-missing-values")?,
             skip_tests: given.flag("skip-tests")?,
             skip_schema_validation: given.flag("skip-schema-validation")?,
             is_sensitive: !marked.sensitive.is_empty(),

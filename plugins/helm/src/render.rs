@@ -81,7 +81,7 @@ pub fn render(source: &Source, params: &Params, release: Release) -> Result<Rend
             Problem::new("a library chart cannot be installed").at(chart.origin_of("Chart.yaml"))
         );
     }
-    let own_values = values::given(source, params)?;
+    let own_values = values::given(source, params, Some(&chart))?;
     dependencies::select(&mut chart, &own_values)?;
     let values = coalesce::with_defaults(&chart, &own_values, coalesce::Nulls::Delete)?;
     if !params.skip_schema_validation {

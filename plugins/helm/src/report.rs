@@ -18,7 +18,7 @@ pub fn of(source: &Source, params: &Params, rendered: &Rendered) -> Result<Value
         setting.value = CLOAK.into();
     }
     // A later setting may lead into what is now a cloak.
-    let values = values::given(source, &cloaked).unwrap_or_default();
+    let values = values::given(source, &cloaked, None).unwrap_or_default();
     Ok(json!({
         "name": release.name,
         "namespace": release.namespace,

@@ -1,14 +1,18 @@
 //! Values files, and the operator's own values.
 
-use saltern_gotemplate::formats::{YamlStyle, from_json, to_yaml};
+use saltern_gotemplate::formats::{YamlStyle, from_json, to_json_value, to_yaml};
 use saltern_gotemplate::{Map, Type, Value};
 use saltern_sdk::protocol::Origin;
 use saltern_sdk::protocol::calls::Download;
 use saltern_sdk::protocol::text::decode_text;
 use saltern_sdk::{Problem, Result, Source, Value as Json};
 
+use crate::chart::Chart;
 use crate::params::{Params, Setting};
 use crate::set::{self, Syntax};
+
+/// Before the path of a values file that is inside the chart, wherever that comes from.
+const IN_CHART: &str = "chart://";
 
 /// The type of `.Values`, and of the top dot.
 pub const TYPE: &Type = &Type { method, ..Type::plain("common.Values") };
@@ -76,20 +80,22 @@ pub fn overlay(lower: &Map, upper: &Map) {
 }
 
 /// The operator's values, from all that can give them.
-pub fn given(source: &Source, params: &Params) -> Result<Map> {
+pub fn given(source: &Source, params: &Params, chart: Option<&Chart>) -> Result<Map> {
     let all = Map::default();
     for file in &params.value_files {
         let is_url = file.starts_with("https://") || file.starts_with("http://");
-        let path = if is_url {
-            source.fetch(&Download::File { url: file.clone(), sha256: None })?
-        } else {
-            file.clone()
-        };
         let name = if is_url { crate::repository::public(file) } else { file.clone() };
-        let bytes = source
-            .read(&path)?
-            .ok_or_else(|| Problem::new(format!("there is no values file `{name}`")))?;
-        overlay(&all, &parse(&name, &bytes)?);
+        let read = |path: &str| source.read(path)?.map(|it| parse(&name, &it)).transpose();
+        let values = match file.strip_prefix(IN_CHART).zip(chart) {
+            Some((path, chart)) => in_chart(chart, path)?,
+            None if is_url => read(&source.fetch(&Download::File { url: file.clone(), sha256: None })?)?,
+            None => read(file)?,
+        };
+        match values {
+            Some(values) => overlay(&all, &values),
+            None if params.skip_missing_values => {}
+            None => return Err(Problem::new(format!("there is no values file `{name}`"))),
+        }
     }
     for (at, text) in params.value_texts.iter().enumerate() {
         let map = parse("", text.as_bytes()).map_err(|problem| {
@@ -121,6 +127,15 @@ pub fn given(source: &Source, params: &Params) -> Result<Map> {
         })?;
     }
     Ok(all)
+}
+
+fn in_chart(chart: &Chart, path: &str) -> Result<Option<Map>> {
+    if path == "values.yaml" {
+        // A copy, as maps are shared and later values go into it.
+        return Ok(from_json(&to_json_value(&chart.defaults.clone().into())?).as_map().cloned());
+    }
+    let file = chart.files.iter().find(|(name, _)| name == path);
+    file.map(|(_, text)| parse(path, text)).transpose()
 }
 
 const UNREADABLE_SECRET: &str =

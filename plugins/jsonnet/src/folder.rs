@@ -19,7 +19,8 @@ pub fn expand(source: &Source, params: &Params, objects: &mut Objects) -> Result
     }
     let given = params.jpath.iter().map(|folder| paths::join(".", folder));
     let libraries = Vec::from_iter(project_libraries(source).into_iter().chain(given));
-    let files = files_with_extensions(source, &EXTENSIONS, &libraries)?;
+    let all = || files_with_extensions(source, &EXTENSIONS, &libraries);
+    let files = params.files.clone().map_or_else(all, Ok)?;
     if files.is_empty() {
         return Err(Problem::new("there is no `qbec.yaml` here, and no `.jsonnet` file"));
     }

@@ -27,7 +27,8 @@ impl Generator for Jsonnet {
         self.objects = Objects::new(source.setting());
         let params = Params::of(source)?;
         let mut secrets = secrets::Secrets::among_params(source);
-        let expansion = match App::read(source)? {
+        let app = if params.files.is_some() { None } else { App::read(source)? };
+        let expansion = match app {
             Some(app) => {
                 secrets.add(app.secret_values(&params), source.setting());
                 qbec::expand(source, &app, &params, &mut self.objects)

@@ -6,7 +6,7 @@ use saltern_sdk::prelude::*;
 
 use crate::vm::Variable;
 
-const NAMES: [&str; 6] = ["env", "ext-str", "ext-code", "tla-str", "tla-code", "jpath"];
+const NAMES: [&str; 7] = ["env", "files", "ext-str", "ext-code", "tla-str", "tla-code", "jpath"];
 
 pub type Variables = BTreeMap<String, Variable>;
 
@@ -16,6 +16,8 @@ pub struct Params {
     pub top_level: Variables,
     /// Folders of libraries, of which the last wins.
     pub jpath: Vec<String>,
+    /// The files to read, in place of all that the folder has.
+    pub files: Option<Vec<String>>,
 }
 
 impl Params {
@@ -28,17 +30,17 @@ impl Params {
         let text = |name: &str, value: &Value| {
             value.as_str().map(str::to_owned).ok_or_else(|| must_be(name, "text"))
         };
+        let texts = |name: &str| match &given[name] {
+            Value::Null => Ok(None),
+            Value::Array(all) => all.iter().map(|it| text(name, it)).collect::<Result<_>>().map(Some),
+            one => Ok(Some(vec![text(name, one)?])),
+        };
         Ok(Self {
             env: given.get("env").map(|it| text("env", it)).transpose()?,
             external: variables(&given, "ext")?,
             top_level: variables(&given, "tla")?,
-            jpath: match &given["jpath"] {
-                Value::Null => Vec::new(),
-                Value::Array(all) => {
-                    all.iter().map(|it| text("jpath", it)).collect::<Result<_>>()?
-                }
-                one => vec![text("jpath", one)?],
-            },
+            jpath: texts("jpath")?.unwrap_or_default(),
+            files: texts("files")?,
         })
     }
 }

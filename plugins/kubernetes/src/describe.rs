@@ -1,9 +1,8 @@
 //! Checks a manifest, names its object, and says what goes before it.
 
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::OnRemoval;
 use saltern_sdk::protocol::connection::{Reach, Selector, secret_key};
-use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::{IN_CLUSTER, OnRemoval, pointer};
 
 use crate::awaited::Awaited;
 use crate::hook::{HOOK, Hook};
@@ -82,7 +81,7 @@ pub fn says_keep(policy: &str) -> bool {
 
 fn check(manifest: &Manifest<'_>, kind: &str) -> Result<()> {
     let group = if manifest.group.is_empty() { "core" } else { manifest.group };
-    if kind.split_once('/') != Some((group, manifest.kind)) {
+    if kind.trim_start_matches(IN_CLUSTER).split_once('/') != Some((group, manifest.kind)) {
         let own = format!("{group}/{}", manifest.kind);
         let problem = format!("the resource's kind is `{kind}`, but its spec is a `{own}`");
         return Err(Problem::new(problem).field("/kind"));

@@ -2,8 +2,9 @@
 //! `k:{KEYS}` or `v:VALUE` for an item of a list, and `.` for the node itself.
 
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::Object;
 
-use crate::manifest::put;
+use crate::manifest::{items, put};
 
 fn children(set: &Value) -> impl Iterator<Item = (&String, &Value)> {
     set.as_object().into_iter().flatten().filter(|(step, _)| *step != ".")
@@ -78,6 +79,27 @@ pub fn remove(object: &mut Value, dropped: &Value, kept: &Value) {
             }
             _ => {}
         }
+    }
+}
+
+/// Gives the fields of `object` that `set` holds the values that `model` has for them.
+pub fn copy(object: &mut Value, model: &Value, set: &Value) {
+    if is_leaf(set) && !model.is_null() {
+        *object = model.clone();
+    }
+    for (step, inner) in children(set) {
+        let places = match step.split_once(':') {
+            Some(("f", name)) => object.get_mut(name).zip(model.get(name)),
+            Some(("k", selector)) => {
+                let keys: Object = serde_json::from_str(selector).unwrap_or_default();
+                // A manifest may leave out a key that has a default, such as a port's protocol.
+                let fits = |item: &Value| keys.iter().all(|(key, it)| item.get(key).is_none_or(|own| own == it));
+                let own = object.as_array_mut().and_then(|all| all.iter_mut().find(|it| fits(it)));
+                own.zip(items(model).iter().find(|it| fits(it)))
+            }
+            _ => None,
+        };
+        places.into_iter().for_each(|(own, model)| copy(own, model, inner));
     }
 }
 

@@ -127,9 +127,20 @@ impl<'a> Handover<'a> {
         (wanted["type"] == plain && wanted["rollingUpdate"].is_null() && is_set).then_some(field)
     }
 
+    /// The entries of the managers whose fields keep their live values.
+    fn yielded(&self) -> impl Iterator<Item = &Value> {
+        let managers = self.target.host.option("yields-to").map_or(&[][..], items);
+        entries(&self.live.whole).iter().filter(move |it| managers.contains(&it["manager"]))
+    }
+
+    pub fn yields(&self) -> bool {
+        self.yielded().next().is_some()
+    }
+
     /// Whether applying the manifest as it stands is all that it takes.
     pub fn is_plain(&self) -> bool {
         self.target.host.ignored().is_empty()
+            && !self.yields()
             && !self.inherits()
             && self.orphaned_replicas().is_none()
             && self.blocked_strategy().is_none()
@@ -139,6 +150,9 @@ impl<'a> Handover<'a> {
         let mut body = body.clone();
         if let Some(count) = self.orphaned_replicas() {
             put(&mut body, &["spec", "replicas"], count.clone());
+        }
+        for entry in self.yielded() {
+            field_set::copy(&mut body, &self.live.whole, &entry["fieldsV1"]);
         }
         self.keep_ignored(&mut body);
         body

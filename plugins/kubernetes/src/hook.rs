@@ -85,6 +85,7 @@ impl<'a> Hook<'a> {
                 false => KIND.or_fail(host, discovery::not_served(host, manifest)).map(|()| false),
             };
         };
+        target.check_scope(&served)?;
         let route = target.route(&served);
         if host.token() == Some(RUNNING) {
             return self.await_end(target, &route, host);

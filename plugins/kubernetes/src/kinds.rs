@@ -6,26 +6,7 @@ use crate::manifest::{Manifest, items, take};
 
 /// Whether it is a built-in kind that has no namespace. Only discovery can tell of a custom kind.
 pub fn is_cluster_scoped(manifest: &Manifest<'_>) -> bool {
-    let kinds: &[&str] = match manifest.group {
-        "admissionregistration.k8s.io"
-        | "apiextensions.k8s.io"
-        | "apiregistration.k8s.io"
-        | "flowcontrol.apiserver.k8s.io"
-        | "internal.apiserver.k8s.io"
-        | "node.k8s.io"
-        | "storagemigration.k8s.io" => return true,
-        "" => &["Namespace", "Node", "PersistentVolume"],
-        "certificates.k8s.io" => &["CertificateSigningRequest", "ClusterTrustBundle"],
-        "networking.k8s.io" => &["IPAddress", "IngressClass", "ServiceCIDR"],
-        "rbac.authorization.k8s.io" => &["ClusterRole", "ClusterRoleBinding"],
-        "resource.k8s.io" => &["DeviceClass", "DeviceTaintRule", "ResourceSlice"],
-        "scheduling.k8s.io" => &["PriorityClass"],
-        "storage.k8s.io" => {
-            &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]
-        }
-        _ => &[],
-    };
-    kinds.contains(&manifest.kind)
+    saltern_manifests::cluster::is_cluster_scoped(manifest.group, manifest.kind)
 }
 
 /// What others refer to goes first. Webhooks go last, as their servers must be there to answer.

@@ -50,6 +50,7 @@ pub fn plan(target: &Target<'_>) -> Result<Plan> {
             None => create(target, None),
         };
     };
+    target.check_scope(&served)?;
     if served.namespaced && target.namespace_supplier().is_some_and(|it| it.is_unborn()) {
         return create(target, Some(&served));
     }
@@ -207,7 +208,7 @@ impl Planner<'_> {
         };
         let is_inherited = self.target.is_inherited(&live.metadata);
         // An ignored field changes hands whenever another writes it.
-        let minds_managers = !is_inherited && host.ignored().is_empty();
+        let minds_managers = !is_inherited && host.ignored().is_empty() && !handover.yields();
         if marks(&live.whole) != marks(&after) && !(is_inherited && changes.is_empty()) {
             host.note("marks it as this stack's");
         } else if changes.is_empty() && minds_managers && handover.moves_fields(&after) {

@@ -7,7 +7,7 @@ use saltern_sdk::protocol::state::Supplier;
 use crate::api::Route;
 use crate::discovery::Served;
 use crate::live::{Metadata, digest};
-use crate::manifest::{LAST_APPLIED, Manifest, SERVER_METADATA, put, take, text};
+use crate::manifest::{LAST_APPLIED, Manifest, SERVER_METADATA, items, put, take, text};
 use crate::memory::Memory;
 use crate::options::Flag;
 use crate::{apply_set, kinds, secret};
@@ -91,8 +91,15 @@ impl<'a> Target<'a> {
         Route { group, version, plural: &served.plural, namespace, name }
     }
 
+    /// A generator that may write in some places only cannot tell which a custom kind is in.
+    pub fn check_scope(&self, served: &Served) -> Result<()> {
+        let name = if served.namespaced { "refused-if-namespaced" } else { "refused-if-cluster-wide" };
+        self.host.option(name).map_or(Ok(()), |refusal| Err(serde_json::from_value(refusal.clone())?))
+    }
+
     /// What is applied: the manifest without what the server owns, and with the stack's marks.
     pub fn body(&self, served: &Served) -> Result<Value> {
+        self.check_scope(served)?;
         let mut body = self.manifest.whole.clone();
         take(&mut body, "", "status");
         take(&mut body, "/metadata/annotations", LAST_APPLIED);
@@ -126,7 +133,8 @@ impl<'a> Target<'a> {
         let suppliers = [self.namespace_supplier(), self.definition_supplier()];
         let uids = suppliers.iter().flatten().filter_map(|it| it.outputs.get("uid")).map(text);
         let ignored = self.host.ignored().iter().map(String::as_str);
-        digest(own.into_iter().chain(uids).chain(ignored))
+        let managers = self.host.option("yields-to").map_or(&[][..], items).iter().map(text);
+        digest(own.into_iter().chain(uids).chain(ignored).chain(managers))
     }
 
     /// Whether the stack only reads the object, or only sees to it that there is one.

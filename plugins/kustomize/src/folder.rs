@@ -124,7 +124,8 @@ impl<'a> Folder<'a> {
 
     pub fn kustomization(&self) -> Result<Settings> {
         let (name, text) = self.read_text(self.file_name)?;
-        Settings::parse(&name, &text, true)
+        let settings = Settings::parse(&name, &text, true)?;
+        Ok(if self.includer.is_none() { settings.with(&self.run.overrides) } else { settings })
     }
 
     pub fn route_to(&self, entry: &str) -> Result<String> {

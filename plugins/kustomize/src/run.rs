@@ -4,11 +4,12 @@ use std::cell::{Cell, OnceCell};
 
 use saltern_manifests::tree::MAX_DEPTH;
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::Object;
 
 use crate::node::Node;
 use crate::schema::Schema;
 
-const PARAMETERS: [&str; 2] = ["load-restrictor", "api-versions"];
+const PARAMETERS: [&str; 3] = ["load-restrictor", "api-versions", "overrides"];
 /// A base that is included twice counts twice, so this ends a tree that doubles at each level.
 const MAX_FOLDERS: usize = 10_000;
 const MAX_NODES: usize = 3_000_000;
@@ -18,6 +19,8 @@ pub struct Run<'a> {
     /// Whether a kustomization may load only the files in and below its folder.
     pub is_restricted: bool,
     pub api_versions: Vec<Value>,
+    /// Fields that take the place of those in the top kustomization.
+    pub overrides: Object,
     pub schema: Schema,
     /// Set if the top kustomization asks for `buildMetadata`.
     pub records_provenance: OnceCell<()>,
@@ -47,7 +50,13 @@ impl<'a> Run<'a> {
             Value::Array(versions) => versions.clone(),
             version => vec![version.clone()],
         };
+        let overrides = match &params["overrides"] {
+            Value::Null => Object::new(),
+            Value::Object(fields) => fields.clone(),
+            _ => return Err(Problem::new("`overrides` must be a mapping")),
+        };
         Ok(Self {
+            overrides,
             source,
             is_restricted,
             api_versions,

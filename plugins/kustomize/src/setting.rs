@@ -7,7 +7,7 @@ use std::rc::Rc;
 use saltern_manifests::tree::{self, Rules};
 use saltern_sdk::Level;
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::{Object, pointer};
 
 use crate::object::Type;
 
@@ -39,6 +39,15 @@ impl Settings {
 
     pub fn of_value(value: Value, origin: Origin) -> Self {
         Self { value, origin, tree: None, is_strict: false }
+    }
+
+    /// With these fields in place of its own.
+    pub fn with(mut self, overrides: &Object) -> Self {
+        if let Some(fields) = self.value.as_object_mut() {
+            fields.retain(|key, _| overrides.keys().all(|it| !it.eq_ignore_ascii_case(key)));
+            fields.extend(overrides.clone());
+        }
+        self
     }
 
     pub fn top(&self) -> Setting<'_> {

@@ -5,6 +5,7 @@
 //! | read YAML or JSON as kubectl does | [`documents`] |
 //! | turn files or values into resources | [`Objects`] |
 //! | list the manifests of a plain folder | [`files_in_folder`] |
+//! | ask a cluster for its version and its kinds | [`cluster`] |
 //! | read YAML with the place of every node | [`tree::parse`], [`trees`] |
 //!
 //! ```
@@ -17,6 +18,7 @@
 //! assert_eq!(objects.locate("deployment.apps/web", "/metadata/name").unwrap().line, 3);
 //! ```
 
+pub mod cluster;
 mod folder;
 mod go;
 mod identity;

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::calls::Tool;
 use crate::connection::Selector;
 use crate::invocation::{Invocation, Reply};
 use crate::{Act, Heirloom, Object, Origin, Problem, Resource, is_default};
@@ -102,6 +103,16 @@ pub struct ExpandRequest {
     /// The command line, for a generator that is asked to answer one.
     #[serde(skip_serializing_if = "is_default")]
     pub invocation: Option<Invocation>,
+    /// The objects of the kinds that the manifest lists under `objects`, which a reader of plain
+    /// manifests found. The answer's resources take their place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<Resource>,
+    /// What the config has for this plugin under `settings`.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub settings: Value,
+    /// The operator's tools, if the manifest asks for `tools`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
 }
 
 /// What a stack is generated for.
@@ -215,6 +226,13 @@ pub struct Expansion {
     pub empty_on_purpose: bool,
     /// While any of the stack's resources fails, none of its old ones is pruned.
     pub prunes_after_success: bool,
+    /// What has left the source stays, and stays on record, for as long as the stack says this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prunes_nothing: bool,
+    /// But for joins and stacks, each resource must be a Kubernetes object, and goes to the
+    /// cluster even if another module claims its kind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only_objects: bool,
     /// Each resource and problem comes from the file of its origin alone, so a sensitive file
     /// leaves the others' readable.
     pub separate_files: bool,

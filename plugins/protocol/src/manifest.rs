@@ -124,6 +124,9 @@ pub struct Generator {
     pub fallback: Vec<String>,
     /// Whether it reads the files given with `-f`.
     pub documents: bool,
+    /// Kinds of objects that stand for stacks. Those among plain manifests are handed to it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<String>,
     /// Whether it reads the files given with `--var-file`.
     #[serde(skip_serializing_if = "is_default")]
     pub variable_files: bool,
@@ -195,6 +198,12 @@ pub struct Capabilities {
     /// A generator may use `calls.fetch`, and a state module may read the URLs in its specs.
     #[serde(skip_serializing_if = "is_default")]
     pub downloads: bool,
+    /// A generator may fetch repositories as sources, whose files pass the operator's filters.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sources: bool,
+    /// A generator may have the tools in the operator's config run on such a source.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools: bool,
     /// For a generator whose stack is on this machine: it may read files outside the source.
     #[serde(skip_serializing_if = "is_default")]
     pub reads_machine: bool,

@@ -8,6 +8,9 @@ use crate::{Handling, Origin, is_default};
 /// The kind of a nested stack, which the engine expands itself.
 pub const STACK_KIND: &str = "stack";
 
+/// Before a `group/Kind`: the object goes to its cluster, whichever other module claims that kind.
+pub const IN_CLUSTER: &str = "cluster:";
+
 /// Whether a spec is a whole object of a Kubernetes API, whose kind is `group/Kind`. Policies and
 /// `render` see such a spec as itself.
 pub fn is_manifest(kind: &str, spec: &Value) -> bool {

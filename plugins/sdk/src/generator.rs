@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use saltern_protocol::Origin;
-use saltern_protocol::calls::{Delegation, Download};
+use saltern_protocol::calls::{Delegation, Download, Tool, ToolRun};
+use saltern_protocol::{Origin, Resource};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{
     Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved,
@@ -91,6 +91,26 @@ impl Source {
     /// The files given with `-f`, if the manifest asks for them.
     pub fn documents(&self) -> &[Document] {
         &self.0.documents
+    }
+
+    /// The objects that were handed to it, if its manifest lists kinds under `objects`.
+    pub fn objects(&self) -> &[Resource] {
+        &self.0.objects
+    }
+
+    /// What the config has for this plugin under `settings`, or null.
+    pub fn settings(&self) -> &Value {
+        &self.0.settings
+    }
+
+    /// The operator's tools, if the manifest asks for them.
+    pub fn tools(&self) -> &[Tool] {
+        &self.0.tools
+    }
+
+    /// What one of those prints.
+    pub fn run_tool(&self, run: &ToolRun) -> Result<Vec<u8>> {
+        calls::run_tool(&serde_json::to_string(run)?).map_err(to_problem)
     }
 
     /// What the stack is generated for.

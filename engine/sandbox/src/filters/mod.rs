@@ -3,11 +3,11 @@
 mod attributes;
 mod pattern;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -38,10 +38,10 @@ struct Filter {
     instance: Mutex<Option<Instance>>,
 }
 
-/// A filter's claim on one file of the stack's own source.
+/// A filter's claim on one file of a source.
 pub struct Claim<'a> {
     filter: &'a Filter,
-    top: &'a Path,
+    top: PathBuf,
     request: FilterRequest,
     /// If not, the file is in its rewritten form already, as in an unlocked checkout.
     pub needs_rewriting: bool,
@@ -58,7 +58,8 @@ pub struct Filters {
     runtime: Arc<Runtime>,
     tree: Option<Arc<Tree>>,
     all: Vec<Filter>,
-    attributes: Mutex<Attributes>,
+    /// By the top folder of each source.
+    attributes: Mutex<HashMap<PathBuf, Attributes>>,
     warned_of: Mutex<BTreeSet<String>>,
 }
 
@@ -136,9 +137,10 @@ impl Filters {
             return recognising.map_or(Ok(None), |it| Err(it.out_of_reach(&format!("`{name}`"))));
         };
         let (file, path) = (path, from_path(inside));
+        let top = tree.source_of(file).unwrap_or_else(|| tree.top().into());
         // Git too passes over a file of attributes that it cannot read.
-        let read = |file: &str| tree.read(tree.top(), file).ok().flatten();
-        let attribute = self.attributes.lock().filter_of(&path, read);
+        let read = |file: &str| tree.read(&top, file).ok().flatten();
+        let attribute = self.attributes.lock().entry(top.clone()).or_default().filter_of(&path, read);
         let named = || self.all.iter().find(|it| it.is_named_by(attribute.as_deref()));
         let Some(filter) = recognising.or_else(named) else {
             return Ok(None);
@@ -146,7 +148,7 @@ impl Filters {
         let needs_rewriting = recognising.is_some() || filter.role.magic.is_empty();
         if !needs_rewriting && self.warned_of.lock().insert(path.clone()) {
             // In a checkout, git's own filter has done the work. Elsewhere, it was stored so.
-            let entries = tree.entries(tree.top(), ".")?;
+            let entries = tree.entries(&top, ".")?;
             let is_checked_out = !is_fetched(file) && repository_of(file).is_some();
             if !is_checked_out && entries.iter().all(|(name, _)| name != ".git") {
                 let plugin = &filter.plugin.manifest().name;
@@ -155,7 +157,7 @@ impl Filters {
         }
         Ok(Some(Claim {
             filter,
-            top: tree.top(),
+            top,
             request: FilterRequest { path, attribute },
             needs_rewriting,
         }))
@@ -165,7 +167,7 @@ impl Filters {
         let Filter { plugin, instance, .. } = claim.filter;
         let call = || {
             let mut grant = Grant {
-                folder: claim.top.into(),
+                folder: claim.top.clone(),
                 stored: self.tree.clone(),
                 ..Grant::of(&self.runtime, plugin, Phase::Read, &Value::Null, None)?
             };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use saltern_model::ports::Generator;
-use saltern_model::protocol::calls::{Delegation, Download};
+use saltern_model::protocol::calls::{Delegation, Download, ToolRun};
 use saltern_model::protocol::functions::FunctionCall;
 use saltern_model::protocol::generator::{ExpandRequest, Setting};
 use saltern_model::protocol::manifest::matches;
@@ -69,6 +69,9 @@ impl Host {
     fn download(&mut self, errand: &Errand, download: &Download) -> Result<String> {
         let is_local = errand.tree.is_local(&self.grant.folder) && !self.grant.has_fetched_remote;
         let path = errand.tree.fetch(download, is_local)?;
+        if matches!(download, Download::Source { .. }) {
+            errand.sources.lock().insert(path.clone());
+        }
         let is_remote = !errand.tree.is_local(&path);
         self.grant.has_fetched_remote |= is_remote && matches!(download, Download::Git { .. });
         errand.has_downloaded.fetch_or(is_remote, Ordering::Relaxed);
@@ -104,9 +107,18 @@ impl wit::calls::Host for Host {
     fn fetch(&mut self, request: String) -> Answer<String> {
         let download: Download =
             serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
-        let errand =
-            self.errand(self.plugin.manifest().capabilities.downloads, "download something")?;
+        let wants = &self.plugin.manifest().capabilities;
+        let errand = match download {
+            Download::Source { .. } => self.errand(wants.sources, "fetch a source")?,
+            _ => self.errand(wants.downloads, "download something")?,
+        };
         answer(self.download(&errand, &download))
+    }
+
+    fn run_tool(&mut self, request: String) -> Answer<Vec<u8>> {
+        let run: ToolRun = serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
+        let errand = self.errand(self.plugin.manifest().capabilities.tools, "run a tool")?;
+        answer(crate::tools::run(&self.runtime.settings, &errand, &run))
     }
 
     fn schema(&mut self, kind: String) -> wasmtime::Result<Option<String>> {

@@ -8,12 +8,15 @@ use saltern_source::Tree;
 use super::{Answer, Host, answer, wit};
 
 impl Host {
-    fn tree(&mut self) -> wasmtime::Result<Arc<Tree>> {
+    /// The tree, unless `path` is in the source of another stack.
+    fn tree(&mut self, path: &str) -> wasmtime::Result<Result<Arc<Tree>>> {
         let refusal = || {
             Problem::new("tried to read the stack's files, which only a generator or a filter may")
         };
         let tree = self.grant.errand.as_ref().map(|it| &it.tree).or(self.grant.stored.as_ref());
-        tree.cloned().ok_or_else(|| self.stop(refusal()))
+        let tree = tree.cloned().ok_or_else(|| self.stop(refusal()))?;
+        let whole = self.grant.folder.join(to_path(path));
+        Ok(self.grant.errand.iter().try_for_each(|it| it.check_reach(&whole)).map(|()| tree))
     }
 
     pub(super) fn filtered(&self, path: &str, stored: Vec<u8>) -> Result<Vec<u8>> {
@@ -30,13 +33,13 @@ impl Host {
 
 impl wit::source::Host for Host {
     fn read(&mut self, path: String) -> Answer<Option<Vec<u8>>> {
-        let stored = self.tree()?.read(&self.grant.folder, &path);
+        let stored = self.tree(&path)?.and_then(|tree| tree.read(&self.grant.folder, &path));
         answer(stored.and_then(|found| found.map(|it| self.filtered(&path, it)).transpose()))
     }
 
     fn entries(&mut self, path: String) -> Answer<Vec<wit::source::Entry>> {
         let entry = |(name, is_folder)| wit::source::Entry { name, is_folder };
-        let entries = self.tree()?.entries(&self.grant.folder, &path);
+        let entries = self.tree(&path)?.and_then(|tree| tree.entries(&self.grant.folder, &path));
         answer(entries.map(|entries| entries.into_iter().map(entry).collect()))
     }
 }

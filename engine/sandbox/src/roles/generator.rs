@@ -1,6 +1,7 @@
 //! The generator role: one instance for one stack and one run.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,12 +13,13 @@ use saltern_model::protocol::generator::{
     ExpandRequest, Expansion, ResolveRequest, Resolved, Setting, Subject,
 };
 use saltern_model::protocol::invocation::{Account, Reply};
+use saltern_model::protocol::{Resource, STACK_KIND};
 use saltern_model::{Origin, Problem, Result, is_fetched, to_path};
 use saltern_source::Tree;
 use serde_json::Value;
 
 use super::{Functions, Latitude};
-use crate::Plugin;
+use crate::{Plugin, Tool};
 use crate::exposure::Exposure;
 use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
@@ -35,12 +37,26 @@ pub struct Errand {
     pub functions: Arc<Functions>,
     /// Shared with those that it calls. What a download changed cannot be told from the rest.
     pub has_downloaded: Arc<AtomicBool>,
+    /// The top folders of the sources that it has fetched, shared likewise.
+    pub sources: Arc<Mutex<BTreeSet<PathBuf>>>,
     /// How many generators have called it.
     pub depth: usize,
     pub setting: Setting,
     /// Where the functions' relative paths start, if that is not the stack's folder.
     pub working_folder: Option<PathBuf>,
     pub connector: Option<Arc<dyn Connector>>,
+}
+
+impl Errand {
+    /// Fails for a path in a source that another stack fetched, whose files would be decrypted.
+    pub fn check_reach(&self, path: &Path) -> Result<()> {
+        match self.tree.source_of(path) {
+            Some(top) if !self.sources.lock().contains(&top) => {
+                Err(Problem::new(format!("`{}` leads out of the source", path.display())))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 pub struct Session {
@@ -132,7 +148,53 @@ impl Session {
         if !is_seeded && !request.setting.seed.is_empty() {
             request.to_mut().setting.seed.clear();
         }
+        let (manifest, settings) = (self.plugin.manifest(), &self.runtime.settings);
+        if let Some(own) = settings.of_plugins.get(&manifest.name) {
+            request.to_mut().settings = own.clone();
+        }
+        if manifest.capabilities.tools {
+            request.to_mut().tools = settings.tools.iter().map(Tool::outline).collect();
+        }
         request
+    }
+
+    /// Puts in place of the objects that stand for stacks what their own generators make of them.
+    fn hand_over(&mut self, expansion: &mut Expansion, setting: &Setting) -> Result<()> {
+        let is_plain = self.plugin.manifest().generator.as_ref().is_some_and(|it| it.documents);
+        let errand = self.grant.errand.clone().filter(|_| is_plain && !setting.renders_only);
+        let Some(errand) = errand else { return Ok(()) };
+        for plugin in &*errand.plugins {
+            let Some(role) = &plugin.manifest().generator else { continue };
+            let is_its = |it: &mut Resource| role.objects.contains(&it.kind) && it.unknown.is_empty();
+            let objects = Vec::from_iter(expansion.resources.extract_if(.., is_its));
+            if objects.is_empty() {
+                continue;
+            }
+            let setting = setting.clone();
+            let request = ExpandRequest { objects, setting, ..ExpandRequest::default() };
+            let errand = Errand { depth: errand.depth + 1, connector: None, ..(*errand).clone() };
+            let mut session = Self::start(&self.runtime, plugin, errand, self.grant.folder.clone())?;
+            let request = session.as_it_may_see(&request);
+            let answer = session.instance.call("expand", &request, &mut session.grant);
+            let Expansion { resources, mut problems, .. } = session.screened(answer)?;
+            for resource in &resources {
+                // The reader may run programs, and must not lend that to another.
+                if resource.kind != STACK_KIND && !request.objects.contains(resource) {
+                    let name = &plugin.manifest().name;
+                    let problem = format!("plugin `{name}` made a `{}` of an object", resource.kind);
+                    return Err(Problem::new(problem).hint("it can only make stacks"));
+                }
+                check_connection(plugin, &self.grant.folder, resource.handling.connection.as_ref())?;
+            }
+            for problem in &mut problems {
+                let field = problem.resource.as_deref().zip(problem.field.as_deref());
+                let found = field.and_then(|(id, field)| self.locate(id, field));
+                problem.origin = found.map(Box::new).or(problem.origin.take());
+            }
+            expansion.resources.extend(resources);
+            expansion.problems.extend(problems);
+        }
+        Ok(())
     }
 }
 
@@ -196,6 +258,7 @@ impl Generator for Session {
             return Ok(Expansion { problems: problems.into(), ..Expansion::default() });
         }
         let mut expansion: Expansion = self.screened(expansion)?;
+        self.hand_over(&mut expansion, &request.setting)?;
         let inherited = expansion.heirlooms.iter().map(|it| &it.resource);
         for resource in expansion.resources.iter().chain(inherited) {
             check_connection(

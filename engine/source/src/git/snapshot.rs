@@ -107,6 +107,15 @@ impl Snapshot {
         }
     }
 
+    /// Whether `path`, which has no link in it, is a file with the mode 755.
+    pub fn is_executable(&self, path: &Path) -> bool {
+        let mode = || {
+            let folder = self.existing_folder(path.parent()?).ok()?;
+            Some(self.listing(&folder.commit, folder.tree).ok()?.get(path.file_name()?)?.0)
+        };
+        mode() == Some(EntryKind::BlobExecutable)
+    }
+
     /// The folder at `path`, with no link in it.
     pub fn folder(&self, path: &Path) -> Result<PathBuf> {
         Ok(self.existing_folder(path)?.path)

@@ -253,6 +253,10 @@ pub mod calls {
         })
     }
 
+    pub fn run_tool(_: &str) -> Answer<Vec<u8>> {
+        with_host(|_| Err(Problem::new("the fake host has no tools")))
+    }
+
     pub fn call(request: &str) -> Answer<String> {
         with_host(|host| {
             let call: crate::FunctionCall = serde_json::from_str(request)?;
