@@ -4,6 +4,7 @@
 //! Start with [`ports`], which is all that the reconciler knows of the world.
 
 mod binding;
+pub mod cue;
 pub mod graph;
 mod identity;
 mod limits;

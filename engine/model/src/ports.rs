@@ -14,6 +14,7 @@ use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdi
 use saltern_protocol::{Object, OnRemoval};
 use serde_json::Value;
 
+use crate::cue::Cue;
 use crate::report::Item;
 use crate::{
     Binding, Claim, Edit, Identity, Origin, PluginRef, Problem, Record, Redactor, Result, Watch,
@@ -158,6 +159,8 @@ pub struct Described {
     pub on_removal: Option<OnRemoval>,
     /// What a plan says if it deletes the thing.
     pub removal_note: Option<String>,
+    /// What its module says to watch for drift.
+    pub cues: Vec<Cue>,
 }
 
 impl Described {

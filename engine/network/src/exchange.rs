@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use http::header::{CACHE_CONTROL, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, Method};
 use parking_lot::Mutex;
+use saltern_model::cue::Tap;
 use saltern_model::{Limits, MASK, Problem, Redactor, Result};
 use url::Url;
 
@@ -37,6 +38,8 @@ pub struct Exchange<'a> {
     pub passing_errors: &'a [String],
     /// Texts that mark an error as a plain refusal.
     pub lasting_errors: &'a [String],
+    /// Takes the body of a 200 as it comes, in place of the reply.
+    pub tap: Option<&'a Tap<'a>>,
 }
 
 impl Exchange<'_> {
@@ -52,6 +55,7 @@ impl Exchange<'_> {
             channel: None,
             passing_errors: &[],
             lasting_errors: &[],
+            tap: None,
         }
     }
 

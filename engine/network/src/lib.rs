@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `address` | where an endpoint is, and what lies inside it |
 //! | `exchange`, `transport` | one request with its retries, and one try of it |
+//! | `stream` | a request whose answer goes on |
 //! | `download`, `screen` | a request to any URL, and the addresses that it may not go to |
 //! | `connect` | from a selector to a [`Channel`], through the operator's settings and the offers |
 //! | `kubeconfig`, `cluster`, `google` | the two providers |
@@ -16,6 +17,7 @@ mod exchange;
 mod google;
 mod kubeconfig;
 mod screen;
+mod stream;
 mod transport;
 
 use std::path::PathBuf;
@@ -25,6 +27,7 @@ pub use connect::Channel;
 pub use download::Downloader;
 pub use exchange::{Exchange, Network, Reply};
 pub use screen::screen_host;
+pub use stream::Feed;
 
 /// What the operator's flags, config and environment say of clusters and clouds.
 #[derive(Clone, Debug, Default)]

@@ -15,6 +15,7 @@ use tokio::time::timeout;
 
 use crate::address::Route;
 use crate::screen::ScreeningResolver;
+use crate::stream::pour;
 use crate::{Exchange, Reply};
 
 /// Why a try brought no reply.
@@ -95,6 +96,12 @@ impl Transport {
         Ok(driver.block_on(async {
             let mut response = request.send().await.map_err(lost)?;
             let mut body = Vec::new();
+            if let Some(tap) = exchange.tap.filter(|_| response.status() == 200) {
+                let (head, mut frames) =
+                    http::Response::<reqwest::Body>::from(response).into_parts();
+                pour(&mut frames, tap).await;
+                return Ok(Reply { status: 200, headers: head.headers, body });
+            }
             while let Some(chunk) = response.chunk().await.map_err(lost)? {
                 if body.len() + chunk.len() > limits.file_size.bytes() {
                     return Err(Lost::too_large(exchange, limits));
@@ -141,6 +148,10 @@ impl Transport {
             let response = timeout(patience.0, client.send(request)).await.map_err(silent)?;
             let (head, mut frames) = response.map_err(lost)?.into_parts();
             let mut body = Vec::new();
+            if let Some(tap) = exchange.tap.filter(|_| head.status == 200) {
+                pour(&mut frames, tap).await;
+                return Ok(Reply { status: 200, headers: head.headers, body });
+            }
             while let Some(frame) = timeout(patience.0, frames.frame()).await.map_err(silent)? {
                 let chunk = frame.map_err(lost)?.into_data().unwrap_or_default();
                 if body.len() + chunk.len() > limits.file_size.bytes() {

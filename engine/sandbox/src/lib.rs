@@ -14,6 +14,7 @@
 mod account;
 mod approval;
 mod cache;
+mod cues;
 mod exposure;
 mod files;
 mod filters;

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
+use saltern_model::cue::Cue;
+use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::STACK_KIND;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
+use saltern_model::protocol::wake::StreamWake;
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
@@ -66,6 +68,11 @@ impl Sandbox {
     /// The plugins that are loaded.
     pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
         self.plugins.iter().map(Arc::as_ref)
+    }
+
+    /// A stream from the cluster of `connection`, whatever endpoint the wake names.
+    pub fn cluster_cue(&self, connection: &Connection, wake: StreamWake) -> Result<Cue> {
+        crate::cues::on_cluster(&self.runtime, connection, wake)
     }
 
     /// Says where to find the components that earlier runs applied with.

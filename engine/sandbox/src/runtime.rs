@@ -21,7 +21,7 @@ pub struct Runtime {
     pub engine: Engine,
     pub settings: Settings,
     pub approver: Box<dyn Approver>,
-    pub network: Network,
+    pub network: Arc<Network>,
 }
 
 /// wasmtime's errors are chains, and only the whole chain says why.
@@ -49,7 +49,7 @@ impl Runtime {
                 std::thread::sleep(TICK);
             }
         })?;
-        let network = Network::new(settings.operator.clone(), settings.limits.clone());
+        let network = Arc::new(Network::new(settings.operator.clone(), settings.limits.clone()));
         Ok(Arc::new(Self { engine, settings, approver, network }))
     }
 

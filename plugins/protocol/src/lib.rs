@@ -23,6 +23,7 @@ mod problem;
 mod resource;
 pub mod state;
 pub mod text;
+pub mod wake;
 
 pub use handling::{Act, CALL_KIND, Handling, Heirloom, JOIN_KIND};
 pub use problem::{Origin, Problem, did_you_mean};

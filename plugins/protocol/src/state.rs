@@ -164,6 +164,9 @@ pub struct Description {
     /// What a plan should say if it deletes the thing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removal_note: Option<String>,
+    /// What tells a daemon that the thing may have drifted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wakes: Vec<crate::wake::Wake>,
 }
 
 /// The request of `survey`: resources of one kind that share their endpoints and connection.

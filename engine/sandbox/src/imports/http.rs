@@ -1,14 +1,28 @@
 //! `http`: the declared endpoints, with credentials that the guest never sees.
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use saltern_model::protocol::manifest::Endpoint;
+use saltern_model::protocol::manifest::{Auth, Endpoint};
 use saltern_model::{Context, Problem, Result};
 use saltern_network::{Channel, Exchange};
 
 use super::wit::http::{Request, Response};
 use super::{Answer, Host, answer, wit};
+use crate::Settings;
 
 const ALWAYS_ALLOWED_HEADERS: [&str; 3] = ["accept", "cache-control", "content-type"];
+
+/// The header that carries an endpoint's secret, and that secret.
+pub fn auth_header<'s>(
+    auth: &Auth,
+    settings: &'s Settings,
+) -> Result<(HeaderName, HeaderValue, &'s str)> {
+    let unfit = || format!("the secret `{}` cannot go in a header", auth.secret);
+    let secret = str::from_utf8(settings.secret(&auth.secret)?).context(unfit)?;
+    let secret = secret.trim_start_matches('\u{feff}').trim();
+    let mut value = HeaderValue::try_from(format!("{}{secret}", auth.prefix)).context(unfit)?;
+    value.set_sensitive(true);
+    Ok((HeaderName::try_from(&auth.header)?, value, secret))
+}
 
 impl Host {
     /// The request as it may go out, still without credentials.
@@ -61,13 +75,9 @@ impl Host {
         let settings = &self.runtime.settings;
         let mut secret = "";
         if let Some(auth) = &endpoint.auth {
-            let unfit = || format!("the secret `{}` cannot go in a header", auth.secret);
-            secret = str::from_utf8(settings.secret(&auth.secret)?).context(unfit)?;
-            secret = secret.trim_start_matches('\u{feff}').trim();
-            let mut value =
-                HeaderValue::try_from(format!("{}{secret}", auth.prefix)).context(unfit)?;
-            value.set_sensitive(true);
-            exchange.headers.insert(HeaderName::try_from(&auth.header)?, value);
+            let (name, value, text) = auth_header(auth, settings)?;
+            exchange.headers.insert(name, value);
+            secret = text;
         }
         let mut reply = self.runtime.network.send(exchange, &mut self.grant.in_doubt)?;
         reply.hide(secret);

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use saltern_model::{Problem, Redactor, Result};
 
+pub use self::http::auth_header;
 use crate::Plugin;
 use crate::grant::Grant;
 use crate::instance::Budget;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustix::fs::OFlags;
+use saltern_model::cue::Cue;
 use saltern_model::ports::{Call, Connection, Described, Fault, StateModule, Suppliers, Traits};
 use saltern_model::protocol::Object;
 use saltern_model::protocol::access::{Notes, Scope};
@@ -15,12 +16,14 @@ use saltern_model::protocol::manifest::Kind;
 use saltern_model::protocol::state::{
     Applied, Conclusion, Description, Observation, Plan, Survey, SurveyRequest,
 };
+use saltern_model::protocol::wake::Wake;
 use saltern_model::{Context, Identity, Problem, Result, Watch, from_path, to_path};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Plugin;
+use crate::cues::Arming;
 use crate::files::{self, Place};
 use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
@@ -144,6 +147,18 @@ impl Module {
         Ok(applied)
     }
 
+    fn cues(
+        &self,
+        call: &Call<'_>,
+        grant: &Grant,
+        wakes: Vec<Wake>,
+    ) -> Result<Vec<Option<Cue>>, Fault> {
+        let Self { runtime, plugin, .. } = self;
+        Arming { runtime, plugin, grant, connection: call.connection }
+            .cues(wakes)
+            .map_err(Fault::Broken)
+    }
+
     /// Only a plugin that was approved for a provider can choose a connection, or offer one. The
     /// host looks for an offer or a key file only under the keys that this checks.
     fn check_may_connect(&self, tries: bool) -> Result<(), Fault> {
@@ -222,6 +237,7 @@ impl StateModule for Module {
             rank,
             on_removal,
             removal_note,
+            wakes,
         } = self.call("describe", &call.request, &mut nothing)?;
         self.check_may_connect(
             connection.is_some() || provides.iter().any(|it| it.starts_with("connection:")),
@@ -240,6 +256,7 @@ impl StateModule for Module {
             rank,
             on_removal,
             removal_note,
+            cues: self.cues(call, &grant, wakes)?.into_iter().flatten().collect(),
             ..Described::default()
         };
         // An act that looks for a path, as `creates` does, is not made from it.

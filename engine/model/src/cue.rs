@@ -1,0 +1,67 @@
+//! What the daemon can wait for: a plugin's wakes, once the sandbox has held them to their grant.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use saltern_protocol::wake::{PathWake, StreamWake};
+
+use crate::{Result, from_path};
+
+/// Something to wait for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cue {
+    /// Each time that so long has passed.
+    Timer(Duration),
+    /// An absolute path.
+    Path(PathWake),
+    /// A request, and what sends it.
+    Stream(StreamWake, Arc<dyn Streamer>),
+}
+
+impl Cue {
+    /// Any change to an absolute path, or to the entries of a folder there.
+    pub fn path(path: impl AsRef<Path>) -> Self {
+        Self::Path(PathWake { path: from_path(path), ..PathWake::default() })
+    }
+
+    /// Any change at or below an absolute path.
+    pub fn tree(path: impl AsRef<Path>) -> Self {
+        Self::Path(PathWake { path: from_path(path), recursive: true, ..PathWake::default() })
+    }
+}
+
+/// Takes an answer's body piece by piece, and says whether to go on. It gets an empty piece when
+/// the answer begins, and every few seconds of silence.
+pub type Tap<'a> = dyn Fn(&[u8]) -> bool + 'a;
+
+/// Sends signed GETs to one endpoint.
+pub trait Streamer: Send + Sync {
+    /// Names the endpoint and who signs in. It holds no credential.
+    fn name(&self) -> &str;
+
+    /// Gives the answer's status once it has ended. Only the body of a 200 goes to `tap`.
+    fn read(&self, path: &str, accept: Option<&str>, tap: &Tap<'_>) -> Result<u16>;
+}
+
+impl fmt::Debug for dyn Streamer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl PartialEq for dyn Streamer {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for dyn Streamer {}
+
+impl Hash for dyn Streamer {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
