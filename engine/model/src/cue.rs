@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use saltern_protocol::beacon::{Event, Moment};
 use saltern_protocol::wake::{PathWake, StreamWake};
+use serde_json::Value;
 
 use crate::{Result, from_path};
 
@@ -31,6 +33,23 @@ impl Cue {
     pub fn tree(path: impl AsRef<Path>) -> Self {
         Self::Path(PathWake { path: from_path(path), recursive: true, ..PathWake::default() })
     }
+}
+
+/// A beacon with its settings.
+pub trait Beacon: Send {
+    /// Has it look at what has woken it. No secret is in the events.
+    fn step(&mut self, moment: Moment) -> Result<Stepped>;
+}
+
+/// What a beacon's step came to.
+#[derive(Default)]
+pub struct Stepped {
+    /// What has happened.
+    pub events: Vec<Event>,
+    /// For the next step.
+    pub cursor: Value,
+    /// What wakes it from now on, if that changes.
+    pub cues: Option<Vec<Cue>>,
 }
 
 /// Takes an answer's body piece by piece, and says whether to go on. It gets an empty piece when

@@ -8,7 +8,7 @@ mod toolchain;
 
 pub use saltern_protocol::Problem;
 pub use saltern_protocol::manifest::Manifest;
-use saltern_protocol::manifest::{FUNCTIONS_SECTION, KINDS_SECTION, MANIFEST_SECTION};
+use saltern_protocol::manifest::{BEACONS_SECTION, FUNCTIONS_SECTION, KINDS_SECTION, MANIFEST_SECTION};
 use wasm_encoder::{ComponentSection, CustomSection, RawSection};
 use wasmparser::{BinaryReader, Parser, Payload};
 
@@ -33,7 +33,7 @@ pub fn to_json(manifest: &Manifest) -> Result<String> {
 }
 
 /// A component, or a core module built with `wit-bindgen`, as a plugin with this manifest. The
-/// kinds and functions that the SDK derived are added to the manifest's own.
+/// kinds, functions and beacons that the SDK derived are added to the manifest's own.
 pub fn pack(wasm: &[u8], mut manifest: Manifest) -> Result<(Vec<u8>, Manifest)> {
     let component = if Parser::is_core_wasm(wasm) {
         let mut encoder = wit_component::ComponentEncoder::default();
@@ -52,6 +52,7 @@ pub fn pack(wasm: &[u8], mut manifest: Manifest) -> Result<(Vec<u8>, Manifest)> 
         let Payload::CustomSection(section) = payload? else { continue };
         match section.name() {
             KINDS_SECTION => manifest::add("kind", &mut manifest.kinds, section.data())?,
+            BEACONS_SECTION => manifest::add("beacon", &mut manifest.beacons, section.data())?,
             FUNCTIONS_SECTION => {
                 manifest::add("function", &mut manifest.functions, section.data())?
             }

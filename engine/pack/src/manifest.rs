@@ -85,6 +85,11 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
                 .field(pointer::child("/functions", name))
         })?;
     }
+    for (name, beacon) in &manifest.beacons {
+        Notes::of(&beacon.schema).map_err(|cause| {
+            Problem::new(format!("beacon `{name}`: {cause}")).field(pointer::child("/beacons", name))
+        })?;
+    }
     if manifest.filter.as_ref().is_some_and(|it| it.magic.is_empty() && it.attributes.is_empty()) {
         return Err(Problem::new("a filter needs `magic` or `attributes`, to claim its files")
             .field("/filter"));
@@ -165,6 +170,7 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     let roles = [
         ("state", "kinds", !manifest.kinds.is_empty()),
         ("functions", "functions", !manifest.functions.is_empty()),
+        ("beacon", "beacons", !manifest.beacons.is_empty()),
         ("generator", "generator", manifest.generator.is_some()),
         ("filter", "filter", manifest.filter.is_some()),
         ("policy", "policy", manifest.policy.is_some()),
@@ -184,7 +190,7 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     }
     if roles.iter().all(|(_, _, declared)| !declared) {
         return Err(Problem::new(
-            "the component exports no role: state, functions, generator, filter or policy",
+            "the component exports no role: state, functions, beacon, generator, filter or policy",
         ));
     }
     Ok(())

@@ -22,7 +22,8 @@ pub trait Approver: Send + Sync {
 pub fn schemas_of(manifest: &Manifest) -> impl Iterator<Item = (String, &Value)> {
     let kinds = manifest.kinds.iter().map(|(name, it)| (format!("`{name}`"), &it.schema));
     let function = |(name, it)| (format!("the function `{name}`"), it);
-    kinds.chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
+    let beacons = manifest.beacons.iter().map(|it| (format!("the beacon `{}`", it.0), &it.1.schema));
+    kinds.chain(beacons).chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
 }
 
 /// All that a manifest asks for, but for endpoints whose URL only a spec can give.
@@ -66,6 +67,9 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
     }));
     if wants.downloads {
         asks.insert("have Saltern download files and git repositories from any server".into());
+    }
+    if wants.disk_space {
+        asks.insert("learn how full any of this machine's file systems is".into());
     }
     if wants.reads_machine {
         asks.insert("read any of this machine's files, for a stack that is on it".into());

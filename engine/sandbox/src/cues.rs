@@ -104,6 +104,6 @@ pub fn on_cluster(runtime: &Runtime, connection: &Connection, wake: StreamWake) 
 }
 
 fn followed(feed: Feed, wake: StreamWake) -> Result<Cue> {
-    feed.exchange(&wake.path)?;
+    wake.narrower.iter().chain([&wake.path]).try_for_each(|it| feed.exchange(it).map(drop))?;
     Ok(Cue::Stream(wake, Arc::new(feed)))
 }

@@ -25,6 +25,7 @@ const MAX_TABLES_OR_MEMORIES: usize = 16;
 pub enum Role {
     State,
     Functions,
+    Beacon,
     Generator,
     Filter,
     Policy,

@@ -6,7 +6,7 @@
 //! | module | job |
 //! |---|---|
 //! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
-//! | `roles` | the exports: state, functions, generator, policy |
+//! | `roles` | the exports: state, functions, beacon, generator, policy |
 //! | `filters`, `exposure` | which files pass a filter, and what becomes of a generator that read a secret |
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |

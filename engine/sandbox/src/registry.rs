@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::cue::Cue;
+use saltern_model::cue::{Beacon, Cue};
 use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::STACK_KIND;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
@@ -16,7 +16,7 @@ use saltern_source::Tree;
 
 use crate::files::{self, Place};
 use crate::filters::{Filtered, Filters};
-use crate::roles::{Errand, Functions, Module, PolicySet, Session};
+use crate::roles::{Lookout, Errand, Functions, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
 
@@ -68,6 +68,11 @@ impl Sandbox {
     /// The plugins that are loaded.
     pub fn plugins(&self) -> impl Iterator<Item = &Plugin> {
         self.plugins.iter().map(Arc::as_ref)
+    }
+
+    /// Fails unless some plugin has such a beacon, and the settings fit it.
+    pub fn beacon(&self, name: &str, settings: serde_json::Value) -> Result<Box<dyn Beacon>> {
+        Ok(Box::new(Lookout::new(&self.runtime, &self.filters, &self.plugins, name, settings)?))
     }
 
     /// A stream from the cluster of `connection`, whatever endpoint the wake names.
@@ -211,7 +216,8 @@ fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {
     let is_taken = |name: &&String| one.named_functions().any(|it| it.0 == *name);
     let function = || other.named_functions().map(|it| it.0).find(is_taken);
     let kind = other.kinds.keys().find(|kind| one.kinds.contains_key(*kind));
-    kind.or_else(function).map_or(Ok(()), |kind| {
+    let beacon = || other.beacons.keys().find(|name| one.beacons.contains_key(*name));
+    kind.or_else(function).or_else(beacon).map_or(Ok(()), |kind| {
         Err(Problem::new(format!(
             "the plugins `{}` and `{}` both claim `{kind}`",
             one.name, other.name

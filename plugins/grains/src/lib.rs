@@ -1,5 +1,6 @@
 //! The grains that a Salt tree keeps in its `grains` file. Kinds and fields keep Salt's names.
 
+mod entries;
 mod file;
 mod kinds;
 mod save;
@@ -11,5 +12,6 @@ saltern_sdk::export_plugin!(
     kinds::ListPresent,
     kinds::ListAbsent,
     kinds::Append,
+    entries::Entry,
 );
-saltern_sdk::export_functions!(save::Save);
+saltern_sdk::export_functions!(save::Save, entries::Entry);

@@ -50,6 +50,8 @@ pub struct Options {
     pub keep_trailing_newline: bool,
     /// Makes a missing name empty, not an error.
     pub allow_undefined: bool,
+    /// Prints a mark for each value, which [`Rendered::held`] then has.
+    pub holds_values: bool,
 }
 
 impl Options {

@@ -26,6 +26,7 @@ mod args;
 mod engine;
 mod filters;
 mod format;
+mod held;
 pub mod json;
 mod limits;
 mod methods;
@@ -38,6 +39,7 @@ pub mod yaml;
 
 pub use args::Args;
 pub use engine::{Engine, Host, Options, Source};
+pub use held::Held;
 pub use paths::{normalize, sls_variables};
 pub use render::Object;
 pub use rendered::Rendered;

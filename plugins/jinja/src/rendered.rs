@@ -3,13 +3,15 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use crate::{Origin, Problem, Result, Source, Value, limits, yaml};
+use crate::{Held, Origin, Problem, Result, Source, Value, limits, yaml};
 
 /// A rendered template.
 #[derive(Clone, Debug, Default)]
 pub struct Rendered {
     /// The output.
     pub text: String,
+    /// The values whose marks are in the output, if they were to be held back.
+    pub held: Option<Held>,
     pieces: Vec<Piece>,
     /// For each line, the piece that has its first word, and the template's line.
     lines: OnceCell<Vec<(usize, u32)>>,
@@ -48,9 +50,31 @@ impl Rendered {
     }
 
     pub(crate) fn write_value(&mut self, value: &Value, file: &Rc<str>, line: u32) -> Result<()> {
+        self.write_filtered(value, "", file, line)
+    }
+
+    /// For a value that `filter` has given. What one that encodes was given is what is held.
+    pub(crate) fn write_filtered(
+        &mut self,
+        value: &Value,
+        filter: &str,
+        file: &Rc<str>,
+        line: u32,
+    ) -> Result<()> {
         self.begin_piece(file, line, false);
         limits::allow_text(self.pieces.len() * size_of::<Piece>())?;
-        value.print(&mut self.text)
+        let Some(held) = &mut self.held else { return value.print(&mut self.text) };
+        let mut text = String::new();
+        value.print(&mut text)?;
+        let alone = match (filter, value) {
+            ("json" | "tojson", _) => crate::json::load(file, &text)?,
+            ("yaml" | "yaml_encode" | "yaml_dquote" | "yaml_squote", _) => yaml::load(file, &text)?,
+            (_, Value::Undefined(_) | Value::Object(_)) => text.as_str().into(),
+            _ => value.deep_copy()?,
+        };
+        let mark = held.hold(&self.text, text, alone)?;
+        self.text += &mark;
+        Ok(())
     }
 
     /// The template's file and line behind a line of the output. Both count from 1.

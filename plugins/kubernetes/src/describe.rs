@@ -10,7 +10,7 @@ use crate::hook::{HOOK, Hook};
 use crate::manifest::{Manifest, text};
 use crate::options::Flag;
 use crate::target::{ID, STACK, Target};
-use crate::{kinds, secret};
+use crate::{kinds, secret, watch};
 
 /// Names a context of the kubeconfig.
 const CONTEXT: &str = "saltern.io/context";
@@ -72,6 +72,7 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
         rank: Some(kinds::rank(manifest)),
         on_removal: stays.then_some(OnRemoval::Keep),
         removal_note: removal_note.map(Into::into),
+        wakes: Vec::from_iter(host.connection().map(|_| watch::for_drift(target))),
         ..Description::default()
     })
 }

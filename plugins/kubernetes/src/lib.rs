@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod apply_set;
 mod awaited;
+mod beacon;
 mod contents;
 mod delete;
 mod describe;
@@ -25,6 +26,7 @@ mod report;
 mod secret;
 mod survey;
 mod target;
+mod watch;
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::Object;
@@ -36,6 +38,7 @@ use manifest::Manifest;
 use target::Target;
 
 export_plugin!(Claim<false>, Claim<true>);
+export_beacons!(beacon::Objects);
 
 /// A whole object. Secrets have a claim of their own, whose schema marks what must not be shown.
 struct Claim<const SECRET: bool>(Value);

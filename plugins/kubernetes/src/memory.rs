@@ -7,6 +7,7 @@ use crate::apply_set;
 use crate::discovery::Served;
 use crate::live::{Metadata, Stamp};
 use crate::target::{ID, STACK, Target};
+use crate::watch::usual_plural;
 
 #[derive(Clone, Copy)]
 pub struct Memory<'a>(pub Option<&'a Object>);
@@ -49,6 +50,11 @@ impl<'a> Memory<'a> {
         self.text("namespace")
     }
 
+    /// Only where a guess would be wrong.
+    pub fn plural(self) -> Option<&'a str> {
+        self.text("plural")
+    }
+
     /// Whether the object is a Secret that is in no cluster.
     pub fn is_detached(self) -> bool {
         self.0.is_some_and(|it| it.get("detached") == Some(&Value::Bool(true)))
@@ -73,6 +79,9 @@ impl Target<'_> {
         let namespace = Some(self.namespace).filter(|_| served.is_none_or(|it| it.namespaced));
         host.remember("kind", self.manifest.group_kind());
         host.remember("namespace", namespace.filter(|it| !it.is_empty()));
+        if let Some(served) = served.filter(|it| it.plural != usual_plural(self.manifest.kind)) {
+            host.remember("plural", &*served.plural);
+        }
         if self.memory.is_detached() {
             host.remember("detached", false);
         }

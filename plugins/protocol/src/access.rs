@@ -91,6 +91,8 @@ pub struct Note {
     pub download: Option<String>,
     /// It cannot change in place.
     pub replace: bool,
+    /// The field is a mapping, and what it grants are its keys.
+    pub keys: bool,
     /// It is never shown.
     pub sensitive: bool,
 }
@@ -219,7 +221,9 @@ impl Notes {
             visit(spec, route, "", &mut |field, value| {
                 let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                 let target = note.target.as_ref().and_then(|name| spec.get(name)?.as_str());
-                for value in items.iter().filter_map(Value::as_str) {
+                let keys = value.as_object().filter(|_| note.keys).into_iter().flatten();
+                let keys = keys.map(|(key, _)| key.as_str());
+                for value in items.iter().filter_map(Value::as_str).chain(keys) {
                     found.push(Granted {
                         parents: is_on(&note.parents),
                         force: is_on(&note.force),

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::agenda::{Agenda, Job, Task};
+use crate::beacon::Event;
 use crate::generator::Action;
 use crate::state::Change;
 use crate::{Object, Problem, is_default};
@@ -18,10 +20,13 @@ pub struct Invocation {
     pub colours: bool,
     /// How many seconds local time is ahead of UTC.
     pub utc_offset: i32,
+    /// What a daemon asks, in place of the words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub task: Option<Task>,
 }
 
 /// How the command ends.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reply {
     /// For standard output.
@@ -31,6 +36,15 @@ pub struct Reply {
     pub errors: String,
     /// The exit code.
     pub code: u8,
+    /// For the daemon's bus.
+    #[serde(skip_serializing_if = "is_default")]
+    pub events: Vec<Event>,
+    /// The answer to [`Task::Agenda`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub agenda: Option<Box<Agenda>>,
+    /// The answer to [`Task::React`].
+    #[serde(skip_serializing_if = "is_default")]
+    pub jobs: Vec<Job>,
 }
 
 /// What came of the run that an invocation asked for. No secret is in it.

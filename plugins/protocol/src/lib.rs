@@ -7,6 +7,8 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+pub mod agenda;
+pub mod beacon;
 pub mod calls;
 pub mod connection;
 pub mod filter;

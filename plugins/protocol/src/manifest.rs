@@ -17,6 +17,9 @@ pub const KINDS_SECTION: &str = "saltern:kinds";
 /// The same for the functions.
 pub const FUNCTIONS_SECTION: &str = "saltern:functions";
 
+/// The same for the beacons.
+pub const BEACONS_SECTION: &str = "saltern:beacons";
+
 /// What a plugin is, and what it asks to touch. It is the author's claim; the operator grants.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +37,9 @@ pub struct Manifest {
     /// The functions that it answers.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub functions: BTreeMap<String, Function>,
+    /// The beacons that it has.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub beacons: BTreeMap<String, Beacon>,
     /// Present if it is a generator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generator: Option<Generator>,
@@ -89,6 +95,14 @@ pub struct Function {
     /// It changes something, so no plan may call it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub writes: bool,
+}
+
+/// One beacon.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Beacon {
+    /// The JSON Schema of its settings, whose `x-saltern` notes say what each grants.
+    pub schema: Value,
 }
 
 impl Manifest {
@@ -204,6 +218,9 @@ pub struct Capabilities {
     /// It may ask for the time and for random bytes. This needs no approval.
     #[serde(skip_serializing_if = "is_default")]
     pub clock: bool,
+    /// It may ask how full any file system is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub disk_space: bool,
     /// For a generator: it may declare resources that run programs.
     #[serde(skip_serializing_if = "is_default")]
     pub declares_commands: bool,

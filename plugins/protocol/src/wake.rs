@@ -91,6 +91,10 @@ pub struct StreamWake {
     /// else are one request.
     #[serde(default, skip_serializing_if = "is_default")]
     pub only: BTreeMap<String, String>,
+    /// A path to follow in its place if the server answers 403: one that fewer can share, but that
+    /// needs fewer rights.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub narrower: Option<String>,
 }
 
 /// How a stream goes on from its last line.

@@ -15,6 +15,8 @@ pub struct KindOptions {
     pub name: Option<String>,
     /// For a function's arguments: its names.
     pub functions: Vec<String>,
+    /// For a beacon's settings: its name.
+    pub beacon: Option<String>,
     /// Members of the kind's entry in the manifest.
     pub traits: Map<String, Value>,
 }
@@ -26,6 +28,7 @@ impl KindOptions {
             let value = match key {
                 "kind" => return text(meta).map(|name| options.name = Some(name)),
                 "function" => return text(meta).map(|name| options.functions.push(name)),
+                "beacon" => return text(meta).map(|name| options.beacon = Some(name)),
                 "ownership" => one_of(meta, &OWNERSHIPS)?,
                 "category" => text(meta)?.into(),
                 "survey" | "observe" | "conclude" | "secret_outputs" | "traceless" | "writes" => {
@@ -34,7 +37,7 @@ impl KindOptions {
                 _ => {
                     return Err(meta.error(
                         "expected `kind`, `ownership`, `category`, `survey`, `observe`, \
-                         `conclude`, `secret_outputs`, `traceless`, `function` or `writes`",
+                         `conclude`, `secret_outputs`, `traceless`, `function`, `writes` or `beacon`",
                     ));
                 }
             };
@@ -68,11 +71,11 @@ impl FieldOptions {
                 "grant" => one_of(meta, &GRANTS)?,
                 "target" | "backup" | "tree" | "download" => text(meta)?.into(),
                 "parents" | "force" if meta.input.peek(Token![=]) => text(meta)?.into(),
-                "parents" | "force" | "links" | "replace" | "sensitive" => Value::Bool(true),
+                "parents" | "force" | "links" | "keys" | "replace" | "sensitive" => Value::Bool(true),
                 _ => {
                     return Err(meta.error(
                         "expected `grant`, `parents`, `force`, `target`, `backup`, `tree`, \
-                         `links`, `download`, `replace`, `sensitive`, `default` or `rename`",
+                         `links`, `keys`, `download`, `replace`, `sensitive`, `default` or `rename`",
                     ));
                 }
             };

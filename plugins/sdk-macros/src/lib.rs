@@ -85,7 +85,7 @@ fn derive_struct(input: &DeriveInput, fields: &FieldsNamed) -> Result<TokenStrea
 }
 
 fn derive_kind(input: &DeriveInput, replacing: &[String]) -> Result<TokenStream> {
-    let KindOptions { name, functions, mut traits } = KindOptions::parse(&input.attrs)?;
+    let KindOptions { name, functions, beacon, mut traits } = KindOptions::parse(&input.attrs)?;
     let ident = &input.ident;
     let entry = |name: &str, traits: &Map<String, Value>| {
         let traits = String::from_iter(traits.iter().map(|(key, it)| format!("\"{key}\":{it},")));
@@ -115,7 +115,16 @@ fn derive_kind(input: &DeriveInput, replacing: &[String]) -> Result<TokenStream>
             }
         }
     });
-    Ok(quote!(#kind #signature))
+    let settings = beacon.map(|name| {
+        let manifest = entry(&name, &Map::new());
+        quote! {
+            impl ::saltern_sdk::Settings for #ident {
+                const BEACON: &'static str = #name;
+                const MANIFEST: Rope = #manifest;
+            }
+        }
+    });
+    Ok(quote!(#kind #signature #settings))
 }
 
 fn derive_enum(ident: &Ident, data: &DataEnum) -> Result<TokenStream> {

@@ -35,6 +35,7 @@ macro_rules! role {
 role!(state, "state-plugin", "export_state_role", "saltern_sdk::bindings::state");
 role!(generator, "generator-plugin", "export_generator_role", "saltern_sdk::bindings::generator");
 role!(functions, "functions-plugin", "export_functions_role", "saltern_sdk::bindings::functions");
+role!(beacon, "beacon-plugin", "export_beacon_role", "saltern_sdk::bindings::beacon");
 role!(filter, "filter-plugin", "export_filter_role", "saltern_sdk::bindings::filter");
 role!(policy, "policy-plugin", "export_policy_role", "saltern_sdk::bindings::policy");
 

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::Once;
 
+use saltern_protocol::beacon::{Step, StepRequest};
 use saltern_protocol::functions::Returned;
 use saltern_protocol::generator::{Expansion, Resolved};
 use saltern_protocol::manifest::matches;
@@ -14,6 +15,7 @@ use saltern_protocol::state::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::bindings::beacon::exports::saltern::plugin::beacon::Guest as BeaconGuest;
 use crate::bindings::filter::exports::saltern::plugin::filter::Guest as FilterGuest;
 use crate::bindings::functions::exports::saltern::plugin::functions::Guest as FunctionsGuest;
 use crate::bindings::generator::exports::saltern::plugin::generator::Guest as GeneratorGuest;
@@ -22,7 +24,7 @@ use crate::bindings::saltern::plugin::types::Failure;
 use crate::bindings::state::exports::saltern::plugin::state::Guest as StateGuest;
 use crate::bindings::to_failure;
 use crate::{
-    Filter, Function, Generator, Level, Module, Policy, Problem, Result, Source, Stored, function,
+    Beacon, beacon, Filter, Function, Generator, Level, Module, Policy, Problem, Result, Source, Stored, function,
     state,
 };
 
@@ -77,6 +79,34 @@ macro_rules! export_functions {
                 static FUNCTIONS: [u8; ENTRIES.size()] = ENTRIES.to_array();
                 type Role = $crate::export::Role<Functions>;
                 $crate::bindings::functions::export_functions_role!(Role with_types_in $crate::bindings::functions);
+            };
+        };
+    };
+}
+
+/// Exports the beacon role for these [`Beacon`]s.
+#[macro_export]
+macro_rules! export_beacons {
+    ($($beacon:ty),+ $(,)?) => {
+        const _: () = {
+            // As in `export_plugin!`.
+            #[allow(dead_code)]
+            fn in_use(_: Beacons, _: ($($beacon,)+)) {}
+            struct Beacons;
+            impl $crate::export::Beacons for Beacons {
+                const ALL: &'static [$crate::export::Stepper] =
+                    &[$($crate::export::Stepper::of::<$beacon>()),+];
+            }
+            #[cfg(target_arch = "wasm32")]
+            #[allow(unsafe_code)]
+            const _: () = {
+                const ENTRIES: $crate::Rope =
+                    $crate::Rope::List(&[$(<$beacon as $crate::Settings>::MANIFEST),+]);
+                #[unsafe(link_section = "saltern:beacons")]
+                #[used]
+                static BEACONS: [u8; ENTRIES.size()] = ENTRIES.to_array();
+                type Role = $crate::export::Role<Beacons>;
+                $crate::bindings::beacon::export_beacon_role!(Role with_types_in $crate::bindings::beacon);
             };
         };
     };
@@ -158,6 +188,25 @@ pub struct Callee {
 impl Callee {
     pub const fn of<T: Function>() -> Self {
         Self { names: T::NAMES, call: function::answer::<T> }
+    }
+}
+
+/// The beacons of one plugin.
+pub trait Beacons {
+    /// Each of them.
+    const ALL: &'static [Stepper];
+}
+
+/// One beacon, with its type erased.
+pub struct Stepper {
+    name: &'static str,
+    step: fn(StepRequest) -> Result<Step>,
+}
+
+impl Stepper {
+    /// The entry for `T`.
+    pub const fn of<T: Beacon>() -> Self {
+        Self { name: T::BEACON, step: beacon::step::<T> }
     }
 }
 
@@ -250,6 +299,17 @@ impl<F: Functions> FunctionsGuest for Role<F> {
             match F::ALL.iter().find(|callee| callee.names.contains(&&*request.kind)) {
                 Some(callee) => (callee.call)(request),
                 None => Err(Problem::new(format!("the plugin has no function `{}`", request.kind))),
+            }
+        })
+    }
+}
+
+impl<B: Beacons> BeaconGuest for Role<B> {
+    fn step(request: String) -> Result<String, Failure> {
+        answer(&request, |request: StepRequest| {
+            match B::ALL.iter().find(|stepper| stepper.name == request.beacon) {
+                Some(stepper) => (stepper.step)(request),
+                None => Err(Problem::new(format!("the plugin has no beacon `{}`", request.beacon))),
             }
         })
     }

@@ -36,6 +36,14 @@ pub trait Signature: Field {
     const MANIFEST: Rope;
 }
 
+/// The settings of a beacon. Derive it with [`Spec`](crate::Spec) and `beacon = "…"`.
+pub trait Settings: Field {
+    /// The beacon's name.
+    const BEACON: &'static str;
+    /// A JSON object with its entry for the manifest's `beacons`.
+    const MANIFEST: Rope;
+}
+
 /// A path on the machine. A relative one starts at the stack's folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path(String);

@@ -5,6 +5,7 @@
 //! | state module | [`State`], or [`Module`] to write the plan yourself | [`export_plugin!`] |
 //! | generator | [`Generator`] | [`export_generator!`] |
 //! | functions | [`Function`] | [`export_functions!`] |
+//! | beacon | [`Beacon`] | [`export_beacons!`] |
 //! | filter | [`Filter`] | [`export_filter!`] |
 //! | policy | [`Policy`] | [`export_policy!`] |
 //!
@@ -47,6 +48,7 @@
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
+mod beacon;
 #[doc(hidden)]
 pub mod bindings;
 #[doc(hidden)]
@@ -69,12 +71,13 @@ use bindings::saltern::plugin as imports;
 #[cfg(not(target_arch = "wasm32"))]
 use fake::imports;
 
+pub use beacon::Beacon;
 pub use bindings::saltern::plugin::exec::{Launched, Outcome, Piped, ShellOptions};
 pub use bindings::saltern::plugin::fs::{Attributes, Metadata, NodeType};
 pub use bindings::saltern::plugin::http::{Request, Response};
 pub use bindings::saltern::plugin::log::Level;
 pub use bindings::saltern::plugin::source::Entry;
-pub use field::{Field, Kind, OneOrMany, Path, Signature};
+pub use field::{Field, Kind, OneOrMany, Path, Settings, Signature};
 pub use filter::{Filter, Stored};
 pub use function::{Function, call, functions};
 pub use generator::{Generator, Source};
@@ -106,13 +109,14 @@ pub fn log(level: Level, message: impl AsRef<str>) {
 
 /// What most plugins use.
 pub mod prelude {
+    pub use saltern_protocol::beacon::{Event, Moment, Step};
     pub use saltern_protocol::generator::Expansion;
     pub use saltern_protocol::policy::Candidate;
     pub use saltern_protocol::state::Description;
     pub use saltern_protocol::{Condition, Origin, Resource};
 
     pub use crate::{
-        Filter, Findings, Function, Generator, Path, Policy, Problem, Reader, Request, Response,
+        Beacon, export_beacons, Filter, Findings, Function, Generator, Path, Policy, Problem, Reader, Request, Response,
         Result, Returned, Source, Spec, State, Stored, Value, Writer, export_filter,
         export_functions, export_generator, export_plugin, export_policy, json,
     };

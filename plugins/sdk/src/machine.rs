@@ -41,3 +41,9 @@ pub fn now() -> Duration {
 pub fn random(count: u32) -> Vec<u8> {
     machine::random(count)
 }
+
+/// The bytes in use on a path's file system, and those that are free for any user. Needs the
+/// capability `disk-space`.
+pub fn space(path: &str) -> Result<(u64, u64)> {
+    machine::space(path).map_err(to_problem)
+}

@@ -26,6 +26,7 @@ pub fn call(app: &App, args: &CallArgs) -> Outcome {
         working_folder: std::env::current_dir().map_or_else(|_| "/".into(), from_path),
         colours: args.force_color || args.out_file.is_none() && ui::takes_colours(),
         utc_offset: places::time_zone().to_offset(jiff::Timestamp::now()).seconds(),
+        task: None,
     };
     let request = ExpandRequest {
         params: args.params().into(),
@@ -90,7 +91,7 @@ fn turn_of(Item { id, action, reason, changes, notes, error, trace, .. }: Item) 
     Turn { id, action, reason, changes, notes, outputs: trace.outputs, error, began, took }
 }
 
-fn deliver(args: &CallArgs, Reply { output, errors, code }: &Reply) -> Result<Exit> {
+fn deliver(args: &CallArgs, Reply { output, errors, code, .. }: &Reply) -> Result<Exit> {
     ui::tell(&printable(errors));
     match &args.out_file {
         Some(path) => {

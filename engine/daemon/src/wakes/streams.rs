@@ -18,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const SOUND_AFTER: Duration = Duration::from_secs(5);
 const LONGEST_LINE: usize = 16 << 20;
 
-/// The streamer's name, and a wake without its `only`.
+/// The streamer's name, and what of a wake its subscribers share.
 type Key = (String, StreamWake);
 
 #[derive(Default)]
@@ -34,10 +34,27 @@ struct State {
     /// The latest subscriber's, whose credentials are the freshest.
     streamer: Arc<dyn Streamer>,
     /// By the pointers of their `only`, then by its texts: a line costs no more for having many.
-    audience: HashMap<Vec<String>, HashMap<Vec<String>, BTreeMap<Id, Sink>>>,
+    audience: HashMap<Vec<String>, HashMap<Vec<String>, BTreeMap<Id, Member>>>,
     trouble: Option<String>,
+    is_forbidden: bool,
     must_reconnect: bool,
     is_over: bool,
+}
+
+struct Member {
+    sink: Arc<Sink>,
+    /// What it follows if this stream is forbidden.
+    narrower: Option<StreamWake>,
+    /// Set once it does.
+    elsewhere: Option<Subscription>,
+}
+
+impl Member {
+    fn tell(&self, signal: Signal) {
+        if self.elsewhere.is_none() {
+            (self.sink)(signal);
+        }
+    }
 }
 
 impl Streams {
@@ -49,8 +66,11 @@ impl Streams {
         sink: Sink,
     ) -> Subscription {
         let (pointers, texts): (Vec<_>, Vec<_>) = wake.only.clone().into_iter().unzip();
-        let key =
-            (streamer.name().to_owned(), StreamWake { only: BTreeMap::new(), ..wake.clone() });
+        let shared = StreamWake { only: BTreeMap::new(), narrower: None, ..wake.clone() };
+        let key = (streamer.name().to_owned(), shared);
+        let narrower =
+            wake.narrower.clone().map(|path| StreamWake { path, narrower: None, ..wake.clone() });
+        let member = Member { sink: Arc::new(sink), narrower, elsewhere: None };
         let mut streams = self.0.lock();
         let is_new = !streams.contains_key(&key);
         let stream = streams.entry(key.clone()).or_insert_with(|| Stream::new(&key.1, streamer));
@@ -62,9 +82,12 @@ impl Streams {
             .or_default()
             .entry(texts.clone())
             .or_default()
-            .insert(id, sink);
-        let own = stream.clone();
-        if let Some(Err(problem)) = is_new.then(|| spawn("stream", move || own.run())) {
+            .insert(id, member);
+        if state.is_forbidden {
+            stream.changed.notify_one();
+        }
+        let (own, all) = (stream.clone(), self.clone());
+        if let Some(Err(problem)) = is_new.then(|| spawn("stream", move || own.run(&all))) {
             state.trouble = Some(problem.message);
         }
         let streams = self.clone();
@@ -74,7 +97,7 @@ impl Streams {
         })
     }
 
-    fn remove(&self, id: Id, key: &Key, pointers: &[String], texts: &[String]) -> Option<Sink> {
+    fn remove(&self, id: Id, key: &Key, pointers: &[String], texts: &[String]) -> Option<Member> {
         let mut streams = self.0.lock();
         let stream = streams.get(key)?.clone();
         let mut state = stream.state.lock();
@@ -134,13 +157,13 @@ struct Progress {
 
 impl Stream {
     fn new(wake: &StreamWake, streamer: &Arc<dyn Streamer>) -> Arc<Self> {
-        let (audience, trouble, must_reconnect, is_over) = Default::default();
-        let state =
-            State { streamer: streamer.clone(), audience, trouble, must_reconnect, is_over };
+        let (audience, trouble, is_forbidden, must_reconnect, is_over) = Default::default();
+        let streamer = streamer.clone();
+        let state = State { streamer, audience, trouble, is_forbidden, must_reconnect, is_over };
         Arc::new(Self { wake: wake.clone(), state: Mutex::new(state), changed: Condvar::new() })
     }
 
-    fn run(&self) {
+    fn run(&self, all: &Arc<Streams>) {
         let position = self.wake.resume.as_ref().and_then(|it| it.from.clone());
         let progress = RefCell::new(Progress { position, ..Progress::default() });
         let mut pause = FIRST_PAUSE;
@@ -158,9 +181,15 @@ impl Stream {
             }
             progress.has_gap |= progress.position.is_none();
             progress.partial = Vec::new();
+            let is_forbidden = matches!(ending, Ok(403));
+            if is_forbidden {
+                self.narrow(all, &streamer);
+            }
             let mut state = self.state.lock();
+            state.is_forbidden = is_forbidden;
             state.trouble = match ending {
                 Ok(200 | 410) => None,
+                Ok(403) if state.members().all(|(_, it)| it.elsewhere.is_some()) => None,
                 Ok(status) => Some(format!("the server answered {status}")),
                 Err(problem) => Some(problem.message),
             };
@@ -174,6 +203,19 @@ impl Stream {
                 return;
             }
             pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    /// Sends those who can do with less to their own streams.
+    fn narrow(&self, all: &Arc<Streams>, streamer: &Arc<dyn Streamer>) {
+        let leaving = |(id, it): (&Id, &mut Member)| Some((*id, it.narrower.take()?, it.sink.clone()));
+        let leaving = Vec::from_iter(self.state.lock().members().filter_map(leaving));
+        let mut moved = HashMap::new();
+        for (id, wake, sink) in leaving {
+            moved.insert(id, all.add(id, &wake, streamer, Box::new(move |signal| sink(signal))));
+        }
+        for (id, member) in self.state.lock().members().filter(|it| it.1.elsewhere.is_none()) {
+            member.elsewhere = moved.remove(id);
         }
     }
 
@@ -195,9 +237,7 @@ impl Stream {
         }
         (progress.is_open, state.trouble) = (true, None);
         if std::mem::take(&mut progress.has_gap) {
-            let sinks =
-                state.audience.values().flat_map(HashMap::values).flat_map(BTreeMap::values);
-            sinks.for_each(|sink| sink(Signal::Missed));
+            state.members().for_each(|(_, it)| it.tell(Signal::Missed));
         }
         for part in piece.split_inclusive(|byte| *byte == b'\n') {
             progress.partial.extend_from_slice(part);
@@ -230,11 +270,15 @@ impl Stream {
 }
 
 impl State {
+    fn members(&mut self) -> impl Iterator<Item = (&Id, &mut Member)> {
+        self.audience.values_mut().flat_map(HashMap::values_mut).flatten()
+    }
+
     fn deliver(&self, line: &Value) {
         for (pointers, by_texts) in &self.audience {
             let texts: Option<Vec<_>> = pointers.iter().map(|it| text_at(line, it)).collect();
             let sinks = texts.and_then(|texts| by_texts.get(&texts));
-            sinks.into_iter().flatten().for_each(|(_, sink)| sink(Signal::Line(line.clone())));
+            sinks.into_iter().flatten().for_each(|(_, it)| it.tell(Signal::Line(line.clone())));
         }
     }
 }

@@ -206,3 +206,31 @@ fn a_shared_stream_resumes_and_tells_of_a_gap_once_it_is_open_again() {
     answers.send(vec![""]).unwrap();
     assert_eq!([one.next(), two.next()], [Signal::Missed, Signal::Missed]);
 }
+
+/// Forbids `/all`, and answers any other path with one line that names it.
+struct Guarded;
+
+impl Streamer for Guarded {
+    fn name(&self) -> &str {
+        "`guarded`"
+    }
+
+    fn read(&self, path: &str, _: Option<&str>, tap: &Tap<'_>) -> Result<u16> {
+        if path == "/all" {
+            return Ok(403);
+        }
+        tap(format!("{}\n", json!(path)).as_bytes());
+        Ok(200)
+    }
+}
+
+#[test]
+fn a_forbidden_stream_gives_way_to_each_narrower_one() {
+    let wakes = Wakes::new().unwrap();
+    for path in ["/mine", "/yours"] {
+        let wake =
+            StreamWake { path: "/all".into(), narrower: Some(path.into()), ..Default::default() };
+        let heard = Heard::of(&wakes, &Cue::Stream(wake, Arc::new(Guarded)));
+        assert_eq!(heard.next(), Signal::Line(json!(path)));
+    }
+}

@@ -103,6 +103,17 @@ impl wit::machine::Host for Host {
         Ok(digits.and_then(|it| u32::from_str_radix(it.trim(), 8).ok()).unwrap_or(0o022))
     }
 
+    fn space(&mut self, path: String) -> Answer<(u64, u64)> {
+        self.check_machine(self.plugin.manifest().capabilities.disk_space, "ask for disk space")?;
+        let found = rustix::fs::statvfs(self.grant.folder.join(to_path(&path)));
+        let bytes = |it: rustix::fs::StatVfs| {
+            let used = it.f_blocks.saturating_sub(it.f_bfree);
+            (used.saturating_mul(it.f_frsize), it.f_bavail.saturating_mul(it.f_frsize))
+        };
+        let unknown = |error| saltern_model::because(&format!("cannot measure `{path}`"), error);
+        answer(found.map(bytes).map_err(|error| unknown(std::io::Error::from(error))))
+    }
+
     fn now(&mut self) -> wasmtime::Result<u64> {
         self.check_machine(self.plugin.manifest().capabilities.clock, "ask for the time")?;
         Ok(SystemTime::UNIX_EPOCH.elapsed()?.as_millis().try_into()?)

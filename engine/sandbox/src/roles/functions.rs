@@ -50,7 +50,7 @@ struct Callee {
 }
 
 /// A function belongs to no stack, so no resource offers it a connection.
-struct Nobody;
+pub struct Nobody;
 
 impl Suppliers for Nobody {
     fn all(&self, _: &str) -> Vec<Supplied> {

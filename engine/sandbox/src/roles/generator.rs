@@ -119,9 +119,22 @@ impl Session {
     }
 
     fn masked(&self, mut reply: Reply) -> Reply {
-        for text in [&mut reply.output, &mut reply.errors] {
+        let mask = |text: &mut String| {
             self.exposure.lock().printout(text);
             self.runtime.settings.redactor.string(text);
+        };
+        [&mut reply.output, &mut reply.errors].into_iter().for_each(mask);
+        for event in &mut reply.events {
+            mask(&mut event.tag);
+            let mut pending = vec![&mut event.data];
+            while let Some(value) = pending.pop() {
+                match value {
+                    serde_json::Value::String(text) => mask(text),
+                    serde_json::Value::Array(items) => pending.extend(items),
+                    serde_json::Value::Object(members) => pending.extend(members.values_mut()),
+                    _ => {}
+                }
+            }
         }
         reply
     }

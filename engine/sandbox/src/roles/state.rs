@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustix::fs::OFlags;
-use saltern_model::cue::Cue;
+use saltern_model::cue::{Cue, Stepped};
+use saltern_model::protocol::beacon::{Step, StepRequest};
 use saltern_model::ports::{Call, Connection, Described, Fault, StateModule, Suppliers, Traits};
 use saltern_model::protocol::Object;
 use saltern_model::protocol::access::{Notes, Scope};
@@ -96,6 +97,16 @@ impl Module {
         is_patient: bool,
     ) -> Result<Returned, Fault> {
         self.call("call", &call.request, &mut Grant { is_patient, ..self.grant(call, phase)? })
+    }
+
+    /// Calls it as a beacon.
+    pub fn step(&self, call: &Call<'_>, request: &StepRequest) -> Result<Stepped, Fault> {
+        let mut grant = self.grant(call, Phase::Read)?;
+        let Step { events, cursor, wakes } = self.call("step", request, &mut grant)?;
+        let cues = wakes.map(|wakes| self.cues(call, &grant, wakes)).transpose()?;
+        let closed = || Fault::Refused(Problem::new("the endpoint that it watches is not set up"));
+        let cues = cues.map(|it| it.into_iter().collect::<Option<_>>().ok_or_else(closed));
+        Ok(Stepped { events, cursor, cues: cues.transpose()? })
     }
 
     fn grant(&self, call: &Call<'_>, phase: Phase) -> Result<Grant, Fault> {

@@ -44,6 +44,7 @@ pub(crate) fn render(
     let options = template.options;
     let render = Render { engine, host, variables, options, location, loaded, enclosed };
     let mut output = Rendered::default();
+    output.held = options.holds_values.then(Default::default);
     let outcome = render.template(template, &Scope::new(None), &mut output);
     render.enclosed.borrow().iter().for_each(|scope| scope.clear());
     outcome.map(|()| output)

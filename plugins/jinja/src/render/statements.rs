@@ -45,7 +45,8 @@ impl Render<'_> {
         let done = match &statement.action {
             Action::Text(text) => output.write_verbatim(text, &frame.file, line),
             Action::Print(value) => {
-                evaluate(value).and_then(|value| output.write_value(&value, &frame.file, line))
+                let filter = value.last_filter().unwrap_or_default();
+                evaluate(value).and_then(|it| output.write_filtered(&it, filter, &frame.file, line))
             }
             Action::Do(value) => evaluate(value).map(drop),
             Action::If(branches, otherwise) => {

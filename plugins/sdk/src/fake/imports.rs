@@ -287,6 +287,15 @@ pub mod machine {
         Ok(source::entries(path).ok().filter(|entries| !entries.is_empty()))
     }
 
+    /// The files that were put are all that is on a disk of 1 MiB.
+    pub fn space(_: &str) -> Answer<(u64, u64)> {
+        let sizes = |host: &super::FakeHost| {
+            host.files.keys().filter_map(|it| host.stat(it)).map(|it| it.size).sum()
+        };
+        let used: u64 = CURRENT.with_borrow(sizes);
+        Ok((used, (1u64 << 20).saturating_sub(used)))
+    }
+
     pub fn variables() -> Vec<(String, String)> {
         CURRENT.with_borrow(|host| host.variables.clone())
     }

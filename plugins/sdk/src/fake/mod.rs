@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use saltern_protocol::Object;
 use saltern_protocol::access::{Granted, Notes};
 use saltern_protocol::calls::{Delegation, Download};
+use saltern_protocol::beacon::{Moment, Step, StepRequest};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::filter::FilterRequest;
 use saltern_protocol::functions::{FunctionCall, Returned};
@@ -19,7 +20,7 @@ use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
 use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
 
-use crate::{
+use crate::{Beacon, 
     Field, Filter, Function, Generator, Metadata, Module, NodeType, Outcome, Piped, Policy,
     Problem, Request, Response, Result, Source, Stored, Value, Writer, state,
 };
@@ -181,6 +182,17 @@ impl FakeHost {
             ..Call::default()
         };
         self.granting(arguments, T::WRITES, || crate::function::answer::<T>(request))
+    }
+
+    /// Has a beacon take one step.
+    pub fn step<T: Beacon>(&mut self, settings: &T, moment: Moment) -> Result<Step> {
+        let request = StepRequest {
+            beacon: T::BEACON.into(),
+            settings: settings.to_json(),
+            connection: self.connection.clone(),
+            moment,
+        };
+        self.granting(settings, false, || crate::beacon::step::<T>(request))
     }
 
     /// Runs a generator over the files that were [`put`](Self::put).

@@ -17,6 +17,7 @@ fn roles(manifest: &Manifest) -> Vec<&'static str> {
     let roles = [
         ("state", !manifest.kinds.is_empty()),
         ("functions", !manifest.functions.is_empty()),
+        ("beacon", !manifest.beacons.is_empty()),
         ("generator", manifest.generator.is_some()),
         ("filter", manifest.filter.is_some()),
         ("policy", manifest.policy.is_some()),
@@ -116,6 +117,8 @@ pub fn inspect(path: &Path, format: Format) -> Result<()> {
         let names = [std::slice::from_ref(name), &function.aliases].concat();
         draw_schema(&(names.join("(), ") + "()"), &function.schema)
     }));
+    let beacons = manifest.beacons.iter();
+    text.extend(beacons.map(|(name, it)| draw_schema(&format!("{name} (beacon)"), &it.schema)));
     let second = if plugin.is_built_in() {
         "Being built in, it may also:"
     } else {

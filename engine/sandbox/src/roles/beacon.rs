@@ -1,0 +1,88 @@
+//! The beacon role. A step is granted what a plan would be, with the settings for a spec.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use saltern_model::cue::{Beacon, Stepped};
+use saltern_model::ports::{Call, Connection, StateModule};
+use saltern_model::protocol::beacon::{Moment, StepRequest};
+use saltern_model::protocol::connection::Selector;
+use saltern_model::protocol::manifest::Kind;
+use saltern_model::protocol::state::Request;
+use saltern_model::{Problem, Result};
+use serde_json::Value;
+
+use super::Module;
+use super::functions::Nobody;
+use crate::Plugin;
+use crate::filters::Filters;
+use crate::instance::Role;
+use crate::runtime::Runtime;
+
+/// One beacon, with its settings.
+pub struct Lookout {
+    runtime: Arc<Runtime>,
+    module: Module,
+    name: String,
+    settings: Value,
+    connection: Option<Connection>,
+}
+
+impl Lookout {
+    /// Checks the settings, and runs no code yet.
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        filters: &Arc<Filters>,
+        plugins: &[Arc<Plugin>],
+        name: &str,
+        settings: Value,
+    ) -> Result<Self> {
+        let found = plugins.iter().find_map(|it| Some((it, it.manifest().beacons.get(name)?)));
+        let (plugin, beacon) = found.ok_or_else(|| {
+            let known = plugins.iter().flat_map(|it| it.manifest().beacons.keys());
+            Problem::new(format!("no plugin has a beacon `{name}`"))
+                .suggest(name, known.map(String::as_str))
+        })?;
+        let kind = Kind { schema: beacon.schema.clone(), traceless: true, ..Kind::default() };
+        let module = Module::new(runtime, filters, plugin, name, &kind)?.in_role(Role::Beacon);
+        if let Some(problem) = module.validate(&settings, &[]).into_iter().next() {
+            return Err(problem);
+        }
+        Ok(Self { runtime: runtime.clone(), module, name: name.into(), settings, connection: None })
+    }
+}
+
+impl Beacon for Lookout {
+    fn step(&mut self, moment: Moment) -> Result<Stepped> {
+        let Self { runtime, module, name, settings, .. } = self;
+        let redactor = &runtime.settings.redactor;
+        // After a failure it connects afresh, as the kubeconfig may have been mended.
+        let connection = match (self.connection.take(), module.traits().provider) {
+            (None, Some(_)) => Some(module.connect(&Selector::default(), None, &Nobody)?),
+            (open, _) => open,
+        };
+        let request = StepRequest {
+            beacon: name.clone(),
+            settings: settings.clone(),
+            connection: connection.as_ref().map(|it| it.view.clone()),
+            moment,
+        };
+        let call = Call {
+            request: Request { spec: Cow::Borrowed(settings), ..Request::default() },
+            folder: Path::new("/"),
+            identity: None,
+            connection: connection.as_ref(),
+            redactor,
+            watch: &Arc::default(),
+        };
+        let mut stepped =
+            module.step(&call, &request).map_err(|fault| redactor.problem(fault.into()))?;
+        for event in &mut stepped.events {
+            redactor.string(&mut event.tag);
+            redactor.value(&mut event.data);
+        }
+        self.connection = connection;
+        Ok(stepped)
+    }
+}
