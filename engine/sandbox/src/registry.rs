@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use saltern_model::cue::{Beacon, Cue};
 use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::STACK_KIND;
+use saltern_model::protocol::agenda::Post;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
 use saltern_model::protocol::wake::StreamWake;
@@ -71,8 +72,8 @@ impl Sandbox {
     }
 
     /// Fails unless some plugin has such a beacon, and the settings fit it.
-    pub fn beacon(&self, name: &str, settings: serde_json::Value) -> Result<Box<dyn Beacon>> {
-        Ok(Box::new(Lookout::new(&self.runtime, &self.filters, &self.plugins, name, settings)?))
+    pub fn beacon(&self, post: &Post) -> Result<Box<dyn Beacon>> {
+        Ok(Box::new(Lookout::new(&self.runtime, &self.filters, &self.plugins, post)?))
     }
 
     /// A stream from the cluster of `connection`, whatever endpoint the wake names.

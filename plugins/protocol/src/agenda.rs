@@ -47,6 +47,8 @@ pub struct Post {
     pub beacon: String,
     /// Its settings.
     pub settings: Value,
+    /// Where their relative paths start.
+    pub folder: String,
     /// How often it should look, if it has to.
     pub interval_ms: u64,
     /// Goes before the tag of each of its events.

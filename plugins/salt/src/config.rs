@@ -101,7 +101,7 @@ pub fn load(options: &Options) -> Result<Dict> {
     // A stack that may not look at this machine needs no config.
     let is_needed = named.is_some() || !options.is_stack || machine::entries(folder).is_ok();
     if is_needed {
-        let given = read_files(folder, &config)?;
+        let given = read_files(folder, "minion", &config)?;
         // Such a minion's states are on its master, and whatever is in `/srv/salt` is something else.
         let is_local = options.is_stack
             || ["local", "file-root", "pillar-root"].iter().any(|it| options.values.flag(it))
@@ -138,8 +138,13 @@ pub fn load(options: &Options) -> Result<Dict> {
     }
 }
 
-fn read_files(folder: &str, defaults: &Dict) -> Result<Dict> {
-    let all = read_mapping(&format!("{folder}/minion"))?;
+/// What the master's files in a config folder say.
+pub fn of_master(folder: &str) -> Result<Dict> {
+    read_files(folder, "master", &Dict::from_iter([("default_include", "master.d/*.conf")]))
+}
+
+fn read_files(folder: &str, role: &str, defaults: &Dict) -> Result<Dict> {
+    let all = read_mapping(&format!("{folder}/{role}"))?;
     let usual = all.get("default_include").or(defaults.get("default_include"));
     for pattern in [usual, all.get("include")].into_iter().flat_map(texts) {
         let pattern =

@@ -2,8 +2,10 @@
 //!
 //! A [`Session`] holds the config, the grains and the pillar. With it, `compile` makes the low state
 //! of SLS files, `lower` makes each state a resource, and a [`Run`] decides at each one's turn what
-//! its requisites and guards allow. `command` answers `saltern call`, in the formats of `output`.
+//! its requisites and guards allow. `command` answers `saltern call`, in the formats of `output`,
+//! and `agenda` answers the daemon.
 
+mod agenda;
 mod command;
 mod compile;
 mod config;

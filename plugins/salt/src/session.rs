@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use saltern_jinja::{Args, Dict, Engine, Value};
 use saltern_sdk::protocol::Origin;
+use saltern_sdk::protocol::beacon::Event;
 use saltern_sdk::{Problem, Result, Source};
 
 use crate::compile::Problems;
@@ -35,6 +36,8 @@ pub struct Session {
     /// The exit code of the last function that another plugin answered.
     pub code: Cell<i32>,
     pub warnings: RefCell<Vec<Problem>>,
+    /// What `event.send` was given.
+    pub events: RefCell<Vec<Event>>,
     /// Texts that make any field which holds one sensitive.
     pub secrets: RefCell<Vec<String>>,
 }
@@ -73,6 +76,7 @@ impl Session {
             foreign_functions: OnceCell::new(),
             code: Cell::new(0),
             warnings: RefCell::default(),
+            events: RefCell::default(),
             secrets: RefCell::default(),
         };
         let params = source.marked_params();

@@ -1,17 +1,16 @@
 //! The beacon role. A step is granted what a plan would be, with the settings for a spec.
 
 use std::borrow::Cow;
-use std::path::Path;
 use std::sync::Arc;
 
 use saltern_model::cue::{Beacon, Stepped};
 use saltern_model::ports::{Call, Connection, StateModule};
+use saltern_model::protocol::agenda::Post;
 use saltern_model::protocol::beacon::{Moment, StepRequest};
 use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::manifest::Kind;
 use saltern_model::protocol::state::Request;
-use saltern_model::{Problem, Result};
-use serde_json::Value;
+use saltern_model::{Problem, Result, to_path};
 
 use super::Module;
 use super::functions::Nobody;
@@ -24,8 +23,7 @@ use crate::runtime::Runtime;
 pub struct Lookout {
     runtime: Arc<Runtime>,
     module: Module,
-    name: String,
-    settings: Value,
+    post: Post,
     connection: Option<Connection>,
 }
 
@@ -35,9 +33,9 @@ impl Lookout {
         runtime: &Arc<Runtime>,
         filters: &Arc<Filters>,
         plugins: &[Arc<Plugin>],
-        name: &str,
-        settings: Value,
+        post: &Post,
     ) -> Result<Self> {
+        let name = &post.beacon;
         let found = plugins.iter().find_map(|it| Some((it, it.manifest().beacons.get(name)?)));
         let (plugin, beacon) = found.ok_or_else(|| {
             let known = plugins.iter().flat_map(|it| it.manifest().beacons.keys());
@@ -46,19 +44,19 @@ impl Lookout {
         })?;
         let kind = Kind { schema: beacon.schema.clone(), traceless: true, ..Kind::default() };
         let module = Module::new(runtime, filters, plugin, name, &kind)?.in_role(Role::Beacon);
-        if let Some(problem) = module.validate(&settings, &[]).into_iter().next() {
+        if let Some(problem) = module.validate(&post.settings, &[]).into_iter().next() {
             return Err(problem);
         }
-        Ok(Self { runtime: runtime.clone(), module, name: name.into(), settings, connection: None })
+        Ok(Self { runtime: runtime.clone(), module, post: post.clone(), connection: None })
     }
 }
 
 impl Beacon for Lookout {
     fn step(&mut self, moment: Moment) -> Result<Stepped> {
-        let Self { runtime, module, name, settings, .. } = self;
+        let Self { runtime, module, post: Post { beacon: name, settings, folder, .. }, .. } = &*self;
         let redactor = &runtime.settings.redactor;
         // After a failure it connects afresh, as the kubeconfig may have been mended.
-        let connection = match (self.connection.take(), module.traits().provider) {
+        let connection = match (self.connection.clone(), module.traits().provider) {
             (None, Some(_)) => Some(module.connect(&Selector::default(), None, &Nobody)?),
             (open, _) => open,
         };
@@ -70,19 +68,19 @@ impl Beacon for Lookout {
         };
         let call = Call {
             request: Request { spec: Cow::Borrowed(settings), ..Request::default() },
-            folder: Path::new("/"),
+            folder: &to_path(folder),
             identity: None,
             connection: connection.as_ref(),
             redactor,
             watch: &Arc::default(),
         };
-        let mut stepped =
-            module.step(&call, &request).map_err(|fault| redactor.problem(fault.into()))?;
+        let stepped = module.step(&call, &request).map_err(|fault| redactor.problem(fault.into()));
+        self.connection = connection.filter(|_| stepped.is_ok());
+        let mut stepped = stepped?;
         for event in &mut stepped.events {
             redactor.string(&mut event.tag);
             redactor.value(&mut event.data);
         }
-        self.connection = connection;
         Ok(stepped)
     }
 }

@@ -108,6 +108,16 @@ pub(crate) struct Expression {
     pub term: Box<Term>,
 }
 
+impl Expression {
+    /// The name of the filter that gives its value, if one does.
+    pub fn last_filter(&self) -> Option<&str> {
+        match &*self.term {
+            Term::Filter(_, call) => Some(&call.name),
+            _ => None,
+        }
+    }
+}
+
 pub(crate) enum Term {
     Constant(Value),
     Variable(Name),

@@ -1,15 +1,17 @@
 //! `saltern call`: answers a command line as masterless `salt-call` does.
 
-mod arguments;
+pub mod arguments;
 mod results;
 
 use std::rc::Rc;
 
 use saltern_jinja::{Args, Value};
+use saltern_sdk::protocol::agenda::Task;
 use saltern_sdk::protocol::generator::Expansion;
 use saltern_sdk::protocol::invocation::{Account, Invocation, Reply, Turn};
 use saltern_sdk::{Problem, Result, Source};
 
+use crate::agenda::{self, Job};
 use crate::data::Settings;
 use crate::output::{Printer, StateResult};
 use crate::render::Scope;
@@ -32,6 +34,8 @@ pub struct Command {
     printer: Printer,
     passes_code: bool,
     utc_offset: i32,
+    /// Set if the daemon is the caller.
+    job: Option<Job>,
 }
 
 /// What a command line comes to.
@@ -50,23 +54,39 @@ impl Command {
         };
         let passes_code =
             flags.flag("retcode-passthrough") || session.config.flag("retcode_passthrough");
-        let command = Self { printer, passes_code, utc_offset: invocation.utc_offset };
-        let (function, words) =
-            invocation.words.split_first().ok_or_else(|| Problem::new("name a function"))?;
-        let arguments = arguments::parse(words);
-        match request::RUNS.contains(&function.as_str()) {
-            true => command.compile(session, function, arguments),
-            false => command.call(&session, function, arguments).map(Course::Done),
+        let job = match &invocation.task {
+            Some(Task::Agenda) => return agenda::read(&session).map(Course::Done),
+            Some(Task::React(event)) => return agenda::react(&session, event).map(Course::Done),
+            Some(Task::Work(work)) => Some(saltern_sdk::serde_json::from_value::<Job>(work.clone())?),
+            None => None,
+        };
+        let (function, arguments) = match (&job, invocation.words.split_first()) {
+            (Some(job), _) => (job.function.clone(), job.arguments()),
+            (None, Some((function, words))) => (function.clone(), arguments::parse(words)),
+            (None, None) => return Err(Problem::new("name a function")),
+        };
+        let command = Self { printer, passes_code, utc_offset: invocation.utc_offset, job };
+        if request::RUNS.contains(&function.as_str()) {
+            return command.compile(session, &function, arguments);
         }
+        let reply = command.call(&session, &function, arguments)?;
+        Ok(Course::Done(command.with_events(&session, reply)))
+    }
+
+    fn with_events(&self, session: &Session, mut reply: Reply) -> Reply {
+        reply.events = session.events.take();
+        let ending = self.job.as_ref().and_then(|job| job.ending(&session.id(), &reply));
+        reply.events.extend(ending);
+        reply
     }
 
     fn compile(self, session: Rc<Session>, function: &str, arguments: Args) -> Result<Course> {
-        Ok(match Run::compile(session, function, arguments) {
+        Ok(match Run::compile(session.clone(), function, arguments) {
             Ok((run, expansion)) => {
                 let plans_only = run.session.config.flag("test");
                 Course::Run(Box::new((self, run, Expansion { plans_only, ..expansion })))
             }
-            Err(problems) => Course::Done(self.failure(&problems)?),
+            Err(problems) => Course::Done(self.with_events(&session, self.failure(&problems)?)),
         })
     }
 
@@ -95,11 +115,16 @@ impl Command {
                 .map(|it| format!("warning: {}\n", results::in_words(it)))
                 .collect(),
             code: self.exit_code(code),
+            ..Reply::default()
         })
     }
 
     /// What to print after the run.
-    pub fn finish(&self, run: &Run, Account { turns, problems }: &Account) -> Result<Reply> {
+    pub fn finish(&self, run: &Run, account: &Account) -> Result<Reply> {
+        Ok(self.with_events(&run.session, self.tell(run, account)?))
+    }
+
+    fn tell(&self, run: &Run, Account { turns, problems }: &Account) -> Result<Reply> {
         if turns.is_empty() && !problems.is_empty() {
             return self.failure(problems);
         }
@@ -114,6 +139,7 @@ impl Command {
                 .map(|it| format!("error: {}\n", results::in_words(it)))
                 .collect(),
             code: self.exit_code(if has_failed { STATE_FAILURE } else { 0 }),
+            ..Reply::default()
         })
     }
 

@@ -1,6 +1,7 @@
 //! Salt's execution functions. Those that need only Salt's own data are answered here, and the
 //! others by whichever plugin has them.
 
+mod agenda;
 mod files;
 pub mod formats;
 pub mod gpg;
@@ -26,7 +27,8 @@ use crate::session::Session;
 /// A function's name, and what answers it. That is told the name, for its messages.
 type Entry = (&'static str, fn(&Scope, &str, Args) -> Result<Value>);
 
-const TABLES: [&[Entry]; 10] = [
+const TABLES: [&[Entry]; 11] = [
+    agenda::ALL,
     lookups::ALL,
     minion::ALL,
     merging::ALL,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod contents;
+pub mod entries;
 mod serialize;
 mod served;
 
@@ -69,6 +70,7 @@ pub fn lower(
     let arguments = own_arguments(chunk)?;
     match &*kind {
         "module.run" | "module.wait" | "module.watch" => return lower_call(session, arguments),
+        _ if entries::KINDS.contains(&&*kind) => return entries::lower(session, chunk, &arguments),
         "test.check_pillar" => return check_pillar(session, chunk),
         _ if &*chunk.module == "kubernetes" => {
             // They choose the cluster, but a mapping under `context` is a template's.
