@@ -96,7 +96,7 @@ impl Objects {
     }
 
     fn event(&self, change: Change, metadata: &Value) -> Option<Event> {
-        if self.changes.as_ref().is_some_and(|it| !it.contains(&change)) {
+        if self.changes.as_ref().is_some_and(|it| !it.0.contains(&change)) {
             return None;
         }
         let mut data = json!({ "change": change.to_json(), "kind": self.kind });
