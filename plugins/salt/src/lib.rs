@@ -5,6 +5,7 @@
 //! its requisites and guards allow. `command` answers `saltern call`, in the formats of `output`,
 //! and `agenda` answers the daemon.
 
+mod accumulators;
 mod agenda;
 mod command;
 mod compile;

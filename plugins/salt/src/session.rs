@@ -9,6 +9,7 @@ use saltern_sdk::protocol::Origin;
 use saltern_sdk::protocol::beacon::Event;
 use saltern_sdk::{Problem, Result, Source};
 
+use crate::accumulators::Accumulators;
 use crate::compile::Problems;
 use crate::config::{self, Options};
 use crate::data::{Settings, mapping};
@@ -40,6 +41,7 @@ pub struct Session {
     pub events: RefCell<Vec<Event>>,
     /// Texts that make any field which holds one sensitive.
     pub secrets: RefCell<Vec<String>>,
+    pub accumulators: Accumulators,
 }
 
 impl Session {
@@ -78,6 +80,7 @@ impl Session {
             warnings: RefCell::default(),
             events: RefCell::default(),
             secrets: RefCell::default(),
+            accumulators: Accumulators::default(),
         };
         let params = source.marked_params();
         for secret in params.sensitive.iter().filter_map(|it| params.value.pointer(it)) {
