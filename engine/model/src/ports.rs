@@ -80,6 +80,8 @@ pub trait Generator: Send {
         let _ = account;
         Err(Problem::new("the generator answers no command line"))
     }
+    /// Frees it, as nothing more will be asked of it.
+    fn retire(&mut self) {}
     /// Where a field of a resource was written.
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin>;
 }

@@ -93,8 +93,11 @@ impl Turn<'_> {
             };
             record.intent = Some(change::intent(kind, &record.spec, before));
             edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
-            edits.push(Edit::Put(Arc::new(record.clone())));
-            pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            let is_news = |edit: &Edit| !matches!(edit, Edit::Unscaffold(_));
+            if edits.iter().any(is_news) || !self.only_restores(&known, outcome.item.action) {
+                edits.push(Edit::Put(Arc::new(record.clone())));
+                pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            }
             if self.node.is_scripted {
                 // What an earlier run's command printed must not pass for this one's.
                 record.outputs.clone_from(&plan.outputs);

@@ -11,6 +11,7 @@
 //! | `script` | for a generator that steers each turn: reviews, calls, and timing |
 //! | `inherit`, `lineage`, `change`, `demolition`, `removal` | which record is whose, intents, and pruning |
 //! | `readiness`, `conclude`, `sighting` | what follows an apply, and `saltern get` |
+//! | `upkeep`, `focus` | one expansion for run after run, and a pass over a few resources |
 //! | `guard`, `depict`, `present` | policies and approval; masked reports |
 
 mod change;
@@ -23,6 +24,7 @@ mod enact;
 mod entry;
 mod epilogue;
 mod expand;
+mod focus;
 mod gate;
 mod guard;
 mod inherit;
@@ -48,18 +50,21 @@ mod stack;
 mod stack_spec;
 mod survey;
 mod turn;
+mod upkeep;
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 pub use run::{Plan, Run};
-use saltern_model::ports::{Observer, Plugins};
+use saltern_model::ports::{Described, Observer, Plugins};
 use saltern_model::protocol::generator::Question;
 use saltern_model::protocol::{pointer, state};
 use saltern_model::{Limits, Problem, Redactor, Result, Seed, State};
 pub use sighting::Sighting;
 pub use stack::{Answer, Stack};
+pub use upkeep::{Occasion, Vertex};
 
 /// Every mistake that stops a run before it changes anything.
 pub type Problems = Vec<Problem>;
@@ -90,6 +95,8 @@ pub struct Options {
     pub follows_contexts: bool,
     /// An apply ends only when every resource is ready.
     pub waits: bool,
+    /// The run is kept for more applies, so it frees what it can and notes what to watch.
+    pub stays: bool,
     /// The seed of a run that opens no store.
     pub seed: Seed,
     /// Limits on number and time.
@@ -111,6 +118,8 @@ struct World {
     is_seeded: AtomicBool,
     /// What the root's generator has found to have no value.
     questions: Mutex<Vec<Question>>,
+    /// In a run that stays: the description that each resource had at its last turn.
+    sights: Mutex<HashMap<String, Arc<Described>>>,
 }
 
 impl World {
@@ -148,6 +157,7 @@ impl Reconciler {
             standing: Arc::default(),
             is_seeded: false.into(),
             questions: Mutex::default(),
+            sights: Mutex::default(),
         })))
     }
 

@@ -12,11 +12,12 @@ use saltern_model::report::Item;
 use saltern_model::{Claim, Edit, Identity, Problem, Record, Result};
 
 use crate::expand::MAX_PROBLEMS;
+use crate::focus::Focus;
 use crate::guard::{self, Approved};
 use crate::ledger::Ledger;
 use crate::roster::Roster;
 use crate::round::{Body, Node, Round};
-use crate::{Problems, World, selection};
+use crate::{Occasion, Problems, World, selection};
 
 /// What a pass has found apart from any one resource's outcome.
 #[derive(Default)]
@@ -34,6 +35,8 @@ pub struct Pass {
     pub policies: Arc<dyn Policies>,
     pub applies: bool,
     pub approved: Option<Approved>,
+    pub occasion: Arc<Occasion>,
+    pub focus: Option<Focus>,
     pub roster: Mutex<Roster>,
     pub findings: Mutex<Findings>,
     halted: AtomicBool,
@@ -63,6 +66,8 @@ impl Pass {
             policies,
             applies,
             approved: None,
+            occasion: Arc::default(),
+            focus: None,
             roster,
             findings,
             halted,

@@ -16,6 +16,8 @@ use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, oneshot};
 
 const SUPERVISE_EVERY: Duration = Duration::from_millis(100);
+/// A run that stays must not keep its threads.
+const LONGEST_IDLE: Duration = Duration::from_secs(5);
 /// Room for a guest's own stack, and the host calls below it.
 const THREAD_STACK: usize = 4 << 20;
 
@@ -96,8 +98,12 @@ impl Shared {
                 return Some(task);
             }
             queue.idle += 1;
-            self.wake.wait(&mut queue);
+            let waited = self.wake.wait_for(&mut queue, LONGEST_IDLE);
             queue.idle -= 1;
+            if waited.timed_out() && queue.ready.is_empty() {
+                queue.threads = queue.threads.saturating_sub(1);
+                break;
+            }
         }
         None
     }

@@ -105,8 +105,9 @@ impl Round {
             let node = &self.nodes[at];
             if matches!(node.body, Body::Stack(_)) && !node.is_late() {
                 // One mistake may repeat in every branch below, so the first branch with any ends it.
-                self.nodes[at].body =
-                    Body::Stack(self.unit.nested(world, node, &node.resource, None)?);
+                let inner = self.unit.nested(world, node, &node.resource, None)?;
+                inner.iter().for_each(|it| it.retire_generator(world));
+                self.nodes[at].body = Body::Stack(inner);
             }
         }
         Ok(Arc::new(self))

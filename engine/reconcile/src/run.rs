@@ -12,13 +12,14 @@ use saltern_model::report::{Output, Report, Summary};
 use saltern_model::{Edit, Problem, Record, Result, State, sha256};
 
 use crate::demolition::Demolition;
+use crate::focus::Focus;
 use crate::guard::{self, Approved};
 use crate::ledger::Ledger;
 use crate::outcome::Outcome;
 use crate::pass::{Findings, Pass};
 use crate::round::{Body, Round};
 use crate::scope::{self, Walked};
-use crate::{Problems, World, conclude, present, readiness, removal};
+use crate::{Occasion, Problems, World, conclude, present, readiness, removal};
 
 /// Showing progress writes the whole state, so it is done about once a second.
 const TICKS_PER_SHOWING: u64 = 10;
@@ -58,11 +59,12 @@ struct Walk {
 
 /// A stack with its records and its policies.
 pub struct Run {
-    world: Arc<World>,
-    root: Option<Arc<Round>>,
+    pub(crate) world: Arc<World>,
+    pub(crate) root: Option<Arc<Round>>,
+    pub(crate) occasion: Arc<Occasion>,
     /// In a destroy, the source, if it has a say.
     declarations: Option<Arc<Round>>,
-    ledger: Arc<Ledger>,
+    pub(crate) ledger: Arc<Ledger>,
     policies: Arc<dyn Policies>,
     violations: Vec<Violation>,
 }
@@ -76,7 +78,8 @@ impl Run {
     ) -> Result<Self, Problems> {
         let rounds = root.as_ref().map(Round::with_nested).unwrap_or_default();
         let violations = guard::check_resources(&world, &*policies, &scope::resources_in(&rounds));
-        let run = Self { world, root, declarations: None, ledger, policies, violations };
+        let occasion = Arc::default();
+        let run = Self { world, root, occasion, declarations: None, ledger, policies, violations };
         run.check_names(&rounds).map(|()| run)
     }
 
@@ -174,7 +177,7 @@ impl Run {
             causes.into_iter().for_each(|problem| pass.refuse(problem));
             (pass.approved, first) = (Some(Approved::new(report, outcomes)), demolition);
         }
-        if let Some(root) = self.root.as_ref().filter(|_| pass.stopped().is_none()) {
+        if let Some(root) = self.root.as_ref().filter(|_| pass.stopped().is_none() && pass.focus.is_none()) {
             pass.publish_claims(root).map_err(|problem| vec![problem])?;
         }
         Ok(self.walk(&Arc::new(pass), stack, first)?.report)
@@ -186,8 +189,10 @@ impl Run {
     }
 
     fn begin(&self, applies: bool) -> Result<Pass, Problems> {
-        let pass =
+        let mut pass =
             Pass::new(self.world.clone(), self.ledger.clone(), self.policies.clone(), applies);
+        pass.occasion = self.occasion.clone();
+        pass.focus = self.occasion.only.as_ref().map(Focus::new);
         match &self.root {
             Some(root) => pass.enrol(root)?,
             None => drop(pass.roster.lock().complete.insert(None)),
@@ -212,12 +217,16 @@ impl Run {
                 walked.outcomes =
                     readiness::await_all(&walking, walked.outcomes, true, patience).await;
             }
-            let (pruned, deleted) = removal::prune(&walking, destroys).await;
+            let (pruned, deleted) = match walking.focus {
+ Some(_) => Default::default(),
+ None => removal::prune(&walking, destroys).await,
+};
             (walked, [demolished, pruned].concat(), deleted)
         };
+        let concludes = pass.applies && pass.focus.is_none();
         let bound_before = {
             let state = self.ledger.state();
-            let bound = state.records.iter().filter(|(_, it)| pass.applies && it.binding.is_some());
+            let bound = state.records.iter().filter(|(_, it)| concludes && it.binding.is_some());
             bound.map(|(key, record)| (key.clone(), record.clone())).collect()
         };
         let ticks = Cell::new(0_u64);
@@ -231,7 +240,7 @@ impl Run {
         let resources = Vec::from_iter(
             all.iter().filter(|it| !it.is_silent).map(|it| it.item.clone()).chain(removals),
         );
-        if pass.applies {
+        if concludes {
             conclude::all(pass, &bound_before, &resources);
         }
         let Findings { mut violations, mut errors, warnings, incomplete, places } =

@@ -12,6 +12,7 @@ use saltern_model::protocol::{Resource, pointer};
 use saltern_model::report::Action;
 use saltern_model::{Edit, Problem, Record, Result, Seconds, Watch};
 
+use crate::focus::Part;
 use crate::gate::{Gate, Inputs};
 use crate::outcome::Outcome;
 use crate::pass::Pass;
@@ -173,13 +174,22 @@ async fn walk_round(
     let Some(links) = round.links.get() else { return Vec::new() };
     let world = &pass.world;
     world.observer.expect(links.selected.iter().filter(|it| **it).count());
-    let mut hints = survey::all(pass, round, &links.selected).await;
+    let part = pass.focus.as_ref().map(|focus| focus.part_of(round, &links.before));
+    let surveyed = match &pass.focus {
+        Some(focus) => Cow::Owned(round.nodes.iter().map(|it| focus.is_on(it)).collect()),
+        None => Cow::Borrowed(&links.selected),
+    };
+    let mut hints = survey::all(pass, round, &surveyed).await;
+    let (walked, mut before) = match part {
+        Some(Part { nodes, before }) => (nodes, Cow::Owned(before)),
+        None => (Vec::from_iter(0..round.nodes.len()), Cow::Borrowed(&links.before)),
+    };
     let (in_order, stopwatch) = (round.terms.in_order, Stopwatch::default());
-    let mut before = Cow::Borrowed(&links.before);
     if in_order {
         before.to_mut().iter_mut().skip(1).zip(0..).for_each(|(it, previous)| it.push(previous));
     }
     let start = |at: usize, mut outcomes: Vec<Arc<Outcome>>, watch| {
+        let at = walked[at];
         if in_order {
             stack_touched |= outcomes.pop().is_some_and(|previous| previous.touched);
         }
@@ -194,6 +204,7 @@ async fn walk_round(
         async move { Box::pin(take_turn(&pass, &round, at, inputs, hint, &watch)).await }
     };
     let finish = |at: usize, result: Result<Outcome>| {
+        let at = walked[at];
         let node = &round.nodes[at];
         let mut outcome = result.unwrap_or_else(|problem| {
             Outcome::failed(node, round.blame(world, node, problem), pass.applies)
@@ -220,7 +231,8 @@ async fn walk_round(
         Arc::new(outcome)
     };
     let rank = |node: &Node| Some(node.described.get()?.as_ref().ok()?.rank?.into());
-    let ranks = Vec::from_iter(round.nodes.iter().filter(|_| pass.applies && !in_order).map(rank));
+    let ranked = walked.iter().filter(|_| pass.applies && !in_order);
+    let ranks = Vec::from_iter(ranked.map(|at| rank(&round.nodes[*at])));
     world.pool.walk(&before, &ranks, start, finish).await
 }
 
@@ -233,7 +245,8 @@ async fn take_turn(
     watch: &Arc<Watch>,
 ) -> Result<Outcome> {
     let node = &round.nodes[at];
-    let is_selected = round.links.get().is_some_and(|links| links.selected[at]);
+    let is_selected = round.links.get().is_some_and(|links| links.selected[at])
+ && pass.focus.as_ref().is_none_or(|it| it.admits(round, node, &inputs.outcomes));
     let mut owed = pass.debts(round, node)?;
     let mut heard = inputs.hear(&node.resource, &mut owed);
     let gate = match pass.stopped() {
@@ -349,6 +362,7 @@ async fn run_node(
             nest::run_stack(pass, round, node, course, early.clone(), inputs).await
         }
         Body::Join => nest::run_join(pass, round, node, inputs),
+        Body::Call if pass.spares(node, inputs) => Ok(Outcome { anchors: inputs.anchors(), ..Outcome::new(node, Action::Unchanged) }),
         Body::Call => script::call(pass, round, node, resource, inputs),
         Body::Flawed(problem) => Err(problem.clone()),
     };

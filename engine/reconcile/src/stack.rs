@@ -238,6 +238,7 @@ impl Stack {
         store: Arc<dyn Store>,
         policies: Arc<dyn Policies>,
     ) -> Result<Run, Problems> {
+        self.root.retire_generator(&self.world);
         Run::new(
             self.world.clone(),
             Some(self.root.clone()),

@@ -125,7 +125,7 @@ impl Turn<'_> {
         if open.is_some() && pass.applies && !self.resume(&mut known).await? {
             return Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
         }
-        let plan = self.first_plan(&known, resumed.is_some())?;
+        let plan = self.for_occasion(&known, self.first_plan(&known, resumed.is_some())?);
         let is_made = matches!(plan.action, Verdict::Create | Verdict::Replace);
         if let Some(declared) = self.course.declared.as_ref().filter(|_| is_made) {
             // A new thing is made as it is declared.

@@ -12,7 +12,7 @@ use wasmtime::{ResourceLimiter, Store, Trap, UpdateDeadline, WasmBacktrace};
 use crate::Plugin;
 use crate::grant::Grant;
 use crate::imports::{Failure, Host};
-use crate::runtime::{Runtime, TICK};
+use crate::runtime::{Prepared, Runtime, TICK, Timed};
 
 const WIT_VERSION: &str = "0.1.0";
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
@@ -97,6 +97,8 @@ impl ResourceLimiter for Host {
 pub struct Instance {
     store: Store<Host>,
     instance: wasmtime::component::Instance,
+    /// Held so that others find it.
+    _prepared: Prepared,
     role: Role,
     functions: Vec<(&'static str, Func)>,
 }
@@ -122,8 +124,9 @@ impl Instance {
             Err(host.stop(problem))
         });
         store.set_epoch_deadline(1);
+        let _timed = Timed::start();
         match prepared.instantiate(&mut store) {
-            Ok(instance) => Ok(Self { store, instance, role, functions: Vec::new() }),
+            Ok(instance) => Ok(Self { store, instance, _prepared: prepared, role, functions: Vec::new() }),
             Err(error) => Err(explain_trap(store.data_mut(), "start-up", &error)),
         }
     }
@@ -180,6 +183,7 @@ impl Instance {
         (host.budget.ticks_used, host.log) = Default::default();
         std::mem::swap(&mut host.grant, grant);
         self.store.set_epoch_deadline(1);
+        let _timed = Timed::start();
         let result = typed.call(&mut self.store, params);
         let host = self.store.data_mut();
         std::mem::swap(&mut host.grant, grant);

@@ -30,6 +30,8 @@ mod schema;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 pub use approval::{Approver, asks_of, endpoint_ask, schemas_of};
 pub use filters::Filtered;
@@ -71,6 +73,10 @@ pub struct Settings {
     pub allow_empty: bool,
     /// A plan runs no program.
     pub pure: bool,
+    /// How long a command with no time-out of its own may run.
+    pub longest_command: Option<Duration>,
+    /// Once set, the commands that are running are ended as if their time were up.
+    pub ends_commands: Arc<AtomicBool>,
 }
 
 impl Settings {

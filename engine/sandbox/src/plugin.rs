@@ -1,27 +1,25 @@
 //! One component, with its manifest. It is compiled when it is first called.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use saltern_model::protocol::manifest::{Manifest, matches};
 use saltern_model::{PluginRef, Result, sha256};
-use wasmtime::component::InstancePre;
 
-use crate::imports::Host;
-use crate::runtime::Runtime;
+use crate::runtime::{Prepared, Runtime};
 
 /// One component, with its manifest.
 pub struct Plugin {
-    manifest: Manifest,
+    manifest: Arc<Manifest>,
     digest: String,
     component: Cow<'static, [u8]>,
     built_in: bool,
     /// An instance may serve one call after another. That is faster, and lets a module carry what
     /// it read for one resource over to another.
     pub reuse_instances: bool,
-    prepared: OnceLock<Result<InstancePre<Host>>>,
+    prepared: Mutex<Option<Result<Prepared>>>,
     approved: Mutex<BTreeSet<String>>,
 }
 
@@ -29,16 +27,21 @@ impl Plugin {
     /// A third party's component. Nothing is compiled or run.
     pub fn new(component: Vec<u8>) -> Result<Self> {
         let manifest = saltern_pack::manifest_of(&component)?;
-        Ok(Self::with(manifest, sha256(&component), component.into()))
+        Ok(Self::with(manifest.into(), sha256(&component), component.into()))
     }
 
     /// A component of this binary, with the manifest and the digest that its build worked out.
     pub fn built_in(component: &'static [u8], manifest: &str, digest: &str) -> Result<Self> {
-        let plugin = Self::with(serde_json::from_str(manifest)?, digest.into(), component.into());
+        // The daemon has a set of plugins for each stack, and the schemas are large.
+        static READ: Mutex<BTreeMap<String, Arc<Manifest>>> = Mutex::new(BTreeMap::new());
+        let known = READ.lock().get(digest).cloned();
+        let manifest = known.map_or_else(|| serde_json::from_str(manifest), Ok)?;
+        READ.lock().insert(digest.into(), manifest.clone());
+        let plugin = Self::with(manifest, digest.into(), component.into());
         Ok(Self { built_in: true, reuse_instances: true, ..plugin })
     }
 
-    fn with(manifest: Manifest, digest: String, component: Cow<'static, [u8]>) -> Self {
+    fn with(manifest: Arc<Manifest>, digest: String, component: Cow<'static, [u8]>) -> Self {
         let (prepared, approved) = Default::default();
         Self {
             manifest,
@@ -88,8 +91,13 @@ impl Plugin {
         (!self.built_in).then(reference)
     }
 
-    pub(crate) fn prepared(&self, runtime: &Runtime) -> Result<&InstancePre<Host>> {
-        self.prepared.get_or_init(|| runtime.prepare(self)).as_ref().map_err(Clone::clone)
+    pub(crate) fn prepared(&self, runtime: &Runtime) -> Result<Prepared> {
+        self.prepared.lock().get_or_insert_with(|| runtime.prepare(self)).clone()
+    }
+
+    /// Its machine code goes with its last instance, and is loaded again when it is next called.
+    pub(crate) fn unload(&self) {
+        *self.prepared.lock() = None;
     }
 
     /// Fails unless the operator grants all of `asks`. Each is put to them once.

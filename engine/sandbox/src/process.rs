@@ -76,7 +76,7 @@ pub struct Ended {
 }
 
 /// Keeps at most `limit` bytes of each output, and cuts inside none of `redactor`'s secrets.
-pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor) -> Result<Ended> {
+pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor, is_ended: &dyn Fn() -> bool) -> Result<Ended> {
     let (mut child, script) = spawn(job)?;
     let pid = child.id();
     if job.around.in_background {
@@ -88,7 +88,7 @@ pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor) -> Result<Ended> {
     let margin = redactor.spellings().first().map_or(0, String::len);
     let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
     let mut outputs = pipes.map(|pipe| Output::new(pipe, limit / 2 + margin));
-    let ended = wait(&mut child, &mut outputs, job.timeout);
+    let ended = wait(&mut child, &mut outputs, job.timeout, is_ended);
     RUNNING.lock().remove(&group.as_raw_pid());
     let (code, timed_out) = ended.context(|| "cannot wait for the program".into())?;
     let [(stdout, is_cut), (stderr, _)] = outputs.map(|output| output.finish(margin, redactor));
@@ -178,7 +178,8 @@ fn in_own_session(command: &mut Command) -> &mut Command {
 fn wait(
     child: &mut Child,
     outputs: &mut [Output; 2],
-    timeout: Option<Duration>,
+    mut timeout: Option<Duration>,
+    is_ended: &dyn Fn() -> bool,
 ) -> io::Result<(i32, bool)> {
     let group = Pid::from_child(child);
     // Old kernels have no such descriptor, and then the exit is seen at the next poll.
@@ -188,6 +189,9 @@ fn wait(
     loop {
         let status = child.try_wait()?;
         outputs.iter_mut().for_each(|output| output.drain(&mut buffer));
+        if !timed_out && is_ended() {
+            timeout = Some(start.elapsed());
+        }
         let overdue = timeout.and_then(|timeout| start.elapsed().checked_sub(timeout));
         // A shell ends on TERM at once, while the programs that it started may be cleaning up.
         let is_in_grace =

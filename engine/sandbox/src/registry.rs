@@ -22,7 +22,7 @@ use crate::{Approver, Plugin, Settings, asks_of};
 pub type KeptComponents = Box<dyn Fn(&str) -> Result<Option<Vec<u8>>> + Send + Sync>;
 
 /// By a kept plugin's digest, or none for those that are loaded, and by kind.
-type Modules = HashMap<(Option<String>, String), Result<Arc<dyn StateModule>>>;
+type Modules = HashMap<(Option<String>, String), Result<Arc<Module>>>;
 
 /// The plugins of one run.
 pub struct Sandbox {
@@ -68,6 +68,14 @@ impl Sandbox {
         self.plugins.iter().map(Arc::as_ref)
     }
 
+    /// Between runs: frees all but what a repair needs at once.
+    pub fn rest(&self) {
+        let modules = self.modules.lock();
+        let needed = Vec::from_iter(modules.values().flatten().map(|it| it.rest().digest()));
+        self.functions.rest();
+        self.plugins().filter(|it| !needed.contains(&it.digest())).for_each(Plugin::unload);
+    }
+
     /// Says where to find the components that earlier runs applied with.
     pub fn use_kept_components(&self, kept: KeptComponents) {
         let _ = self.kept.set(kept);
@@ -92,7 +100,7 @@ impl Sandbox {
         key: (Option<String>, String),
         make: impl FnOnce() -> Result<Module>,
     ) -> Result<Arc<dyn StateModule>> {
-        self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()
+        Ok(self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()?)
     }
 
     fn kept_module(&self, record: &Record, name: &str, digest: &str) -> Result<Module> {

@@ -1,8 +1,12 @@
 //! The one wasmtime engine of a process, and what all calls share.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Weak};
+use std::thread::Thread;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 use saltern_model::{Problem, Result};
 use saltern_network::Network;
@@ -29,8 +33,17 @@ pub fn explain(error: &wasmtime::Error) -> Problem {
     Problem::new(format!("{error:#}"))
 }
 
-impl Runtime {
-    pub fn new(settings: Settings, approver: Box<dyn Approver>) -> Result<Arc<Self>> {
+/// A component that is compiled and linked.
+pub type Prepared = Arc<InstancePre<Host>>;
+
+/// The engine, and the thread that keeps its time.
+static ENGINE: LazyLock<Result<(Engine, Thread)>> = LazyLock::new(start_engine);
+/// How many guests are being called.
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+/// By digest, so that the runs of one process share what any of them still uses.
+static PREPARED: Mutex<BTreeMap<String, Weak<InstancePre<Host>>>> = Mutex::new(BTreeMap::new());
+
+fn start_engine() -> Result<(Engine, Thread)> {
         let mut config = Config::new();
         config.epoch_interruption(true).max_wasm_stack(GUEST_STACK);
         config.wasm_backtrace_max_frames(std::num::NonZero::new(BACKTRACE_FRAMES));
@@ -43,18 +56,58 @@ impl Runtime {
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
         config.parallel_compilation(crate::task_limit() / 16 >= cores);
         let engine = Engine::new(&config).map_err(|error| explain(&error))?;
-        let clock = engine.weak();
-        std::thread::Builder::new().name("epoch".into()).stack_size(64 << 10).spawn(move || {
-            while clock.upgrade().map(|engine| engine.increment_epoch()).is_some() {
-                std::thread::sleep(TICK);
+    let clock = engine.clone();
+    let keep_time = move || {
+        loop {
+            std::thread::sleep(TICK);
+            clock.increment_epoch();
+            if CALLS.load(Ordering::Acquire) == 0 {
+                std::thread::park();
             }
-        })?;
+        }
+    };
+    let keeper = std::thread::Builder::new().name("epoch".into()).stack_size(64 << 10);
+    Ok((engine, keeper.spawn(keep_time)?.thread().clone()))
+}
+
+/// Time is kept only while there is one of these, so that an idle process sleeps.
+pub struct Timed(());
+
+impl Timed {
+    pub fn start() -> Self {
+        if let (0, Ok((_, keeper))) = (CALLS.fetch_add(1, Ordering::AcqRel), &*ENGINE) {
+            keeper.unpark();
+        }
+        Self(())
+    }
+}
+
+impl Drop for Timed {
+    fn drop(&mut self) {
+        CALLS.fetch_sub(1, Ordering::AcqRel);
+    }
+}
+
+impl Runtime {
+    pub fn new(settings: Settings, approver: Box<dyn Approver>) -> Result<Arc<Self>> {
+        let (engine, _) = ENGINE.clone()?;
         let network = Network::new(settings.operator.clone(), settings.limits.clone());
         Ok(Arc::new(Self { engine, settings, approver, network }))
     }
 
     /// Compiles a plugin, or loads it from the cache, and links it.
-    pub fn prepare(&self, plugin: &Plugin) -> Result<InstancePre<Host>> {
+    pub fn prepare(&self, plugin: &Plugin) -> Result<Prepared> {
+        if let Some(shared) = PREPARED.lock().get(plugin.digest()).and_then(Weak::upgrade) {
+            return Ok(shared);
+        }
+        let prepared = Arc::new(self.link(plugin)?);
+        let all = &mut *PREPARED.lock();
+        all.retain(|_, it| it.strong_count() > 0);
+        all.insert(plugin.digest().into(), Arc::downgrade(&prepared));
+        Ok(prepared)
+    }
+
+    fn link(&self, plugin: &Plugin) -> Result<InstancePre<Host>> {
         let component = cache::component(&self.engine, plugin, &self.settings)?;
         let link = || {
             let mut linker = Linker::new(&self.engine);

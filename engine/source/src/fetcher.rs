@@ -25,6 +25,7 @@ pub struct Fetcher {
     repositories: Arc<Repositories>,
     fetched: Memo<Download, Result<PathBuf>>,
     mounts: Mutex<HashMap<PathBuf, Arc<Mount>>>,
+    tips: Mutex<Vec<(Location, String)>>,
 }
 
 impl Fetcher {
@@ -40,7 +41,18 @@ impl Fetcher {
             repositories,
             fetched: Memo::default(),
             mounts: Mutex::default(),
+            tips: Mutex::default(),
         }
+    }
+
+    /// The commit that `location` names, which is then in the cache. Each is looked up once.
+    pub fn tip(&self, location: &Location) -> Result<String> {
+        Ok(self.snapshot(&location.remote, location.revision.as_deref())?.id())
+    }
+
+    /// The repositories that were downloaded, each with the commit that its revision named.
+    pub fn tips(&self) -> Vec<(Location, String)> {
+        self.tips.lock().clone()
     }
 
     /// The mount that holds `path`, and the path from its top.
@@ -91,6 +103,8 @@ impl Fetcher {
                 let remote = parse(url)?;
                 let (snapshot, name) =
                     (self.snapshot(&remote, revision.as_deref())?, remote.identity());
+                let location = Location::top_of(&remote, revision.as_deref());
+                self.tips.lock().push((location, snapshot.id()));
                 tracing::info!("using commit {} of `{remote}`", snapshot.id());
                 let top = path_for(&format!("{} {remote}", snapshot.id()), &name);
                 Ok(self.mount(top, Content::Commit(snapshot)))

@@ -20,6 +20,15 @@ pub struct Location {
 }
 
 impl Location {
+    pub(crate) fn top_of(remote: &Remote, revision: Option<&str>) -> Self {
+        Self { remote: remote.clone(), revision: revision.map(Into::into), path: String::new() }
+    }
+
+    /// Whether `url` names its repository, in any spelling.
+    pub fn is_in(&self, url: &str) -> bool {
+        Remote::parse(url).is_ok_and(|it| !it.is_local() && it.identity() == self.remote.identity())
+    }
+
     /// `None` if `source` is a folder's path. `revision` and `path` come from flags, with which a
     /// checkout is read as a repository too.
     pub fn parse(

@@ -1,14 +1,14 @@
 //! What a run's generators may read: the stack's own files, and its downloads.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use saltern_model::protocol::calls::Download;
 use saltern_model::{Limits, Problem, Result, Size, from_path, is_fetched, to_path};
 
 use crate::directory::Directory;
 use crate::mount::{Mount, top_of};
-use crate::{Fetcher, Location};
+use crate::{Fetcher, Inputs, Location};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1";
 const LARGEST_LFS_POINTER: usize = 1024;
@@ -19,6 +19,7 @@ pub struct Tree {
     directory: Option<Directory>,
     top: PathBuf,
     fetcher: Arc<Fetcher>,
+    inputs: OnceLock<Arc<Inputs>>,
 }
 
 enum Holder<'t> {
@@ -37,13 +38,28 @@ impl Tree {
         fetcher: Arc<Fetcher>,
     ) -> Result<Self> {
         let directory = Directory::around(stack, working, hidden, fetcher.limits.file_size)?;
-        Ok(Self { top: directory.root_path.clone(), directory: Some(directory), fetcher })
+        Ok(Self { top: directory.root_path.clone(), directory: Some(directory), fetcher, inputs: OnceLock::new() })
     }
 
     /// The tree of the commit that `location` names, and that commit's id.
     pub fn at(location: &Location, fetcher: Arc<Fetcher>) -> Result<(Self, String)> {
         let (top, commit) = fetcher.source(location)?;
-        Ok((Self { directory: None, top, fetcher }, commit))
+        Ok((Self { directory: None, top, fetcher, inputs: OnceLock::new() }, commit))
+    }
+
+    /// From here on, what is read from this machine is noted in `inputs`.
+    pub fn note_reads_in(&self, inputs: Arc<Inputs>) {
+        let _ = self.inputs.set(inputs);
+    }
+
+    /// Where reads are noted, if they are.
+    pub fn inputs(&self) -> Option<&Inputs> {
+        self.inputs.get().map(Arc::as_ref)
+    }
+
+    fn note(&self, folder: &Path, path: &str) {
+        let whole = folder.join(to_path(path));
+        self.inputs().filter(|_| whole.starts_with(&self.top)).inspect(|it| it.note(&whole));
     }
 
     /// The top folder of the stack's own files.
@@ -86,7 +102,7 @@ impl Tree {
     /// The bytes of the file at `path` from `folder`, or `None` if there is none.
     pub fn read(&self, folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
         let found = match self.holder(folder, path)? {
-            Holder::Directory(directory) => directory.read(folder, path)?,
+            Holder::Directory(directory) => { self.note(folder, path); directory.read(folder, path)? }
             Holder::Mount(mount, inside) => mount.read(&inside, path)?,
         };
         let largest = self.fetcher.limits.file_size;
@@ -103,7 +119,7 @@ impl Tree {
     /// The names in the folder at `path` from `folder`, sorted, each with whether it is a folder.
     pub fn entries(&self, folder: &Path, path: &str) -> Result<Vec<(String, bool)>> {
         match self.holder(folder, path)? {
-            Holder::Directory(directory) => directory.entries(folder, path),
+            Holder::Directory(directory) => { self.note(folder, path); directory.entries(folder, path) }
             Holder::Mount(mount, inside) => mount.entries(&inside, path),
         }
     }

@@ -15,7 +15,7 @@ use crate::claims::Claims;
 use crate::database::Database;
 use crate::history::{self, RunHeader};
 use crate::key::Key;
-use crate::lock::Lock;
+use crate::lock::{Lock, Waiting};
 use crate::{FORMAT, Home, Source, StackInfo, files};
 
 pub const LAST_GOOD: &str = "last-good";
@@ -108,6 +108,26 @@ impl Stack {
         disk.database = None;
         disk.broken = Some(Problem::new("the run has ended"));
         *self.lock.lock() = None;
+    }
+
+    /// After [`unlock`](Self::unlock), locks it for another run. Returns false, and leaves it
+    /// unlocked, if the store is no longer what this one knows.
+    pub fn lock_again(&self, waiting: &Waiting<'_>) -> Result<bool> {
+        let lock = self.home.lock(&self.name, waiting)?;
+        let disk = &mut *self.disk.lock();
+        let is_known = self.home.info(&self.name)? == disk.info
+            && disk.info.as_ref().is_none_or(|info| !info.unfinished)
+            && self.unwritten.lock().0.is_empty();
+        if is_known {
+            (disk.broken, *self.lock.lock()) = (None, Some(lock));
+            *self.claims.lock() = Claims::new(self.home.clone(), &self.name);
+        }
+        Ok(is_known)
+    }
+
+    /// Whether the run has written anything that [`finish`](Self::finish) must conclude.
+    pub fn is_written(&self) -> bool {
+        self.disk.lock().database.is_some() || !self.unwritten.lock().0.is_empty()
     }
 
     /// Says where its resources come from now.

@@ -47,6 +47,9 @@ pub struct Handling {
     /// come back as it was.
     #[serde(skip_serializing_if = "is_default")]
     pub rechecks: bool,
+    /// `resolve` lets it have its turn only on a condition, so the daemon may repeat its act.
+    #[serde(skip_serializing_if = "is_default")]
+    pub conditional: bool,
     /// Its connection is known only at its turn, from `resolve`.
     #[serde(skip_serializing_if = "is_default")]
     pub connects_late: bool,

@@ -271,6 +271,10 @@ pub struct Plan {
     /// The record itself is the thing: it has no identity and no connection.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detached: bool,
+    /// For `run`: nothing was checked, so every plan would say the same. The daemon does not repeat
+    /// such an act by itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unconditional: bool,
 }
 
 impl Plan {

@@ -253,7 +253,8 @@ impl Command<'_> {
             }
             Err(problem) => return Err(problem),
         }
-        Ok(due("/name", self.name))
+        let unconditional = self.creates.is_empty() && self.guards.iter().all(|it| it.is_empty());
+        Ok(Plan { unconditional, ..due("/name", self.name) })
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {

@@ -69,6 +69,9 @@ impl Host {
     fn download(&mut self, errand: &Errand, download: &Download) -> Result<String> {
         let is_local = errand.tree.is_local(&self.grant.folder) && !self.grant.has_fetched_remote;
         let path = errand.tree.fetch(download, is_local)?;
+        let is_followed =
+            matches!(download, Download::Git { .. } | Download::File { sha256: Some(_), .. });
+        errand.tree.inputs().filter(|_| !is_followed).inspect(|inputs| inputs.note_volatile());
         let is_remote = !errand.tree.is_local(&path);
         self.grant.has_fetched_remote |= is_remote && matches!(download, Download::Git { .. });
         errand.has_downloaded.fetch_or(is_remote, Ordering::Relaxed);
@@ -86,6 +89,7 @@ impl Host {
             };
         let connection = connector.connect(&open)?.filter(|it| it.channel.is_some());
         let Some(connection) = connection else { return Ok(None) };
+        errand.tree.inputs().inspect(|inputs| inputs.note_volatile());
         self.grant.connect(&self.runtime, &self.plugin, &connection)?;
         Ok(Some(serde_json::to_string(&connection.view)?))
     }
@@ -119,6 +123,7 @@ impl wit::calls::Host for Host {
             serde_json::from_str(&request).map_err(|it| self.stop(it.into()))?;
         let name = &call.function;
         let errand = self.errand(self.may_call(name), &format!("call the function `{name}`"))?;
+        errand.tree.inputs().inspect(|inputs| inputs.note_volatile());
         let Grant { folder, latitude, .. } = &self.grant;
         let returned =
             check_connection(&self.plugin, folder, call.connection.as_ref()).and_then(|()| {

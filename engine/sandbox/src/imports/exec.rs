@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use saltern_model::protocol::launch::{Launch, Surroundings, Task};
@@ -35,7 +36,11 @@ impl Host {
         // Starting a program in a folder on a dead mount would block, with no time-out yet running.
         let watch = self.grant.watch.clone().unwrap_or_default();
         watch.guard(settings.limits.file_time.0, || check_folder(&job.folder))?;
-        process::run(&job, settings.limits.command_output.bytes(), self.redactor())
+        // A listed program, such as a package manager, is left to finish.
+        let is_command = matches!(job.program, Program::Shell(_));
+        job.timeout = job.timeout.or(settings.longest_command);
+        let is_ended = || is_command && settings.ends_commands.load(Ordering::Relaxed);
+        process::run(&job, settings.limits.command_output.bytes(), self.redactor(), &is_ended)
     }
 
     /// Whether the manifest lists the program as one that only looks.

@@ -54,14 +54,22 @@ impl Host {
         }
     }
 
+    fn note_input(&self, path: &str) {
+        if let Some(inputs) = self.grant.errand.as_ref().and_then(|it| it.tree.inputs()) {
+            inputs.note(&self.grant.folder.join(to_path(path)));
+        }
+    }
+
     fn read_anywhere(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let machine = self.whole_machine(path)?;
+        self.note_input(path);
         let Some(real) = self.real_path(path)? else { return Ok(None) };
         machine.read(Path::new("/"), &real)?.map(|stored| self.filtered(path, stored)).transpose()
     }
 
     fn list_anywhere(&self, path: &str) -> Result<Option<Vec<wit::source::Entry>>> {
         let machine = self.whole_machine(path)?;
+        self.note_input(path);
         let Some(real) = self.real_path(path)?.filter(|it| to_path(it).is_dir()) else {
             return Ok(None);
         };

@@ -59,6 +59,10 @@ impl Suppliers for Nobody {
 }
 
 impl Functions {
+    pub fn rest(&self) {
+        self.started.lock().clear();
+    }
+
     pub fn new(
         runtime: &Arc<Runtime>,
         plugins: &Arc<[Arc<Plugin>]>,

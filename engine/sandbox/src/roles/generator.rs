@@ -45,7 +45,8 @@ pub struct Errand {
 
 pub struct Session {
     plugin: Arc<Plugin>,
-    instance: Instance,
+    /// Until it is retired.
+    instance: Option<Instance>,
     grant: Grant,
     runtime: Arc<Runtime>,
     exposure: Arc<Mutex<Exposure>>,
@@ -69,6 +70,10 @@ pub fn check_connection(plugin: &Plugin, folder: &Path, selector: Option<&Select
         .hint("that needs `trusted`, and `reads-machine` and `declares-commands` in its manifest"))
 }
 
+fn at_work(instance: &mut Option<Instance>) -> Result<&mut Instance> {
+    instance.as_mut().ok_or_else(|| Problem::new("the generator has ended, which is a bug"))
+}
+
 impl Session {
     pub fn start(
         runtime: &Arc<Runtime>,
@@ -84,7 +89,7 @@ impl Session {
         };
         Ok(Self {
             plugin: plugin.clone(),
-            instance: Instance::new(runtime, plugin, Role::Generator)?,
+            instance: Some(Instance::new(runtime, plugin, Role::Generator)?),
             grant,
             runtime: runtime.clone(),
             exposure,
@@ -175,7 +180,7 @@ impl Generator for Session {
     fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>> {
         self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
-        let name = self.instance.call_fallible("stack-name", &request, &mut self.grant);
+        let name = at_work(&mut self.instance)?.call_fallible("stack-name", &request, &mut self.grant);
         self.screened(name)
     }
 
@@ -190,7 +195,7 @@ impl Generator for Session {
         self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
         self.grant.latitude = self.latitude(request.invocation.is_some(), true);
-        let expansion = self.instance.call("expand", &request, &mut self.grant);
+        let expansion = at_work(&mut self.instance)?.call("expand", &request, &mut self.grant);
         self.grant.latitude = Latitude::default();
         if let problems @ [_, ..] = self.exposure.lock().refusals() {
             return Ok(Expansion { problems: problems.into(), ..Expansion::default() });
@@ -211,7 +216,7 @@ impl Generator for Session {
 
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
         self.grant.latitude = self.latitude(matches!(request.subject, Subject::Call(_)), false);
-        let resolved = self.instance.call("resolve", request, &mut self.grant);
+        let resolved = at_work(&mut self.instance)?.call("resolve", request, &mut self.grant);
         self.grant.latitude = Latitude::default();
         let mut resolved: Resolved = self.screened(resolved)?;
         check_connection(&self.plugin, &self.grant.folder, resolved.connection.as_ref())?;
@@ -220,12 +225,16 @@ impl Generator for Session {
     }
 
     fn reply(&mut self, account: &Account) -> Result<Reply> {
-        let reply = self.instance.call("reply", account, &mut self.grant);
+        let reply = at_work(&mut self.instance)?.call("reply", account, &mut self.grant);
         Ok(self.masked(self.screened(reply)?))
     }
 
+    fn retire(&mut self) {
+        self.instance = None;
+    }
+
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin> {
-        let found = self.instance.call_typed::<_, (Option<String>,)>(
+        let found = self.instance.as_mut()?.call_typed::<_, (Option<String>,)>(
             "locate",
             (id, field),
             &mut self.grant,

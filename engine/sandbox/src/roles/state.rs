@@ -81,6 +81,12 @@ impl Module {
         })
     }
 
+    /// Frees its instances, and returns its plugin.
+    pub fn rest(&self) -> &Plugin {
+        self.idle.lock().clear();
+        &self.plugin
+    }
+
     pub fn in_role(self, role: Role) -> Self {
         Self { role, ..self }
     }

@@ -169,9 +169,11 @@ impl Run {
         let is_plain = |(requisite, _): &(Requisite, usize)| {
             matches!(requisite, Requisite::Require | Requisite::Watch)
         };
+        let is_guarded =
+            ["onlyif", "unless", "creates"].iter().any(|it| chunk.arguments.contains(it));
         let needs_word = late.is_some()
             || failure.is_some()
-            || ["onlyif", "unless", "creates"].iter().any(|it| chunk.arguments.contains(it))
+            || is_guarded
             || (&*chunk.module == "module" && &*chunk.function != "run")
             || !turn.needs.iter().all(is_plain);
         let kept = match failure {
@@ -189,6 +191,11 @@ impl Run {
         handling.options.insert("salt".into(), true.into());
         handling.aliases.extend((*chunk.id != turn.id).then(|| printable(chunk.id.to_string())));
         handling.rechecks = needs_word;
+        let is_trigger = |(requisite, _): &(Requisite, usize)| {
+            use Requisite::{Listen, Require, RequireAny, Watch, WatchAny};
+            !matches!(requisite, Require | RequireAny | Watch | WatchAny | Listen)
+        };
+        handling.conditional = is_guarded || turn.needs.iter().any(is_trigger);
         handling.rehearsal = turn.role == Role::Probe;
         let halts = chunk.arguments.given("failhard").or(session.config.get("failhard"));
         handling.halts = !handling.rehearsal && halts.is_some_and(|it| it.is_true());

@@ -1,0 +1,204 @@
+//! The set of stacks, from start to stop.
+
+use std::collections::BTreeMap;
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+use saltern_model::{Context, Problem, Result};
+use saltern_store::Home;
+use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+
+use crate::bus::Bus;
+use crate::keeper::{Keeper, Ran, Status};
+use crate::serve::{self, Guards};
+use crate::wakes::Wakes;
+use crate::{Setup, StackSetup, notices};
+
+/// How many whole runs may begin at once, for each core.
+const STARTS_PER_CORE: usize = 2;
+
+type Hook = Box<dyn Fn(&Arc<Keeper>, &Ran) + Send + Sync>;
+
+/// The daemon's folder in a home, which one daemon holds at a time.
+pub struct Place {
+    home: Home,
+    _lock: File,
+}
+
+impl Place {
+    /// Where a home's daemon keeps its socket and what it remembers.
+    pub fn folder(home: &Home) -> PathBuf {
+        home.root().join("daemon")
+    }
+
+    /// Fails if another daemon has it.
+    pub fn take(home: &Home) -> Result<Self> {
+        let folder = Self::folder(home);
+        let open = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(folder.join("stacks"))?;
+            std::fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+            File::options().append(true).create(true).open(folder.join("lock"))
+        };
+        let unusable = || format!("cannot use `{}`", folder.display());
+        let lock = open().context(unusable)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { home: home.clone(), _lock: lock }),
+            Err(TryLockError::Error(error)) => Err(error).context(unusable),
+            Err(TryLockError::WouldBlock) => {
+                let problem = format!("a daemon is running on `{}` already", home.root().display());
+                Err(Problem::new(problem).hint("list the stack in its config, and send it SIGHUP"))
+            }
+        }
+    }
+}
+
+/// A running daemon.
+pub struct Daemon {
+    /// Where the stores are.
+    pub home: Home,
+    /// Its events.
+    pub bus: Bus,
+    /// Its subscriptions.
+    pub wakes: Wakes,
+    pub(crate) runtime: Handle,
+    pub(crate) guards: RwLock<Arc<Guards>>,
+    /// Spreads out the runs that are due at once, so that they do not all need their memory at once.
+    pub(crate) starts: Semaphore,
+    pub(crate) hooks: RwLock<Vec<Hook>>,
+    keepers: Mutex<BTreeMap<String, Arc<Keeper>>>,
+    /// Those that were released, and may still be at work.
+    leaving: Mutex<Vec<Arc<Keeper>>>,
+    config_problem: Mutex<Option<Problem>>,
+    is_stopping: AtomicBool,
+    _place: Place,
+}
+
+/// What `status` tells of a daemon.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Overview {
+    /// Its stacks, by name.
+    pub stacks: Vec<Status>,
+    /// What is wrong apart from any one stack.
+    pub troubles: Vec<String>,
+}
+
+impl Daemon {
+    /// Starts the listeners and the stacks' loops.
+    pub fn start(place: Place, setup: Setup) -> Result<Arc<Self>> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let daemon = Arc::new(Self {
+            home: place.home.clone(),
+            bus: Bus::default(),
+            wakes: Wakes::new()?,
+            runtime: runtime.handle().clone(),
+            guards: RwLock::new(Arc::new(Guards::of(&setup.services, &place.home)?)),
+            starts: Semaphore::new(cores * STARTS_PER_CORE),
+            hooks: RwLock::default(),
+            keepers: Mutex::default(),
+            leaving: Mutex::default(),
+            config_problem: Mutex::default(),
+            is_stopping: AtomicBool::new(false),
+            _place: place,
+        });
+        let turn = move || runtime.block_on(std::future::pending::<()>());
+        std::thread::Builder::new().name("daemon".into()).spawn(turn)?;
+        let listeners = serve::bind(&daemon, &setup.services)?;
+        notices::start(&daemon);
+        setup.stacks.into_iter().for_each(|stack| drop(daemon.keep(stack)));
+        listeners.serve(&daemon);
+        Ok(daemon)
+    }
+
+    /// Takes on a config that was read again. If that fails, nothing has changed.
+    pub fn reload(self: &Arc<Self>, setup: Setup) -> Result<()> {
+        *self.guards.write() = Arc::new(Guards::of(&setup.services, &self.home)?);
+        *self.config_problem.lock() = None;
+        for old in self.stacks().iter().filter(|it| it.setup().parent.is_none()) {
+            if setup.stacks.iter().all(|new| new.name != old.name) {
+                tracing::info!(stack = old.name, "it has left the config; nothing is deleted");
+                self.release(&old.name);
+            }
+        }
+        setup.stacks.into_iter().for_each(|stack| drop(self.keep(stack)));
+        Ok(())
+    }
+
+    /// Says that the config is bad, until a reload succeeds.
+    pub fn report_bad_config(&self, problem: Problem) {
+        let text = format!("the last good config stays in force: {}", crate::keeper::in_words(&problem));
+        tracing::warn!("{text}");
+        self.bus.publish(notices::TAG, serde_json::json!({ "kind": "bad-config", "text": text }));
+        *self.config_problem.lock() = Some(problem);
+    }
+
+    /// Starts a stack's loop, or gives that a new setup. Either way, it runs.
+    pub fn keep(self: &Arc<Self>, setup: StackSetup) -> Arc<Keeper> {
+        let keepers = &mut *self.keepers.lock();
+        if let Some(keeper) = keepers.get(&setup.name) {
+            keeper.reconfigure(setup);
+            return keeper.clone();
+        }
+        let keeper = Keeper::new(self, setup);
+        if !self.is_stopping() {
+            keeper.start();
+            keepers.insert(keeper.name.clone(), keeper.clone());
+        }
+        keeper
+    }
+
+    /// Ends a stack's loop. Its things and its records stay.
+    pub fn release(&self, name: &str) {
+        let leaving = &mut *self.leaving.lock();
+        leaving.retain(|it| !it.has_ended());
+        leaving.extend(self.keepers.lock().remove(name).inspect(|keeper| keeper.close()));
+    }
+
+    /// Calls `hook` at the end of each run, on that run's thread.
+    pub fn after_each_run(&self, hook: impl Fn(&Arc<Keeper>, &Ran) + Send + Sync + 'static) {
+        self.hooks.write().push(Box::new(hook));
+    }
+
+    /// The stacks, by name.
+    pub fn stacks(&self) -> Vec<Arc<Keeper>> {
+        self.keepers.lock().values().cloned().collect()
+    }
+
+    /// One of them.
+    pub fn stack(&self, name: &str) -> Result<Arc<Keeper>> {
+        let keepers = self.keepers.lock();
+        keepers.get(name).cloned().ok_or_else(|| {
+            Problem::new(format!("the daemon keeps no stack `{name}`"))
+                .suggest(name, keepers.keys().map(String::as_str))
+        })
+    }
+
+    /// How it is doing.
+    pub fn overview(&self) -> Overview {
+        let mut troubles = self.wakes.troubles();
+        let bad_config = |it| format!("the config is bad: {}", crate::keeper::in_words(it));
+        troubles.extend(self.config_problem.lock().iter().map(bad_config));
+        Overview { stacks: self.stacks().iter().map(|it| it.status()).collect(), troubles }
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Ordering::Relaxed)
+    }
+
+    /// Lets no more turns begin, and returns once those in flight are on record.
+    pub fn stop(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
+        self.stacks().iter().for_each(|keeper| self.release(&keeper.name));
+        let leaving = std::mem::take(&mut *self.leaving.lock());
+        leaving.iter().for_each(|keeper| self.runtime.block_on(keeper.ended()));
+        self.bus.close();
+        let _ = std::fs::remove_file(Place::folder(&self.home).join(serve::SOCKET));
+    }
+}
