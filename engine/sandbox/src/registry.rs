@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
+use saltern_model::cue::Cue;
+use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::STACK_KIND;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
+use saltern_model::protocol::wake::StreamWake;
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
@@ -74,6 +76,11 @@ impl Sandbox {
         let needed = Vec::from_iter(modules.values().flatten().map(|it| it.rest().digest()));
         self.functions.rest();
         self.plugins().filter(|it| !needed.contains(&it.digest())).for_each(Plugin::unload);
+    }
+
+    /// A stream from the cluster of `connection`, whatever endpoint the wake names.
+    pub fn cluster_cue(&self, connection: &Connection, wake: StreamWake) -> Result<Cue> {
+        crate::cues::on_cluster(&self.runtime, connection, wake)
     }
 
     /// Says where to find the components that earlier runs applied with.

@@ -25,7 +25,7 @@ pub struct Runtime {
     pub engine: Engine,
     pub settings: Settings,
     pub approver: Box<dyn Approver>,
-    pub network: Network,
+    pub network: Arc<Network>,
 }
 
 /// wasmtime's errors are chains, and only the whole chain says why.
@@ -91,7 +91,7 @@ impl Drop for Timed {
 impl Runtime {
     pub fn new(settings: Settings, approver: Box<dyn Approver>) -> Result<Arc<Self>> {
         let (engine, _) = ENGINE.clone()?;
-        let network = Network::new(settings.operator.clone(), settings.limits.clone());
+        let network = Arc::new(Network::new(settings.operator.clone(), settings.limits.clone()));
         Ok(Arc::new(Self { engine, settings, approver, network }))
     }
 
