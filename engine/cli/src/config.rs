@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use saltern_daemon::{Mode, Tls};
 use saltern_model::protocol::Object;
-use saltern_model::{Limits, Problem, Result, is_fetched};
+use saltern_model::{Limits, Problem, Result, Seconds, is_fetched};
 use saltern_store::Home;
 use serde::Deserialize;
 
+use crate::args::{Address, LogFormat};
 use crate::fetching::folder_of;
 use crate::{inputs, places};
 
@@ -42,9 +44,29 @@ pub struct Config {
     pub mirrors: BTreeMap<String, String>,
     /// By a URL's prefix.
     pub credentials: BTreeMap<String, Credentials>,
+    pub mode: Option<Mode>,
+    pub interval: Option<Seconds>,
+    pub poll: Option<Seconds>,
+    pub self_heal: Option<bool>,
+    pub supersede_after: Option<Seconds>,
+    pub daemon: Option<DaemonSection>,
     /// In a stack's section: its folder or git URL, which then has this name.
     pub path: Option<PathBuf>,
     pub stacks: BTreeMap<String, Self>,
+}
+
+/// What the daemon serves, and whom it tells.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct DaemonSection {
+    pub listen: Option<Address>,
+    pub web: Option<Address>,
+    pub tls: Option<Tls>,
+    /// The name of a secret, as is `token_secret`.
+    pub webhook_secret: Option<String>,
+    pub token_secret: Option<String>,
+    pub notify: Option<String>,
+    pub log_format: Option<LogFormat>,
 }
 
 /// How to sign in to a repository or a registry.
@@ -59,12 +81,19 @@ pub struct Credentials {
 
 impl Config {
     /// The named file must exist; the home's own need not.
-    pub fn load(named: Option<&Path>, home: &Home) -> Result<Self> {
+    pub fn file(named: Option<&Path>, home: &Home) -> Option<PathBuf> {
         let own = home.root().join("config.yaml");
-        let Some(file) = named.or(own.symlink_metadata().is_ok().then_some(&own)) else {
-            return Ok(Self::default());
-        };
-        let mut config: Self = inputs::read_yaml(file)?;
+        named.map(Into::into).or(own.symlink_metadata().is_ok().then_some(own))
+    }
+
+    pub fn load(named: Option<&Path>, home: &Home) -> Result<Self> {
+        let Some(file) = Self::file(named, home) else { return Ok(Self::default()) };
+        Self::parse(&file, &inputs::document(&file, Limits::default().file_size)?.text)
+    }
+
+    /// `text` as if it were in `file`.
+    pub fn parse(file: &Path, text: &str) -> Result<Self> {
+        let mut config: Self = saltern_pack::read_yaml(&file.display().to_string(), text.into())?;
         let misplaced = |what: &str| Err(Problem::new(format!("in `{}`, {what}", file.display())));
         if config.path.is_some() {
             return misplaced("`path` belongs in a section under `stacks`");
@@ -79,6 +108,9 @@ impl Config {
         if config.stacks.values().any(|it| !it.mirrors.is_empty() || !it.credentials.is_empty()) {
             return misplaced("`mirrors` and `credentials` belong at the top");
         }
+        if config.stacks.values().any(|it| it.daemon.is_some()) {
+            return misplaced("`daemon` belongs at the top");
+        }
         config.start_paths_at(&places::without_links(
             file.parent().unwrap_or(file).join(".").as_path(),
         ));
@@ -88,7 +120,9 @@ impl Config {
     fn start_paths_at(&mut self, folder: &Path) {
         let lists =
             self.plugins.iter_mut().chain(&mut self.policies).chain(self.secrets.values_mut());
+        let tls = self.daemon.iter_mut().flat_map(|it| &mut it.tls);
         lists
+            .chain(tls.flat_map(|it| [&mut it.certificate, &mut it.key]))
             .chain(&mut self.lock_file)
             .chain(&mut self.kubeconfig)
             .chain(self.path.iter_mut().filter(|it| !is_fetched(&folder_of(it))))
@@ -126,6 +160,11 @@ impl Config {
             parallelism: more.parallelism.or(self.parallelism),
             pure: more.pure.or(self.pure),
             allow_empty: more.allow_empty.or(self.allow_empty),
+            mode: more.mode.or(self.mode),
+            interval: more.interval.or(self.interval),
+            poll: more.poll.or(self.poll),
+            self_heal: more.self_heal.or(self.self_heal),
+            supersede_after: more.supersede_after.or(self.supersede_after),
             ..self
         }
     }

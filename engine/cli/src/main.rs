@@ -18,6 +18,7 @@ mod workspaces;
 use clap::Parser;
 use clap::error::ContextKind;
 use saltern_model::Problem;
+use tracing::level_filters::LevelFilter;
 
 use crate::args::{Cli, Command};
 use crate::failure::Exit;
@@ -45,7 +46,9 @@ fn main() {
         Command::Call(args) => args.log_filter(),
         _ => None,
     };
-    ui::start(cli.global.no_color, log_filter);
+    let is_daemon = matches!(cli.command, Command::Daemon(_));
+    let usual = if is_daemon { LevelFilter::INFO } else { LevelFilter::WARN };
+    ui::start(cli.global.no_color, log_filter, usual);
     let exit = commands::run(cli).unwrap_or_else(|failure| {
         ui::errors(&failure.problems);
         failure.exit

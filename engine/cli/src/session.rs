@@ -6,12 +6,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustix::process::{Resource, getrlimit};
+use saltern_daemon::Order;
 use saltern_model::ports::{NamedFile, Policies, Root};
 use saltern_model::protocol::generator::{Document, ExpandRequest, Setting};
 use saltern_model::{Context, Limits, Problem, Redactor, Result, Seed, is_fetched};
 use saltern_reconcile::{Options, Reconciler};
 use saltern_sandbox::{Operator, Plugin, Sandbox, Settings};
-use saltern_source::{Fetcher, Tree};
+use saltern_source::{Fetcher, Inputs, Tree};
 use saltern_store::{Home, Waiting};
 use serde_json::Value;
 
@@ -29,32 +30,48 @@ const ADDRESSES_PER_CALL: u64 = 256 << 20;
 const TASKS_PER_CALL: u64 = 16;
 const GUEST_THREAD_STACK: usize = 4 << 20;
 /// What in the home no plugin may reach.
-const HOME_PARTS: [&str; 5] = ["stacks", "locks", "backups", "config.yaml", "plugins.lock"];
+const HOME_PARTS: [&str; 6] = ["stacks", "locks", "daemon", "backups", "config.yaml", "plugins.lock"];
+
+/// In the daemon, where nobody would end a command that hangs.
+const LONGEST_COMMAND: Duration = Duration::from_secs(2 * 3600);
 
 /// What every command has.
+#[derive(Clone)]
 pub struct App {
     pub home: Home,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub config_file: Option<PathBuf>,
     pub fetcher: OnceLock<Arc<Fetcher>>,
     /// Whether a variable with no value may be asked for.
     pub takes_input: bool,
-    lock_timeout: Option<Duration>,
+    /// In the daemon: what it asks of this run.
+    pub order: Option<Order>,
+    pub lock_timeout: Option<Duration>,
 }
 
 impl App {
     pub fn new(global: &Global) -> Result<Self> {
         let home = places::home()?;
         let config = Config::load(global.config.as_deref(), &home)?;
-        let config_file = global.config.as_deref().map(places::without_links);
-        Ok(Self {
+        Ok(Self::with(global, home, config))
+    }
+
+    pub fn with(global: &Global, home: Home, config: Config) -> Self {
+        Self {
             home,
-            config,
-            config_file,
+            config: config.into(),
+            config_file: global.config.as_deref().map(places::without_links),
+            order: None,
             fetcher: OnceLock::new(),
             takes_input: !global.no_input && ui::can_ask(),
             lock_timeout: global.lock_timeout.map(|it| it.0),
-        })
+        }
+    }
+
+    /// The settings for all stacks, those of the named one on top, and the flags on top of those.
+    pub fn config_for(&self, args: &RunArgs, name: Option<&String>) -> Config {
+        let section = name.and_then(|name| self.config.stacks.get(name)).cloned();
+        Config::clone(&self.config).with(section.unwrap_or_default()).with(from_flags(args))
     }
 
     pub fn waiting<'a>(&self, purpose: &'a str) -> Waiting<'a> {
@@ -189,10 +206,11 @@ impl Session {
         mut root: Option<Root>,
         name: Option<String>,
     ) -> Outcome<Self> {
-        let section = name.as_ref().and_then(|name| app.config.stacks.get(name)).cloned();
-        let section = section.unwrap_or_default();
-        let names_context = section.context.is_some() || args.source.cluster.context.is_some();
-        let config = app.config.clone().with(section).with(from_flags(args));
+        let section = name.as_ref().and_then(|name| app.config.stacks.get(name));
+        let names_context = section.is_some_and(|it| it.context.is_some())
+            || args.source.cluster.context.is_some();
+        let (config, order) = (app.config_for(args, name.as_ref()), app.order.as_ref());
+        order.inspect(|it| note_surroundings(&it.surroundings, args, &config));
         let lock_file =
             config.lock_file.clone().unwrap_or_else(|| app.home.root().join("plugins.lock"));
         let mut settings = settings(app, &config, &lock_file)?;
@@ -215,7 +233,8 @@ impl Session {
             seed: Seed { secret: saltern_store::fresh_secret()?, epoch: start_of_today() },
             limits,
             redactor: settings.redactor.clone(),
-            stop: signals::STOP.clone(),
+            stays: order.is_some(),
+            stop: order.map_or(&*signals::STOP, |it| &it.stop).clone(),
         };
         ui::hide(settings.redactor.clone());
         let working = std::env::current_dir().ok();
@@ -223,7 +242,8 @@ impl Session {
         let (tree, commit) = match (&root, &location) {
             (None, _) => (None, None),
             (Some(_), Some(location)) => {
-                let (tree, commit) = Tree::at(location, fetcher())?;
+                let pinned = order.and_then(|it| Some(location.at(it.commit.as_ref()?)));
+ let (tree, commit) = Tree::at(pinned.as_ref().unwrap_or(location), fetcher())?;
                 (Some(Arc::new(tree)), Some(commit))
             }
             (Some(root), None) => {
@@ -232,6 +252,7 @@ impl Session {
                 (Some(Arc::new(tree)), None)
             }
         };
+        tree.iter().zip(order).for_each(|(tree, order)| tree.note_reads_in(order.inputs.clone()));
         settings.downloads = tree.clone();
         settings.source = tree.clone().filter(|_| commit.is_some());
         if let Some((root, tree)) = root.as_mut().zip(tree.clone()) {
@@ -246,7 +267,9 @@ impl Session {
                 ..root.request.setting.clone()
             };
             let inside = location.as_ref().map(|it| Path::new(it.path()));
-            ui::show_lines_from(tree, &root.folder, inside.or(args.source.path.as_deref()));
+if order.is_none() {
+ui::show_lines_from(tree, &root.folder, inside.or(args.source.path.as_deref()));
+}
         }
         let mut plugins = built_in::plugins()?;
         let mut granted = config.grants.clone();
@@ -301,6 +324,16 @@ fn start_of_today() -> u64 {
     u64::try_from(jiff::Timestamp::now().as_second()).unwrap_or_default() / DAY * DAY
 }
 
+/// The operator's files that a run is made with, so that the daemon notices a change to one.
+fn note_surroundings(seen: &Inputs, args: &RunArgs, config: &Config) {
+    let listed = config.policies.iter().chain(&config.plugins).chain(config.secrets.values());
+    let inside = listed.clone().flat_map(|it| inputs::policy_files(it).unwrap_or_default());
+    let values = args.source.tool.value_files.iter().chain(args.source.vars.files());
+    let keys = operator(config).into_iter().flat_map(|it| it.kubeconfigs.into_iter().chain(it.google_key_file));
+    let all = listed.cloned().chain(inside).chain(values.map(PathBuf::from)).chain(keys);
+    all.flat_map(std::path::absolute).for_each(|path| seen.note(&path));
+}
+
 fn from_flags(args: &RunArgs) -> Config {
     let loading = args.source.loading.clone();
     let ClusterArgs { kubeconfig, context, namespace } = args.source.cluster.clone();
@@ -327,7 +360,8 @@ fn from_flags(args: &RunArgs) -> Config {
     }
 }
 
-fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
+/// The secrets by their names, and what masks them.
+pub fn secrets(config: &Config) -> Result<(BTreeMap<String, Vec<u8>>, Redactor)> {
     // A pipe, as in `--secret name=<(…)`, can be read only once, and a run may set up twice.
     static READ: parking_lot::Mutex<BTreeMap<PathBuf, Vec<u8>>> =
         parking_lot::Mutex::new(BTreeMap::new());
@@ -345,10 +379,15 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         };
         let cached = READ.lock().get(file).cloned();
         let value = cached.map_or_else(|| inputs::read(file).map_err(unreadable), Ok)?;
-        READ.lock().insert(file.clone(), value.clone());
+        READ.lock().extend((!file.is_file()).then(|| (file.clone(), value.clone())));
         redactor.add(String::from_utf8_lossy(&value).trim_start_matches('\u{feff}'));
         secrets.insert(name.clone(), value);
     }
+    Ok((secrets, redactor))
+}
+
+fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
+    let (secrets, redactor) = secrets(config)?;
     let (home, cache) = (places::without_links(app.home.root()), places::cache());
     let others = [app.home.key_file(), lock_file.into()]
         .into_iter()
@@ -373,6 +412,9 @@ fn settings(app: &App, config: &Config, lock_file: &Path) -> Result<Settings> {
         operator: operator(config)?,
         allow_empty: config.allow_empty == Some(true),
         pure: config.pure == Some(true),
+        longest_command: app.order.as_ref().map(|_| LONGEST_COMMAND),
+        ends_commands: app.order.as_ref().map(|it| it.ends_commands.clone()).unwrap_or_default(),
+        own_writes: app.order.as_ref().map(|it| it.own_writes.clone()),
     })
 }
 

@@ -74,9 +74,8 @@ pub struct Daemon {
     keepers: Mutex<BTreeMap<String, Arc<Keeper>>>,
     /// Those that were released, and may still be at work.
     leaving: Mutex<Vec<Arc<Keeper>>>,
-    config_problem: Mutex<Option<Problem>>,
+    config_problem: Mutex<Option<String>>,
     is_stopping: AtomicBool,
-    _place: Place,
 }
 
 /// What `status` tells of a daemon.
@@ -91,7 +90,7 @@ pub struct Overview {
 
 impl Daemon {
     /// Starts the listeners and the stacks' loops.
-    pub fn start(place: Place, setup: Setup) -> Result<Arc<Self>> {
+    pub fn start(place: &Place, setup: Setup) -> Result<Arc<Self>> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let daemon = Arc::new(Self {
@@ -106,11 +105,10 @@ impl Daemon {
             leaving: Mutex::default(),
             config_problem: Mutex::default(),
             is_stopping: AtomicBool::new(false),
-            _place: place,
         });
+        let listeners = serve::bind(&daemon, &setup.services)?;
         let turn = move || runtime.block_on(std::future::pending::<()>());
         std::thread::Builder::new().name("daemon".into()).spawn(turn)?;
-        let listeners = serve::bind(&daemon, &setup.services)?;
         notices::start(&daemon);
         setup.stacks.into_iter().for_each(|stack| drop(daemon.keep(stack)));
         listeners.serve(&daemon);
@@ -132,11 +130,12 @@ impl Daemon {
     }
 
     /// Says that the config is bad, until a reload succeeds.
-    pub fn report_bad_config(&self, problem: Problem) {
-        let text = format!("the last good config stays in force: {}", crate::keeper::in_words(&problem));
+    pub fn report_bad_config(&self, problems: &[Problem]) {
+        let problems = Vec::from_iter(problems.iter().map(crate::keeper::in_words)).join("; ");
+        let text = format!("the last good config stays in force: {problems}");
         tracing::warn!("{text}");
         self.bus.publish(notices::TAG, serde_json::json!({ "kind": "bad-config", "text": text }));
-        *self.config_problem.lock() = Some(problem);
+        *self.config_problem.lock() = Some(text);
     }
 
     /// Starts a stack's loop, or gives that a new setup. Either way, it runs.
@@ -183,8 +182,7 @@ impl Daemon {
     /// How it is doing.
     pub fn overview(&self) -> Overview {
         let mut troubles = self.wakes.troubles();
-        let bad_config = |it| format!("the config is bad: {}", crate::keeper::in_words(it));
-        troubles.extend(self.config_problem.lock().iter().map(bad_config));
+        troubles.extend(self.config_problem.lock().clone());
         Overview { stacks: self.stacks().iter().map(|it| it.status()).collect(), troubles }
     }
 

@@ -22,7 +22,7 @@ mod setup;
 pub mod wakes;
 
 pub use daemon::{Daemon, Overview, Place};
-pub use keeper::{Cause, Keeper, Ran, Standing, Status};
+pub use keeper::{Cause, Health, Keeper, Ran, Standing, Status};
 use saltern_model::{Problem, Result};
 pub use setup::{Cadence, Mode, Order, Render, Renderer, Services, Setup, StackSetup, Tls};
 

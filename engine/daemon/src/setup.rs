@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use saltern_model::Result;
 use saltern_reconcile::{Problems, Run};
-use saltern_sandbox::Sandbox;
+use saltern_sandbox::{OwnWrites, Sandbox};
 use saltern_source::{Fetcher, Inputs, Location};
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,7 @@ pub trait Renderer: Send + Sync {
 }
 
 /// What a render is asked for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Order {
     /// In place of the commit that the source names now.
     pub commit: Option<String>,
@@ -95,6 +95,8 @@ pub struct Order {
     pub inputs: Arc<Inputs>,
     /// Notes the operator's files: policies, plugins, secrets and kubeconfigs.
     pub surroundings: Arc<Inputs>,
+    /// Notes the files that its applies write.
+    pub own_writes: Arc<OwnWrites>,
     /// Once set, no more turns begin.
     pub stop: Arc<AtomicBool>,
     /// Once set, the commands that are running are ended.

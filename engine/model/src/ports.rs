@@ -12,6 +12,7 @@ use saltern_protocol::manifest::Ownership;
 use saltern_protocol::policy::{CheckRequest, Interest, Violation};
 use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdict};
 use saltern_protocol::{Object, OnRemoval};
+use saltern_protocol::wake::Wake;
 use serde_json::Value;
 
 use crate::cue::Cue;
@@ -288,6 +289,11 @@ pub trait StateModule: Send + Sync {
     fn survey(&self, calls: &[Call<'_>]) -> Result<Survey, Fault>;
     /// Compares the real thing with the spec, and cannot change it.
     fn plan(&self, call: &Call<'_>) -> Result<Plan, Fault>;
+    /// Holds the wakes of a plan to that call's grant.
+    fn arm(&self, call: &Call<'_>, wakes: Vec<Wake>) -> Result<Vec<Cue>, Fault> {
+        let _ = (call, wakes);
+        Ok(Vec::new())
+    }
     /// Makes the real thing match.
     fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault>;
     /// Removes the real thing.

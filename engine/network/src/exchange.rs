@@ -110,7 +110,7 @@ fn masked(bytes: &[u8], secret: &str) -> Option<Vec<u8>> {
     (copied > 0).then(|| [&clean, &bytes[copied..]].concat())
 }
 
-/// By channel, URL and `Accept`: the last good answer to a GET that someone would have cached.
+/// By channel, URL and `Accept`: the last answer or denial of a GET that someone would have cached.
 type Memory = HashMap<(usize, Url, Option<http::HeaderValue>), Arc<Mutex<Option<Reply>>>>;
 
 /// The connections of one run. Nothing starts before the first request.
@@ -144,7 +144,7 @@ impl Network {
             return Ok(known.clone());
         }
         let reply = self.send_afresh(&exchange, in_doubt)?;
-        *slot = (reply.status == 200).then(|| reply.clone());
+        *slot = matches!(reply.status, 200 | 403).then(|| reply.clone());
         Ok(reply)
     }
 

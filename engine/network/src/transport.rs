@@ -50,19 +50,14 @@ impl Lost {
 
 #[derive(Default)]
 pub struct Transport {
-    driver: OnceLock<Result<Runtime>>,
     clients: Mutex<HashMap<Route, Client>>,
-}
-
-impl Drop for Transport {
-    fn drop(&mut self) {
-        self.driver.take().into_iter().flatten().for_each(Runtime::shutdown_background);
-    }
 }
 
 impl Transport {
     pub fn driver(&self) -> Result<&Runtime> {
-        let driver = self.driver.get_or_init(|| {
+        // One for the process, as the daemon has a transport for each stack.
+        static DRIVER: OnceLock<Result<Runtime>> = OnceLock::new();
+        let driver = DRIVER.get_or_init(|| {
             // Fails only if it is installed already.
             #[allow(deprecated, reason = "the other provider would add a second C library")]
             let _ = rustls::crypto::ring::default_provider().install_default();

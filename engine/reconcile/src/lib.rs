@@ -58,13 +58,13 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 pub use run::{Plan, Run};
-use saltern_model::ports::{Described, Observer, Plugins};
+use saltern_model::ports::{Observer, Plugins};
 use saltern_model::protocol::generator::Question;
 use saltern_model::protocol::{pointer, state};
 use saltern_model::{Limits, Problem, Redactor, Result, Seed, State};
 pub use sighting::Sighting;
 pub use stack::{Answer, Stack};
-pub use upkeep::{Occasion, Vertex};
+pub use upkeep::{Occasion, Sight, Vertex};
 
 /// Every mistake that stops a run before it changes anything.
 pub type Problems = Vec<Problem>;
@@ -118,8 +118,8 @@ struct World {
     is_seeded: AtomicBool,
     /// What the root's generator has found to have no value.
     questions: Mutex<Vec<Question>>,
-    /// In a run that stays: the description that each resource had at its last turn.
-    sights: Mutex<HashMap<String, Arc<Described>>>,
+    /// In a run that stays: what there is to watch, by resource.
+    sights: Mutex<HashMap<String, Sight>>,
 }
 
 impl World {
@@ -129,6 +129,7 @@ impl World {
             stack: self.standing.get().map_or("", |it| &it.name).into(),
             additive: self.options.additive,
             applying: false,
+            watching: false,
             take_over: self.options.take_over,
             replace: pointer::covered(&self.options.replaces, address),
             dismantles: false,

@@ -188,7 +188,7 @@ impl Run {
         read(&self.ledger.state())
     }
 
-    fn begin(&self, applies: bool) -> Result<Pass, Problems> {
+    pub(crate) fn begin(&self, applies: bool) -> Result<Pass, Problems> {
         let mut pass =
             Pass::new(self.world.clone(), self.ledger.clone(), self.policies.clone(), applies);
         pass.occasion = self.occasion.clone();

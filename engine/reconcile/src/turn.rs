@@ -368,14 +368,20 @@ impl Turn<'_> {
         let mut request = known.around.complete(&self.pass.world, &self.node.key, request);
         request.run.applying = self.applies();
         request.run.replace |= self.course.replaces();
-        let plan = self.module.plan(&Call {
+        request.run.watching = self.is_watching();
+        let call = Call {
             request,
             folder: &self.node.folder,
             identity: known.described.identity.as_ref(),
             connection: known.around.connection.as_deref(),
             redactor: &known.redactor,
             watch: self.watch,
-        })?;
+        };
+        let mut plan = self.module.plan(&call)?;
+        let wakes = std::mem::take(&mut plan.wakes);
+        if self.is_watching() {
+            self.note_sight(&known.described, self.module.arm(&call, wakes)?);
+        }
         if plan.action == Verdict::Deferred && self.applies() {
             return Err(Problem::new(
                 "its module still cannot plan it, though all before it is applied",

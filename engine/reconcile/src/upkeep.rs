@@ -3,12 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use saltern_model::cue::Cue;
 use saltern_model::ports::Described;
 use saltern_model::protocol::Condition;
 use saltern_model::protocol::connection::Provider;
-use saltern_model::protocol::state::{Plan, Verdict};
+use saltern_model::protocol::state::{Observation, Plan, Verdict};
 use saltern_model::report::Action;
+use saltern_model::{Identity, Record, Result};
 
+use crate::change::Driver;
 use crate::gate::Inputs;
 use crate::pass::Pass;
 use crate::round::{Body, Node, Round};
@@ -24,6 +27,19 @@ pub struct Occasion {
     pub unfinished: BTreeSet<String>,
     /// Only these resources, and those that their changes concern. Nothing is pruned.
     pub only: Option<BTreeSet<String>>,
+}
+
+/// What tells of a change to a resource's real thing, or to what that is made from.
+#[derive(Clone, Default)]
+pub struct Sight {
+    /// The thing, if it is on this machine.
+    pub path: Option<String>,
+    /// The links that lead there.
+    pub links: Vec<String>,
+    /// The paths that it is made from.
+    pub reads: Vec<String>,
+    /// What its module asks for.
+    pub cues: Vec<Cue>,
 }
 
 /// A resource as a picture of the graph shows it.
@@ -71,12 +87,27 @@ impl Pass {
 }
 
 impl Turn<'_> {
-    /// `plan`, unless the occasion leaves that undone. Notes what there is to watch.
+    pub fn is_watching(&self) -> bool {
+        self.pass.world.options.stays && self.pass.focus.is_none()
+    }
+
+    /// Notes what there is to watch, with the cues of a plan if one was made.
+    pub fn note_sight(&self, described: &Described, planned: Vec<Cue>) {
+        let traits = self.module.traits();
+        let is_own = !traits.traceless && !self.resource.handling.rehearsal;
+        let path = described.identity.as_ref().filter(|it| is_own && matches!(it, Identity::Path(_)));
+        let sight = Sight {
+            path: path.map(|it| it.as_str().into()),
+            links: path.map(|_| described.links.clone()).unwrap_or_default(),
+            reads: described.reads.iter().map(|(path, _)| path.clone()).collect(),
+            cues: described.cues.iter().cloned().chain(planned).collect(),
+        };
+        self.pass.world.sights.lock().insert(self.node.key.clone(), sight);
+    }
+
+    /// `plan`, unless the occasion leaves that undone.
     pub fn for_occasion(&self, known: &Known, plan: Plan) -> Plan {
-        let (pass, key) = (self.pass, &self.node.key);
-        if pass.world.options.stays && !self.module.traits().traceless {
-            pass.world.sights.lock().insert(key.clone(), known.described.clone());
-        }
+        let pass = self.pass;
         let is_spared = plan.unconditional && self.is_as_recorded(known) && pass.spares(self.node, self.inputs);
         if is_spared { Plan::new(Verdict::Unchanged) } else { plan }
     }
@@ -130,9 +161,27 @@ impl Run {
             && found.count() == keys.len()
     }
 
-    /// What is known of the real things of those resources that have had a turn, by their ids.
-    pub fn sights(&self) -> HashMap<String, Arc<Described>> {
+    /// What there is to watch of those resources that have had a turn, by their ids.
+    pub fn sights(&self) -> HashMap<String, Sight> {
         self.world.sights.lock().clone()
+    }
+
+    /// What the modules see of the `wanted` records, as far as those can be observed.
+    pub fn observe(&self, wanted: &dyn Fn(&str) -> bool) -> Vec<(String, Result<Observation>)> {
+        let is_wanted = |it: &&Arc<Record>| it.since.is_some() && wanted(&it.id);
+        let records = Vec::from_iter(self.ledger.state().records.values().filter(is_wanted).cloned());
+        let Some(Ok(pass)) = (!records.is_empty()).then(|| self.begin(false).map(Arc::new)) else {
+            return Vec::new();
+        };
+        let all = async move {
+            let start = |at: usize, _, watch| {
+                let (pass, record) = (pass.clone(), records[at].clone());
+                async move { Driver::of_record(&pass, &record, &watch)?.observe(&record) }
+            };
+            let finish = |at: usize, seen| (records[at].id.clone(), seen);
+            pass.world.pool.walk(&vec![Vec::new(); records.len()], &[], start, finish).await
+        };
+        self.world.pool.block_on(all, || {}).unwrap_or_default()
     }
 
     /// How many records there are, and how many of those no known resource has the id of.

@@ -35,6 +35,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub use approval::{Approver, asks_of, endpoint_ask, schemas_of};
+pub use files::OwnWrites;
 pub use filters::Filtered;
 pub use plugin::Plugin;
 pub use process::{end_programs, task_limit};
@@ -78,6 +79,8 @@ pub struct Settings {
     pub longest_command: Option<Duration>,
     /// Once set, the commands that are running are ended as if their time were up.
     pub ends_commands: Arc<AtomicBool>,
+    /// Where the files that are written are noted.
+    pub own_writes: Option<Arc<OwnWrites>>,
 }
 
 impl Settings {

@@ -70,6 +70,11 @@ impl Sandbox {
         self.plugins.iter().map(Arc::as_ref)
     }
 
+    /// What it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.runtime.settings
+    }
+
     /// Between runs: frees all but what a repair needs at once.
     pub fn rest(&self) {
         let modules = self.modules.lock();

@@ -79,10 +79,9 @@ impl Inputs {
         *self.is_volatile.lock()
     }
 
-    /// Each path, with whether it is a folder.
-    pub fn paths(&self) -> Vec<(PathBuf, bool)> {
-        let seen = self.seen.lock();
-        seen.iter().map(|(path, seen)| (path.clone(), matches!(seen, Seen::Folder(_)))).collect()
+    /// Each path that was looked at.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.seen.lock().keys().cloned().collect()
     }
 
     /// The files that were read, each with its digest.

@@ -24,6 +24,12 @@ impl Location {
         Self { remote: remote.clone(), revision: revision.map(Into::into), path: String::new() }
     }
 
+    /// The same folder in this very commit.
+    #[must_use]
+    pub fn at(&self, commit: &str) -> Self {
+        Self { revision: Some(commit.into()), ..self.clone() }
+    }
+
     /// Whether `url` names its repository, in any spelling.
     pub fn is_in(&self, url: &str) -> bool {
         Remote::parse(url).is_ok_and(|it| !it.is_local() && it.identity() == self.remote.identity())

@@ -11,9 +11,9 @@ use crate::refusal::Refusal;
 pub const MANAGER: &str = "saltern";
 
 // An aggregated API may not offer the short forms.
-const METADATA: &str =
+pub const METADATA: &str =
     "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
-const METADATA_LIST: &str =
+pub const METADATA_LIST: &str =
     "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 pub fn request(method: &str, segments: &[&str]) -> Request {
@@ -69,7 +69,7 @@ impl<'a> Route<'a> {
         Self { group: "", version: "v1", plural, namespace, name }
     }
 
-    fn request(&self, method: &str) -> Request {
+    pub fn request(&self, method: &str) -> Request {
         let mut segments = root(self.group, self.version);
         if !self.namespace.is_empty() {
             segments.extend(["namespaces", self.namespace]);

@@ -25,6 +25,7 @@ mod report;
 mod secret;
 mod survey;
 mod target;
+mod watch;
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::Object;
@@ -116,7 +117,10 @@ impl<const SECRET: bool> Module for Claim<SECRET> {
         let target = Target::new(&self.0, host)?;
         match Hook::of(&target.manifest)? {
             Some(hook) => hook.plan(&target),
-            None => plan::plan(&target),
+            None => {
+                let plan = plan::plan(&target)?;
+                Ok(Plan { wakes: Vec::from_iter(watch::wake(&target)?), ..plan })
+            }
         }
     }
 

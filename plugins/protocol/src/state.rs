@@ -72,6 +72,9 @@ pub struct Run<'a> {
     /// What belongs to another stack may be taken.
     #[serde(skip_serializing_if = "is_default")]
     pub take_over: bool,
+    /// For `plan`: the daemon would watch its `wakes`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub watching: bool,
     /// `--replace` names this resource.
     #[serde(skip_serializing_if = "is_default")]
     pub replace: bool,
@@ -274,8 +277,10 @@ pub struct Plan {
     /// The record itself is the thing: it has no identity and no connection.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detached: bool,
-    /// For `run`: nothing was checked, so every plan would say the same. The daemon does not repeat
-    /// such an act by itself.
+    /// What to watch for drift, where only a look at the target can tell.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wakes: Vec<Wake>,
+    /// Every plan would have this change, so the daemon does not repeat it by itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unconditional: bool,
 }

@@ -30,7 +30,7 @@ impl Request {
         self
     }
 
-    /// Lets the host answer a GET with what the same one last got in this run, if that went well.
+    /// Lets the host answer a GET with what the same one last got in this run, if that was 200 or 403.
     #[must_use]
     pub fn cached(self) -> Self {
         self.header("Cache-Control", "max-stale")

@@ -33,6 +33,7 @@ impl Module for Touch {
         let mut changes = Vec::from_iter(differ.map(|(at, old, new)| Change::new(at, old, new)));
         if changes.is_empty() && follows_salt(host) && host.asked().applying {
             changes.push(Change::new("/mtime", found.modified, "now"));
+            return Ok(Plan { unconditional: true, ..Plan::from_changes(changes) });
         }
         Ok(Plan::from_changes(changes))
     }

@@ -1,6 +1,7 @@
 //! The command line. Doc comments here are the help text.
 
 mod call;
+mod daemon;
 mod plugin;
 mod run;
 mod spellings;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 pub use call::CallArgs;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+pub use daemon::{Address, DaemonArgs, KeepingArgs, Kept, LogFormat, OrderArgs};
 pub use plugin::{PluginCommand, Role};
 pub use run::{ClusterArgs, PluginArgs, Purview, RunArgs, SourceArgs, ToolArgs};
 use saltern_model::Seconds;
@@ -141,6 +143,30 @@ pub enum Command {
         run: Option<u64>,
         #[command(flatten)]
         format: Format,
+    },
+    /// Keep stacks reconciled: follow their sources, and repair drift as it happens
+    Daemon(DaemonArgs),
+    /// Make the daemon read a stack's source and run it now
+    Sync(OrderArgs),
+    /// Make the daemon leave a stack alone, until `resume`
+    Suspend(Kept),
+    /// End a suspension or a rollback
+    Resume(OrderArgs),
+    /// Show the plan that awaits approval, and let the daemon apply it
+    Approve {
+        #[command(flatten)]
+        order: OrderArgs,
+        /// Approve the plan with this digest, without asking
+        #[arg(long, value_name = "DIGEST")]
+        digest: Option<String>,
+    },
+    /// Make the daemon hold a stack at an earlier commit, until `resume`
+    Rollback {
+        #[command(flatten)]
+        order: OrderArgs,
+        /// A commit that the daemon has applied [default: the one before the current one]
+        #[arg(long, value_name = "COMMIT")]
+        to: Option<String>,
     },
     /// Write a starter stack in an empty folder, or fetch the modules of a Terraform one
     Init {

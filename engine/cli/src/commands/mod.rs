@@ -1,6 +1,7 @@
 //! One module for each family of commands.
 
 mod call;
+mod daemon;
 mod get;
 mod init;
 mod inspect;
@@ -61,6 +62,14 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
         },
         Command::Get(args) => get::get(&app()?, &args),
         Command::Output(args) => outputs::output(&app()?, args),
+        Command::Daemon(args) => daemon::run(&global, &args),
+        Command::Sync(args) => daemon::control::order("sync", &args, None),
+        Command::Suspend(kept) => daemon::control::suspend(&kept),
+        Command::Resume(args) => daemon::control::order("resume", &args, None),
+        Command::Approve { order, digest } => daemon::control::approve(&order, digest),
+        Command::Rollback { order, to } => {
+            daemon::control::order("rollback", &order, to.as_deref().map(|it| ("to", it)))
+        }
         Command::Init { path } => init::init(&path, app),
         Command::Workspace(command) => workspace::run(&app()?, command),
         Command::State(command) => state::run(&app()?, command),

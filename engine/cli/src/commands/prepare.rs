@@ -31,7 +31,7 @@ pub struct Prepared {
     pub store: Arc<Stack>,
     purpose: Purpose,
     /// Its records have followed its folder, which the store does not know yet.
-    has_moved: bool,
+    pub has_moved: bool,
 }
 
 impl Purpose {

@@ -1,5 +1,8 @@
 //! `status` and `history`, which answer while a run is at work.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use saltern_daemon::{Overview, client};
 use saltern_model::Problem;
 use saltern_store::{Home, RunHeader, Source};
 use serde::Serialize;
@@ -27,9 +30,12 @@ struct Status {
     holder: Option<String>,
     last_run: Option<RunHeader>,
     error: Option<Problem>,
+    /// If a daemon keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    daemon: Option<saltern_daemon::Status>,
 }
 
-fn status_of(home: &Home, name: String) -> Status {
+fn status_of(home: &Home, name: String, daemon: Option<saltern_daemon::Status>) -> Status {
     let (info, error) = match home.info(&name) {
         Ok(info) => (info.unwrap_or_default(), None),
         Err(problem) => (Default::default(), Some(problem)),
@@ -37,7 +43,9 @@ fn status_of(home: &Home, name: String) -> Status {
     let (holder, last_run) = (home.holder(&name), home.last_run(&name));
     let state = match &last_run {
         _ if error.is_some() => "damaged",
+        _ if daemon.as_ref().is_some_and(|it| it.is_suspended) => "suspended",
         _ if holder.is_some() => "running",
+        _ if let Some(kept) = &daemon => kept.standing.word(),
         _ if info.unfinished => "interrupted",
         Some(run) if !run.succeeded => "failed",
         Some(run) if run.command == "destroy" && info.resources == 0 => "destroyed",
@@ -45,7 +53,7 @@ fn status_of(home: &Home, name: String) -> Status {
     };
     let folder_is_gone = stacks::is_gone(&info.source);
     let Source { folder, url, commit, .. } = info.source;
-    let folder = folder.filter(|_| url.is_none());
+    let folder = folder.or(daemon.as_ref().map(|it| it.source.clone())).filter(|_| url.is_none());
     Status {
         name,
         state,
@@ -57,13 +65,41 @@ fn status_of(home: &Home, name: String) -> Status {
         holder,
         last_run,
         error,
+        daemon,
     }
+}
+
+/// What the operator should know of a stack that the daemon keeps.
+fn remarks(kept: &saltern_daemon::Status) -> impl Iterator<Item = String> {
+    let name = &kept.name;
+    let own = [
+        kept.pending.as_ref().map(|it| format!("the plan {it:.12} awaits `saltern approve {name}`")),
+        kept.rollback.as_ref().map(|it| format!("held at commit {it:.12} until `saltern resume {name}`")),
+        kept.waits_for.as_ref().map(|it| format!("waiting for {it}")),
+        kept.poll_problem.clone(),
+    ];
+    let fights = kept.fights.iter().map(|it| format!("another writer keeps changing `{it}`"));
+    let lists = kept.problems.iter().chain(&kept.unready).cloned();
+    let all = own.into_iter().flatten().chain(lists).chain(fights);
+    all.map(move |it| format!("{name}: {}\n", ui::inline(&it)))
 }
 
 pub fn status(app: &App, which: &Which, format: Format) -> Outcome {
     let is_all = which.path.is_none() && which.stack.is_none();
-    let names = if is_all { app.home.names()? } else { vec![stacks::existing(app, which)?] };
-    let stacks = Vec::from_iter(names.into_iter().map(|name| status_of(&app.home, name)));
+    let overview = client::overview(&app.home).inspect_err(|it| ui::warn(&it.message));
+    let Overview { stacks: kept, troubles } = overview.ok().flatten().unwrap_or_default();
+    troubles.iter().for_each(|trouble| ui::warn(trouble));
+    let mut kept = BTreeMap::from_iter(kept.into_iter().map(|it| (it.name.clone(), it)));
+    let names: BTreeSet<String> = match &which.stack {
+        _ if is_all => app.home.names()?.into_iter().chain(kept.keys().cloned()).collect(),
+        Some(name) if kept.contains_key(name) => [name.clone()].into(),
+        _ => [stacks::existing(app, which)?].into(),
+    };
+    let stacks = Vec::from_iter(names.into_iter().map(|name| {
+        let daemon = kept.remove(&name);
+        status_of(&app.home, name, daemon)
+    }));
+    let remarks = String::from_iter(stacks.iter().flat_map(|it| &it.daemon).flat_map(remarks));
     let problems = Vec::from_iter(stacks.iter().filter_map(|stack| stack.error.clone()));
     if format.is_json() {
         ui::print_json(&stacks)?;
@@ -90,6 +126,9 @@ pub fn status(app: &App, which: &Which, format: Format) -> Outcome {
             ["STACK", "STATE", "RESOURCES", "LAST RUN", "FOLDER"],
             stacks.into_iter().map(row),
         );
+        if !remarks.is_empty() {
+            ui::print(&format!("\n{remarks}"));
+        }
     }
     if problems.is_empty() { Ok(Exit::Done) } else { Err(problems.into()) }
 }

@@ -21,11 +21,11 @@ struct Files {
     /// The stack's tree, its folder, and that folder as the operator wrote it. A plugin can name
     /// any file in an origin, so only this tree is read.
     stack: Option<(Arc<Tree>, PathBuf, PathBuf)>,
-    redactor: Option<Arc<Redactor>>,
+    redactors: Vec<Arc<Redactor>>,
 }
 
 static FILES: Mutex<Files> =
-    Mutex::new(Files { read: BTreeMap::new(), stack: None, redactor: None });
+    Mutex::new(Files { read: BTreeMap::new(), stack: None, redactors: Vec::new() });
 
 pub fn remember_file(name: &str, text: &str) {
     FILES.lock().read.insert(name.into(), Some((name.into(), text.into())));
@@ -38,11 +38,15 @@ pub fn show_lines_from(tree: Arc<Tree>, folder: &Path, as_written: Option<&Path>
 
 /// From here on, these secrets are masked in every error and log line.
 pub fn hide(redactor: Arc<Redactor>) {
-    FILES.lock().redactor = Some(redactor);
+    let known = &mut FILES.lock().redactors;
+    // The daemon's stacks each have their own.
+    if known.iter().all(|it| it.spellings() != redactor.spellings()) {
+        known.push(redactor);
+    }
 }
 
 pub fn masked(text: &str) -> String {
-    FILES.lock().redactor.as_ref().map_or(text.into(), |redactor| redactor.text(text).into())
+    FILES.lock().redactors.iter().fold(text.into(), |text, redactor| redactor.text(&text).into())
 }
 
 /// The path to show for an origin, and its line if that can be had.

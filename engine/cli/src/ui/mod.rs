@@ -16,8 +16,10 @@ use saltern_model::protocol::generator::Question;
 use saltern_model::protocol::names::printable;
 use saltern_model::{Problem, because};
 use serde::Serialize;
+use tracing::level_filters::LevelFilter;
 
-pub use diagnostic::{errors, hide, remember_file, show_lines_from, warnings};
+pub use diagnostic::{errors, hide, masked, remember_file, show_lines_from, warnings};
+pub use logging::become_service;
 pub use progress::Progress;
 
 use crate::failure::Exit;
@@ -33,12 +35,12 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 /// Why a result could not be written, unless that is because its reader had seen enough.
 static LOST_OUTPUT: OnceLock<Problem> = OnceLock::new();
 
-/// `log_filter` outranks `SALTERN_LOG`.
-pub fn start(no_color: bool, log_filter: Option<&str>) {
+/// `log_filter` outranks `SALTERN_LOG`, which outranks `usual`.
+pub fn start(no_color: bool, log_filter: Option<&str>, usual: LevelFilter) {
     if no_color {
         anstream::ColorChoice::Never.write_global();
     }
-    logging::start(log_filter);
+    logging::start(log_filter, usual);
 }
 
 pub fn finish(exit: Exit) -> Exit {
@@ -136,10 +138,16 @@ fn write_message(text: &str) {
 }
 
 pub fn note(message: &str) {
+    if logging::is_service() {
+        return tracing::info!("{message}");
+    }
     tell(&format!("{} {}\n", paint(CYAN.bold(), "note:"), printable(message)));
 }
 
 pub fn warn(message: &str) {
+    if logging::is_service() {
+        return tracing::warn!("{message}");
+    }
     tell(&format!("{} {}\n", paint(YELLOW.bold(), "warning:"), printable(message)));
 }
 
@@ -148,7 +156,7 @@ pub fn is_watched() -> bool {
 }
 
 pub fn can_ask() -> bool {
-    io::stdin().is_terminal()
+    io::stdin().is_terminal() && !logging::is_service()
 }
 
 /// Asks a question at the terminal. With none, the answer is no.

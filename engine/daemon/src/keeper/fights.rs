@@ -16,12 +16,25 @@ struct Score {
 }
 
 #[derive(Default)]
-pub struct Fights(BTreeMap<String, Score>);
+pub struct Fights {
+ scores: BTreeMap<String, Score>,
+ noise: Noise,
+}
+
+/// For a thing that keeps changing in ways that need no repair, such as a log: when the looks at
+/// it so far will be forgotten.
+type Noise = BTreeMap<String, Instant>;
 
 impl Fights {
+    /// Counts a look that found nothing to repair.
+    pub fn count_noise(&mut self, key: &str, now: Instant) {
+        let clear_at = self.noise.entry(key.into()).or_insert(now);
+        *clear_at = now.max(*clear_at) + REFILL;
+    }
+
     /// Counts a repair, and says whether a fight begins with it.
     pub fn count(&mut self, key: &str, now: Instant) -> bool {
-        let score = self.0.entry(key.into()).or_insert(Score { clear_at: now, pause: None });
+        let score = self.scores.entry(key.into()).or_insert(Score { clear_at: now, pause: None });
         score.clear_at = score.clear_at.max(now) + REFILL;
         let was_fighting = score.pause.is_some();
         if was_fighting || score.clear_at > now + REFILL * BURST {
@@ -34,15 +47,20 @@ impl Fights {
 
     /// Those of `drifted` that may be repaired now, and when there is next something to do.
     pub fn sort(&mut self, drifted: &BTreeSet<String>, now: Instant) -> (BTreeSet<String>, Option<Instant>) {
-        self.0.retain(|_, score| score.clear_at > now);
-        let held_until = |key: &String| Some(self.0.get(key)?.pause?.1).filter(|it| *it > now);
-        let ends = self.0.values().filter(|it| it.pause.is_some()).map(|it| it.clear_at);
+        self.scores.retain(|_, score| score.clear_at > now);
+        self.noise.retain(|_, clear_at| *clear_at > now);
+        let held_until = |key: &String| {
+            let by_fight = self.scores.get(key).and_then(|it| it.pause).map(|(_, until)| until);
+            let by_noise = self.noise.get(key).and_then(|it| it.checked_sub(REFILL * BURST));
+            by_fight.max(by_noise).filter(|it| *it > now)
+        };
+        let ends = self.scores.values().filter(|it| it.pause.is_some()).map(|it| it.clear_at);
         let next = drifted.iter().filter_map(held_until).chain(ends).min();
         (drifted.iter().filter(|key| held_until(key).is_none()).cloned().collect(), next)
     }
 
     pub fn keys(&self) -> Vec<String> {
-        self.0.iter().filter(|(_, it)| it.pause.is_some()).map(|(key, _)| key.clone()).collect()
+        self.scores.iter().filter(|(_, it)| it.pause.is_some()).map(|(key, _)| key.clone()).collect()
     }
 }
 

@@ -7,12 +7,13 @@
 //! | `worker`, `carry` | one job: which render serves, and its plan and apply |
 //! | `watches`, `fights` | notices drift, and damps a fight with another writer |
 //! | `control`, `memory` | the operator's commands, and what outlasts a restart |
-//! | `status` | what came of it all |
+//! | `status`, `health` | what came of it all |
 
 mod carry;
 mod control;
 mod cycle;
 mod fights;
+mod health;
 mod memory;
 mod sources;
 mod status;
@@ -28,6 +29,9 @@ use saltern_reconcile::Vertex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot, watch};
 
+pub use self::control::Promise;
+use self::health::Ailments;
+pub use self::health::Health;
 use self::memory::Memory;
 use self::sources::Sources;
 pub use self::status::{Ran, Standing, Status, in_words};
@@ -93,6 +97,7 @@ pub struct Keeper {
     status: Mutex<Status>,
     /// The last run or plan that is worth showing, without what was unchanged.
     last: Mutex<Option<Arc<Ran>>>,
+    ailments: Mutex<Ailments>,
     graph: Mutex<Arc<Vec<Vertex>>>,
     stop: Arc<AtomicBool>,
     ends_commands: Arc<AtomicBool>,
@@ -114,6 +119,7 @@ impl Keeper {
             wants_poll: Notify::new(),
             status: Mutex::default(),
             last: Mutex::default(),
+            ailments: Mutex::default(),
             graph: Mutex::default(),
             stop: Arc::default(),
             ends_commands: Arc::default(),
@@ -152,6 +158,11 @@ impl Keeper {
         self.has_mail.notify_one();
     }
 
+    /// Whether a whole run is at work.
+    pub fn is_running(&self) -> bool {
+        self.status.lock().is_running
+    }
+
     fn suspect(&self, keys: impl IntoIterator<Item = String>) {
         self.inbox.lock().drifted.extend(keys);
         self.has_mail.notify_one();
@@ -176,7 +187,8 @@ impl Keeper {
         let _ = self.has_ended.subscribe().wait_for(|it| *it).await;
     }
 
-    pub(crate) fn graph(&self) -> Arc<Vec<Vertex>> {
+    /// The graph that is in force.
+    pub fn graph(&self) -> Arc<Vec<Vertex>> {
         self.graph.lock().clone()
     }
 }

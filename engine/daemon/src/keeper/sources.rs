@@ -81,6 +81,10 @@ pub async fn follow_refs(keeper: &Arc<Keeper>) {
     loop {
         let wait = period(keeper.setup.lock().cadence.poll).mul_f64(0.9 + fastrand::f64() / 5.0);
         let _ = timeout(wait, keeper.wants_poll.notified()).await;
+        // The first run may have looked before the push, and has yet to say what it follows.
+        while keeper.is_running() && keeper.sources.lock().tips.lock().is_empty() {
+            tokio::time::sleep(QUIET).await;
+        }
         let sources = keeper.sources.lock().clone();
         if sources.tips.lock().is_empty() || keeper.memory.lock().is_suspended {
             continue;

@@ -8,7 +8,7 @@ use saltern_model::report::{Action, Report, Summary};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Cause, Keeper};
+use super::{Cause, Health, Keeper};
 use crate::{Mode, notices};
 
 /// Past this many, a log line or a status only counts them.
@@ -60,6 +60,8 @@ pub struct Status {
     pub source: String,
     pub mode: Mode,
     pub standing: Standing,
+    pub health: Health,
+    pub unready: Vec<String>,
     pub is_running: bool,
     pub is_suspended: bool,
     /// Another process, which holds its lock.
@@ -144,8 +146,14 @@ pub fn word(variant: &impl Serialize) -> String {
 
 impl Standing {
     /// As `status` prints it.
-    pub fn word(self) -> String {
-        word(&self)
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Synced => "synced",
+            Self::OutOfSync => "out-of-sync",
+            Self::AwaitingApproval => "awaiting-approval",
+            Self::Failed => "failed",
+        }
     }
 }
 
@@ -153,8 +161,13 @@ impl Keeper {
     /// How it is doing.
     pub fn status(&self) -> Status {
         let (setup, status) = (self.setup(), self.status.lock().clone());
+        let unready = |(id, (health, why)): (&String, &(Health, String))| {
+            format!("`{id}` is {}: {why}", word(health))
+        };
+        let unready = some_of(self.ailments.lock().iter().map(unready).collect());
         let memory = self.memory.lock();
         Status {
+            unready,
             name: setup.name,
             source: setup.source,
             mode: setup.cadence.mode,

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use saltern_model::report::Action;
 use saltern_model::{Identity, Problem, to_path};
 use saltern_reconcile::{Occasion, Problems};
+use saltern_sandbox::OwnWrites;
 
 use super::fights::Fights;
 use super::sources::{QUIET, Sources};
@@ -29,6 +31,7 @@ struct Rendered {
     render: Render,
     files: Vec<(PathBuf, String)>,
     commits: Vec<String>,
+    own_writes: Arc<OwnWrites>,
 }
 
 pub struct Worker {
@@ -56,17 +59,13 @@ impl Worker {
             let sources = self.keeper.sources.lock().clone();
             causes.extend(sources.changes());
         }
-        self.watches.drop_echoes(&mut drifted);
+        self.watches.drop_echoes(&mut drifted, self.in_force.as_ref().map(|it| &*it.own_writes));
         let repaired = causes.is_empty().then(|| self.repair(&drifted)).flatten();
         causes.extend((!drifted.is_empty()).then_some(Cause::Drift));
         let cause = *causes.first()?;
         let mut ran = repaired.unwrap_or_else(|| self.run_whole(cause, &causes));
         ran.took_ms = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
-        if ran.has_applied {
-            self.watches.note_writes(&ran.report);
-            self.count_repairs(&ran, &drifted);
-        }
-        self.in_force.iter().for_each(|it| it.render.sandbox.rest());
+        self.count_repairs(&ran, &drifted);
         // Looking at what Saltern itself has just written is no run.
         let was = self.keeper.status();
         let is_news = match ran.is_repair || ran.has_applied {
@@ -74,14 +73,30 @@ impl Worker {
             false => ran.report.summary != was.summary || ran.pending != was.pending,
         };
         let ends_trouble = !ran.is_repair && was.standing == super::Standing::Failed;
-        (cause < Cause::Names || is_news || ran.has_failed() || ends_trouble)
-            .then(|| self.keeper.conclude(ran))
+        let (is_whole, has_failed) = (!ran.is_repair, ran.has_failed());
+        let ran = (cause < Cause::Names || is_news || has_failed || ends_trouble)
+            .then(|| self.keeper.conclude(ran));
+        if let Some(Rendered { render, .. }) = &self.in_force {
+            // A thing that is watched tells when to look at it.
+            let is_due = |key: &str| {
+                drifted.contains(key)
+                    || is_whole && (!self.watches.has(key) || self.keeper.ailments.lock().contains_key(key))
+            };
+            if !has_failed && !self.keeper.stop.load(Ordering::Relaxed) {
+                self.keeper.examine(&render.run, &is_due);
+            }
+            render.sandbox.rest();
+        }
+        ran
     }
 
     fn count_repairs(&mut self, ran: &Ran, drifted: &BTreeSet<String>) {
         let touched = ran.report.resources.iter().filter(|it| it.action != Action::Unchanged);
-        for key in touched.map(|it| &it.id).filter(|it| drifted.contains(*it)) {
-            if self.fights.count(key, Instant::now()) {
+        let touched = BTreeSet::from_iter(touched.filter(|_| ran.has_applied).map(|it| &it.id));
+        for key in drifted {
+            if !touched.contains(key) {
+                self.fights.count_noise(key, Instant::now());
+            } else if self.fights.count(key, Instant::now()) {
                 let text = format!("another writer keeps changing `{key}`, so its repairs slow down");
                 self.keeper.notice("fight", &text);
             }
@@ -125,7 +140,7 @@ impl Worker {
                 let ran = self.run_latest(&mut rendered, cause);
                 if ran.has_applied || !is_automatic {
                     self.is_current = !ran.has_failed();
-                    self.put_in_force(rendered, ran.has_applied);
+                    self.put_in_force(rendered);
                     return ran;
                 }
                 ran
@@ -133,7 +148,7 @@ impl Worker {
             Err(problems) => Ran::failure(&keeper.name, cause, problems),
         };
         self.watches.follow_sources();
-        let is_due = causes.iter().any(|it| matches!(it, Cause::Timer | Cause::Drift));
+        let is_due = causes.iter().any(|it| matches!(it, Cause::Timer | Cause::Retry | Cause::Drift));
         if is_automatic && (is_due || self.in_force.is_none()) {
             self.run_last_good();
         }
@@ -149,7 +164,8 @@ impl Worker {
         let render = self.keeper.setup().renderer.render(order)?;
         let downloads = render.fetcher.tips().into_iter().map(|(_, commit)| commit);
         let commits = BTreeSet::from_iter(render.commit.iter().cloned().chain(downloads));
-        Ok(Rendered { files: order.inputs.files(), commits: commits.into_iter().collect(), render })
+        let (files, own_writes) = (order.inputs.files(), order.own_writes.clone());
+        Ok(Rendered { render, files, commits: commits.into_iter().collect(), own_writes })
     }
 
     fn order(&self, commit: Option<String>) -> Order {
@@ -196,7 +212,7 @@ impl Worker {
     }
 
     fn run_latest(&self, rendered: &mut Rendered, cause: Cause) -> Ran {
-        let Rendered { render, files, commits } = rendered;
+        let Rendered { render, files, commits, .. } = rendered;
         let (keeper, sources) = (&self.keeper, self.keeper.sources.lock().clone());
         let memory = keeper.memory.lock().clone();
         let is_routine = memory.source == Some(sources.digest(files, commits));
@@ -235,15 +251,14 @@ impl Worker {
         let ran = keeper.carry_out(&mut rendered.render, Cause::Drift, false);
         keeper.note(|memory| memory.approved = memory.approved.take().or(approved));
         if ran.has_applied {
-            self.watches.note_writes(&ran.report);
-            self.put_in_force(rendered, true);
+            self.put_in_force(rendered);
         }
         if ran.has_applied && ran.report.has_changes() {
             keeper.conclude(Ran { is_repair: true, ..ran });
         }
     }
 
-    fn put_in_force(&mut self, rendered: Rendered, has_applied: bool) {
+    fn put_in_force(&mut self, rendered: Rendered) {
         let (keeper, render) = (&self.keeper, &rendered.render);
         // Later rounds and late stacks are read during the run.
         let sources = keeper.sources.lock().clone();
@@ -255,7 +270,8 @@ impl Worker {
         }
         self.watches.follow_sources();
         let sights = if keeper.setup().cadence.self_heal { render.run.sights() } else { Default::default() };
-        let watched = self.watches.follow_things(&sights, has_applied);
+        self.watches.follow_things(sights);
+ let watched = self.watches.count();
         *keeper.graph.lock() = Arc::new(render.run.vertices());
         let resources = render.run.with_state(|it| it.records.values().filter(|it| !it.incidental).count());
         let commit = render.store.info().and_then(|it| it.source.commit);

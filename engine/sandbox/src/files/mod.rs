@@ -2,6 +2,7 @@
 //! no link of its own accord.
 
 mod attributes;
+mod own_writes;
 mod place;
 mod remove;
 mod write;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 pub use attributes::{Attributes, set_times};
 use cap_std::fs::{Metadata, MetadataExt};
+pub use own_writes::OwnWrites;
 pub use place::Place;
 pub use remove::{count_tree, remove, remove_tree, rename};
 pub use write::{Content, Writing, make_symlink, sweep};

@@ -14,7 +14,7 @@ use saltern_model::{Context, Problem, Result, because};
 
 use super::attributes::copy_extended;
 use super::place::names_in;
-use super::{Attributes, Headway, Place, Stamp, descriptor_path, stream};
+use super::{Attributes, Headway, OwnWrites, Place, Stamp, descriptor_path, stream};
 
 /// `/proc`, `/sys` and the two kinds of cgroup, from `statfs(2)`.
 const KERNEL_FILE_SYSTEMS: [u64; 4] = [0x9fa0, 0x6265_6572, 0x0027_e0eb, 0x6367_7270];
@@ -82,6 +82,7 @@ pub struct Writing<'a> {
     /// The file as the caller saw it when it decided to write.
     pub expected: Option<Stamp>,
     pub backups: &'a Path,
+    pub own_writes: Option<&'a OwnWrites>,
     pub headway: Headway<'a>,
 }
 
@@ -161,6 +162,7 @@ impl Writing<'_> {
         set.set_mode(&file)?;
         file.sync_all().context(|| "syncing it".into())?;
         self.check_unedited()?;
+        self.own_writes.inspect(|it| it.note(self.place.path(), &file));
         if !has_name {
             // A link fails if the name is taken, so a file that has just appeared is not lost.
             let first_name = if old.is_some() { temporary.name.as_ref() } else { name.as_os_str() };

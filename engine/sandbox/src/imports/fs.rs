@@ -125,7 +125,8 @@ impl Access<'_> {
         self.grant.look(place)?;
         let expected = self.grant.seen.get(&place.path()).copied().flatten();
         let (backups, headway) = (&self.settings.backups, self.headway);
-        let note = Writing { place, content, set: set.into(), expected, backups, headway }.run()?;
+        let (set, own_writes) = (set.into(), self.settings.own_writes.as_deref());
+        let note = Writing { place, content, set, expected, backups, own_writes, headway }.run()?;
         self.grant.notes.extend(note);
         Ok(())
     }

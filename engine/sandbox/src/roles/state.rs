@@ -330,6 +330,13 @@ impl StateModule for Module {
         self.call("plan", &call.request, &mut self.grant(call, Phase::Read)?)
     }
 
+    fn arm(&self, call: &Call<'_>, wakes: Vec<Wake>) -> Result<Vec<Cue>, Fault> {
+        if wakes.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.cues(call, &self.grant(call, Phase::Read)?, wakes)?.into_iter().flatten().collect())
+    }
+
     fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault> {
         self.change("apply", call, Phase::Apply)
     }

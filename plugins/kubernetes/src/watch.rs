@@ -1,0 +1,42 @@
+//! What tells the daemon that an object has changed.
+
+use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::connection::Reach;
+use saltern_sdk::protocol::wake::{Resume, StreamWake, Wake};
+
+use crate::api::{METADATA, METADATA_LIST, Route};
+use crate::discovery::{self, Served};
+use crate::target::Target;
+
+/// A watch of the object's kind: in all namespaces if that is allowed, so that all stacks share one.
+pub fn wake(target: &Target<'_>) -> Result<Option<Wake>> {
+    let Target { host, manifest, .. } = target;
+    if !host.asked().watching || target.reach() != Reach::Open || target.memory.is_detached() {
+        return Ok(None);
+    }
+    let served = match Served::from_hint(host.hint()) {
+        Some(served) => Some(served),
+        None => discovery::find_kind(host, manifest)?,
+    };
+    let Some(served) = served else { return Ok(None) };
+    let own = Route { name: "", ..target.route(&served) };
+    let everywhere = Route { namespace: "", ..own };
+    let trial = everywhere.request("GET").query("limit", "1").header("Accept", METADATA_LIST);
+    let is_allowed = own.namespace.is_empty() || host.send(trial.cached())?.status == 200;
+    let request = if is_allowed { everywhere } else { own }.request("GET").query("watch", "1");
+    let request = request.query("allowWatchBookmarks", "true").query("timeoutSeconds", "240");
+    let only = [("name", manifest.name), ("namespace", own.namespace)];
+    let only = only.into_iter().filter(|(_, value)| !value.is_empty());
+    Ok(Some(Wake::Stream(StreamWake {
+        endpoint: request.endpoint,
+        path: request.path,
+        accept: Some(METADATA.into()),
+        resume: Some(Resume {
+            pointer: "/object/metadata/resourceVersion".into(),
+            parameter: "resourceVersion".into(),
+            from: None,
+            expired: [("/type".into(), "ERROR".into())].into(),
+        }),
+        only: only.map(|(key, value)| (format!("/object/metadata/{key}"), value.into())).collect(),
+    })))
+}
