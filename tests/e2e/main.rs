@@ -13,6 +13,7 @@ mod approval;
 mod call;
 mod command_line;
 mod crashes;
+mod daemon;
 mod edges;
 mod faults;
 mod gcp;

@@ -279,7 +279,7 @@ pub struct Plan {
     pub detached: bool,
     /// What to watch for drift, where only a look at the target can tell.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub wakes: Vec<Wake>,
+    pub wakes: Vec<crate::wake::Wake>,
     /// Every plan would have this change, so the daemon does not repeat it by itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unconditional: bool,

@@ -11,7 +11,7 @@ mod homes;
 mod links;
 mod obstacles;
 mod process;
-mod rig;
+pub mod rig;
 mod stacks;
 mod store;
 mod whole_machine;

@@ -4,7 +4,7 @@ mod checks;
 mod credentials;
 mod deploy;
 mod faults;
-mod lab;
+pub mod lab;
 mod links;
 mod mistakes;
 mod ownership;

@@ -18,11 +18,11 @@ use crate::support::{Ran, Running, Site, repository, wait_until};
 const PASSWORD: &str = "s3cret-of-ci";
 
 /// A site with its own user's home and cache, and with `server.py` serving its folder `served`.
-struct Forge {
+pub struct Forge {
     site: Site,
     /// `127.0.0.1:PORT`.
     host: String,
-    _server: Running,
+    server: Running,
 }
 
 impl Deref for Forge {
@@ -33,25 +33,40 @@ impl Deref for Forge {
     }
 }
 
+fn server_of(site: &Site) -> Command {
+    let mut python = site.program("python3");
+    python.arg(repository("tests/e2e/sources/server.py")).current_dir(site.path("served"));
+    python
+}
+
 impl Forge {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let site = Site::new("");
         site.sh(r#"mkdir -p served out ../user ../cache "$SALTERN_CACHE/components"
                    ln -s "$SALTERN_CACHE/components" ../cache"#)
             .succeeds();
-        let mut python = site.program("python3");
-        python.arg(repository("tests/e2e/sources/server.py")).current_dir(site.path("served"));
-        let server = site.start(&mut python);
+        let server = site.start(&mut server_of(&site));
         wait_until("the server listens", || site.exists("served/port"));
-        Self { host: format!("127.0.0.1:{}", site.read("served/port")), site, _server: server }
+        Self { host: format!("127.0.0.1:{}", site.read("served/port")), site, server }
     }
 
-    fn url(&self, path: &str) -> String {
+    /// Closes its port.
+    pub fn stop_serving(&mut self) {
+        self.server.signal(rustix::process::Signal::KILL);
+        wait_until("the server has ended", || self.server.has_ended());
+    }
+
+    /// Opens that port again.
+    pub fn serve_again(&self) -> Running {
+        self.site.start(server_of(&self.site).env("SAME_PORT", self.read("served/port")))
+    }
+
+    pub fn url(&self, path: &str) -> String {
         format!("http://{}/{path}", self.host)
     }
 
     /// A program that finds none of the credentials or settings of whoever runs the tests.
-    fn isolated(&self, program: &str) -> Command {
+    pub fn isolated(&self, program: &str) -> Command {
         let mut command = self.program(program);
         let theirs = ["NETRC", "DOCKER_CONFIG", "XDG_CONFIG_HOME", "SSH_ASKPASS", "SSH_AUTH_SOCK"];
         for (name, _) in std::env::vars() {
@@ -80,13 +95,13 @@ impl Forge {
 
     /// What a script prints, which must succeed.
     #[track_caller]
-    fn script(&self, script: &str) -> String {
+    pub fn script(&self, script: &str) -> String {
         self.try_script(script).succeeds().stdout.trim().into()
     }
 
     /// Runs `script` in the folder `name`, commits, and force-pushes all to `served/NAME.git`.
     #[track_caller]
-    fn push(&self, name: &str, script: &str) -> String {
+    pub fn push(&self, name: &str, script: &str) -> String {
         self.script(&format!(
             "git init -q -b main {name}; git init -q -b main --bare served/{name}.git; cd {name}
              {script}
@@ -122,7 +137,7 @@ impl Forge {
         log.lines().map(Into::into).collect()
     }
 
-    fn set_config(&self, config: Value) {
+    pub fn set_config(&self, config: Value) {
         self.configure(&config.to_string());
     }
 }

@@ -81,6 +81,7 @@ fn acceptor(Tls { certificate, key }: &Tls) -> Result<TlsAcceptor> {
     let chain = chain.map_err(|it| because(&format!("cannot read `{}`", certificate.display()), it))?;
     let private = PrivateKeyDer::from_pem_file(key);
     let private = private.map_err(|it| because(&format!("cannot read `{}`", key.display()), it))?;
+    #[allow(deprecated, reason = "the other provider would add a second C library")]
     let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
         .with_safe_default_protocol_versions()
         .and_then(|it| it.with_no_client_auth().with_single_cert(chain, private));

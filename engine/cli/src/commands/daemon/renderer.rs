@@ -40,7 +40,7 @@ impl StackRenderer {
 }
 
 fn masked(problem: Problem) -> Problem {
-    let hint = problem.hint.as_deref().map(ui::masked);
+    let hint = problem.hint.as_deref().map(|it| ui::masked(it).into());
     Problem { message: ui::masked(&problem.message), hint, ..problem }
 }
 
