@@ -125,7 +125,7 @@ impl Turn<'_> {
         if open.is_some() && pass.applies && !self.resume(&mut known).await? {
             return Ok(self.outcome(Action::Skipped).because(STILL_PENDING));
         }
-        let plan = self.first_plan(&known, resumed.is_some())?;
+        let plan = self.for_occasion(&known, self.first_plan(&known, resumed.is_some())?);
         let is_made = matches!(plan.action, Verdict::Create | Verdict::Replace);
         if let Some(declared) = self.course.declared.as_ref().filter(|_| is_made) {
             // A new thing is made as it is declared.
@@ -368,14 +368,20 @@ impl Turn<'_> {
         let mut request = known.around.complete(&self.pass.world, &self.node.key, request);
         request.run.applying = self.applies();
         request.run.replace |= self.course.replaces();
-        let plan = self.module.plan(&Call {
+        request.run.watching = self.is_watching();
+        let call = Call {
             request,
             folder: &self.node.folder,
             identity: known.described.identity.as_ref(),
             connection: known.around.connection.as_deref(),
             redactor: &known.redactor,
             watch: self.watch,
-        })?;
+        };
+        let mut plan = self.module.plan(&call)?;
+        let wakes = std::mem::take(&mut plan.wakes);
+        if self.is_watching() {
+            self.note_sight(&known.described, self.module.arm(&call, wakes)?);
+        }
         if plan.action == Verdict::Deferred && self.applies() {
             return Err(Problem::new(
                 "its module still cannot plan it, though all before it is applied",

@@ -25,7 +25,7 @@ use crate::{Approver, Plugin, Settings, asks_of};
 pub type KeptComponents = Box<dyn Fn(&str) -> Result<Option<Vec<u8>>> + Send + Sync>;
 
 /// By a kept plugin's digest, or none for those that are loaded, and by kind.
-type Modules = HashMap<(Option<String>, String), Result<Arc<dyn StateModule>>>;
+type Modules = HashMap<(Option<String>, String), Result<Arc<Module>>>;
 
 /// The plugins of one run.
 pub struct Sandbox {
@@ -76,6 +76,19 @@ impl Sandbox {
         Ok(Box::new(Lookout::new(&self.runtime, &self.filters, &self.plugins, post)?))
     }
 
+    /// What it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.runtime.settings
+    }
+
+    /// Between runs: frees all but what a repair needs at once.
+    pub fn rest(&self) {
+        let modules = self.modules.lock();
+        let needed = Vec::from_iter(modules.values().flatten().map(|it| it.rest().digest()));
+        self.functions.rest();
+        self.plugins().filter(|it| !needed.contains(&it.digest())).for_each(Plugin::unload);
+    }
+
     /// A stream from the cluster of `connection`, whatever endpoint the wake names.
     pub fn cluster_cue(&self, connection: &Connection, wake: StreamWake) -> Result<Cue> {
         crate::cues::on_cluster(&self.runtime, connection, wake)
@@ -105,7 +118,7 @@ impl Sandbox {
         key: (Option<String>, String),
         make: impl FnOnce() -> Result<Module>,
     ) -> Result<Arc<dyn StateModule>> {
-        self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()
+        Ok(self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()?)
     }
 
     fn kept_module(&self, record: &Record, name: &str, digest: &str) -> Result<Module> {

@@ -20,6 +20,21 @@ pub struct Location {
 }
 
 impl Location {
+    pub(crate) fn top_of(remote: &Remote, revision: Option<&str>) -> Self {
+        Self { remote: remote.clone(), revision: revision.map(Into::into), path: String::new() }
+    }
+
+    /// The same folder in this very commit.
+    #[must_use]
+    pub fn at(&self, commit: &str) -> Self {
+        Self { revision: Some(commit.into()), ..self.clone() }
+    }
+
+    /// Whether `url` names its repository, in any spelling.
+    pub fn is_in(&self, url: &str) -> bool {
+        Remote::parse(url).is_ok_and(|it| !it.is_local() && it.identity() == self.remote.identity())
+    }
+
     /// `None` if `source` is a folder's path. `revision` and `path` come from flags, with which a
     /// checkout is read as a repository too.
     pub fn parse(

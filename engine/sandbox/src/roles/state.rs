@@ -85,6 +85,12 @@ impl Module {
         })
     }
 
+    /// Frees its instances, and returns its plugin.
+    pub fn rest(&self) -> &Plugin {
+        self.idle.lock().clear();
+        &self.plugin
+    }
+
     pub fn in_role(self, role: Role) -> Self {
         Self { role, ..self }
     }
@@ -333,6 +339,13 @@ impl StateModule for Module {
 
     fn plan(&self, call: &Call<'_>) -> Result<Plan, Fault> {
         self.call("plan", &call.request, &mut self.grant(call, Phase::Read)?)
+    }
+
+    fn arm(&self, call: &Call<'_>, wakes: Vec<Wake>) -> Result<Vec<Cue>, Fault> {
+        if wakes.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.cues(call, &self.grant(call, Phase::Read)?, wakes)?.into_iter().flatten().collect())
     }
 
     fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault> {
