@@ -1,5 +1,7 @@
 //! Salt state trees.
 
 mod cases;
+mod docker;
+mod kubernetes;
 mod reference;
 mod stacks;
