@@ -50,9 +50,20 @@ pub struct Config {
     pub self_heal: Option<bool>,
     pub supersede_after: Option<Seconds>,
     pub daemon: Option<DaemonSection>,
+    pub minion: Option<MinionSection>,
     /// In a stack's section: its folder or git URL, which then has this name.
     pub path: Option<PathBuf>,
     pub stacks: BTreeMap<String, Self>,
+}
+
+/// Where the daemon's beacons, reactors and schedule are, as in the flags of `saltern call`.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct MinionSection {
+    pub config_dir: Option<PathBuf>,
+    pub file_root: Option<PathBuf>,
+    pub pillar_root: Option<PathBuf>,
+    pub id: Option<String>,
 }
 
 /// What the daemon serves, and whom it tells.
@@ -108,8 +119,8 @@ impl Config {
         if config.stacks.values().any(|it| !it.mirrors.is_empty() || !it.credentials.is_empty()) {
             return misplaced("`mirrors` and `credentials` belong at the top");
         }
-        if config.stacks.values().any(|it| it.daemon.is_some()) {
-            return misplaced("`daemon` belongs at the top");
+        if config.stacks.values().any(|it| it.daemon.is_some() || it.minion.is_some()) {
+            return misplaced("`daemon` and `minion` belong at the top");
         }
         config.start_paths_at(&places::without_links(
             file.parent().unwrap_or(file).join(".").as_path(),
@@ -123,6 +134,7 @@ impl Config {
         let tls = self.daemon.iter_mut().flat_map(|it| &mut it.tls);
         lists
             .chain(tls.flat_map(|it| [&mut it.certificate, &mut it.key]))
+            .chain(self.minion.iter_mut().flat_map(|it| [&mut it.config_dir, &mut it.file_root, &mut it.pillar_root]).flatten())
             .chain(&mut self.lock_file)
             .chain(&mut self.kubeconfig)
             .chain(self.path.iter_mut().filter(|it| !is_fetched(&folder_of(it))))

@@ -82,6 +82,13 @@ impl App {
         }
     }
 
+    /// Freeing a large graph piece by piece would only delay the exit, unless this is the daemon.
+    pub fn let_go<T>(&self, large: T) {
+        if self.order.is_none() {
+            std::mem::forget(large);
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         self.config.limits.clone().unwrap_or_default()
     }
@@ -233,7 +240,7 @@ impl Session {
             seed: Seed { secret: saltern_store::fresh_secret()?, epoch: start_of_today() },
             limits,
             redactor: settings.redactor.clone(),
-            stays: order.is_some(),
+            stays: order.is_some_and(|it| !it.is_job),
             stop: order.map_or(&*signals::STOP, |it| &it.stop).clone(),
         };
         ui::hide(settings.redactor.clone());

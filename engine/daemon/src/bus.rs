@@ -94,6 +94,11 @@ struct Hub {
 impl Bus {
     /// Gives an event to every listener. It must hold no secret.
     pub fn publish(&self, tag: impl Into<String>, data: Value) {
+        self.publish_numbered(tag, data);
+    }
+
+    /// The same, and says which number it got.
+    pub fn publish_numbered(&self, tag: impl Into<String>, data: Value) -> u64 {
         let tag = tag.into();
         let size = tag.len() + data.to_string().len();
         let Hub { counts, recent, inboxes, .. } = &mut *self.0.lock();
@@ -109,6 +114,7 @@ impl Bus {
             });
             true
         });
+        event.seq
     }
 
     /// The latest events, oldest first.

@@ -32,9 +32,15 @@ fn connected(home: &Home) -> Result<UnixStream> {
 }
 
 /// Returns the answer's body. In HTTP/1.0 that simply lasts until the connection ends.
-fn send(mut stream: UnixStream, method: &str, target: &str) -> Result<impl BufRead + use<>> {
+fn send(stream: UnixStream, method: &str, target: &str) -> Result<impl BufRead + use<>> {
+    send_with(stream, method, target, "")
+}
+
+fn send_with(mut stream: UnixStream, method: &str, target: &str, body: &str) -> Result<impl BufRead + use<>> {
     let silent = || "the daemon did not answer".into();
-    stream.write_all(format!("{method} {target} HTTP/1.0\r\n\r\n").as_bytes()).context(silent)?;
+    let request = format!("{method} {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    // If it stops reading, its answer says why.
+    let _ = stream.write_all(request.as_bytes());
     let (mut answer, mut head) = (BufReader::new(stream), String::new());
     while !head.ends_with("\r\n\r\n") {
         if answer.read_line(&mut head).context(silent)? == 0 {
@@ -73,4 +79,9 @@ pub fn follow(home: &Home, target: &str, mut each: impl FnMut(&str) -> bool) -> 
         }
     }
     Ok(())
+}
+
+/// Puts events on the daemon's bus.
+pub fn publish(home: &Home, events: &[saltern_model::protocol::beacon::Event]) -> Result<()> {
+    send_with(connected(home)?, "POST", "/publish", &serde_json::to_string(events)?).map(drop)
 }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
+use crate::agent::{Agent, Machine};
 use crate::bus::Bus;
 use crate::keeper::{Keeper, Ran, Status};
 use crate::serve::{self, Guards};
@@ -75,6 +76,8 @@ pub struct Daemon {
     /// Those that were released, and may still be at work.
     leaving: Mutex<Vec<Arc<Keeper>>>,
     config_problem: Mutex<Option<String>>,
+    /// Started by the first setup that has a machine.
+    agent: std::sync::OnceLock<Arc<Agent>>,
     is_stopping: AtomicBool,
 }
 
@@ -104,12 +107,14 @@ impl Daemon {
             keepers: Mutex::default(),
             leaving: Mutex::default(),
             config_problem: Mutex::default(),
+            agent: Default::default(),
             is_stopping: AtomicBool::new(false),
         });
         let listeners = serve::bind(&daemon, &setup.services)?;
         let turn = move || runtime.block_on(std::future::pending::<()>());
         std::thread::Builder::new().name("daemon".into()).spawn(turn)?;
         notices::start(&daemon);
+        daemon.adopt(setup.machine)?;
         setup.stacks.into_iter().for_each(|stack| drop(daemon.keep(stack)));
         listeners.serve(&daemon);
         Ok(daemon)
@@ -118,6 +123,7 @@ impl Daemon {
     /// Takes on a config that was read again. If that fails, nothing has changed.
     pub fn reload(self: &Arc<Self>, setup: Setup) -> Result<()> {
         *self.guards.write() = Arc::new(Guards::of(&setup.services, &self.home)?);
+        self.adopt(setup.machine)?;
         *self.config_problem.lock() = None;
         for old in self.stacks().iter().filter(|it| it.setup().parent.is_none()) {
             if setup.stacks.iter().all(|new| new.name != old.name) {
@@ -126,6 +132,14 @@ impl Daemon {
             }
         }
         setup.stacks.into_iter().for_each(|stack| drop(self.keep(stack)));
+        Ok(())
+    }
+
+    fn adopt(self: &Arc<Self>, machine: Option<Arc<dyn Machine>>) -> Result<()> {
+        if machine.is_some() && self.agent.get().is_none() {
+            let _ = self.agent.set(Agent::start(self)?);
+        }
+        self.agent.get().into_iter().for_each(|agent| agent.adopt(machine.clone()));
         Ok(())
     }
 
@@ -183,6 +197,7 @@ impl Daemon {
     pub fn overview(&self) -> Overview {
         let mut troubles = self.wakes.troubles();
         troubles.extend(self.config_problem.lock().clone());
+        troubles.extend(self.agent.get().into_iter().flat_map(|it| it.troubles()));
         Overview { stacks: self.stacks().iter().map(|it| it.status()).collect(), troubles }
     }
 
@@ -193,9 +208,11 @@ impl Daemon {
     /// Lets no more turns begin, and returns once those in flight are on record.
     pub fn stop(&self) {
         self.is_stopping.store(true, Ordering::Relaxed);
+        self.agent.get().inspect(|it| it.close());
         self.stacks().iter().for_each(|keeper| self.release(&keeper.name));
         let leaving = std::mem::take(&mut *self.leaving.lock());
         leaving.iter().for_each(|keeper| self.runtime.block_on(keeper.ended()));
+        self.agent.get().inspect(|it| it.await_end());
         self.bus.close();
         let _ = std::fs::remove_file(Place::folder(&self.home).join(serve::SOCKET));
     }

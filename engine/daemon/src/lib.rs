@@ -5,6 +5,7 @@
 //! | `setup` | what the command line hands over: the stacks, and how to render each |
 //! | `daemon` | the set of stacks, from start to stop |
 //! | `keeper` | one stack's loop: triggers, runs, repairs, approval and rollback |
+//! | `agent` | beacons, reactions and the schedule |
 //! | `bus`, `wakes` | events, and the shared subscriptions to timers, paths and streams |
 //! | `serve`, `client` | the control socket, the web page, and health, metrics and webhooks |
 //! | `notices` | tells a webhook of failures |
@@ -12,6 +13,7 @@
 //! One thread keeps time and serves requests. Whatever may block gets a thread for as long as it
 //! takes, so an idle stack has none, and a stuck one holds up no other.
 
+mod agent;
 pub mod bus;
 pub mod client;
 mod daemon;
@@ -21,6 +23,7 @@ mod serve;
 mod setup;
 pub mod wakes;
 
+pub use agent::Machine;
 pub use daemon::{Daemon, Overview, Place};
 pub use keeper::{Cause, Health, Keeper, Ran, Standing, Status};
 use saltern_model::{Problem, Result};

@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 pub struct Setup {
     /// The stacks to keep.
     pub stacks: Vec<StackSetup>,
+    /// What has its beacons, reactors and schedule, if it has any.
+    pub machine: Option<Arc<dyn crate::Machine>>,
     /// What is served, and who is told.
     pub services: Services,
 }
@@ -101,6 +103,8 @@ pub struct Order {
     pub stop: Arc<AtomicBool>,
     /// Once set, the commands that are running are ended.
     pub ends_commands: Arc<AtomicBool>,
+    /// It is for one run, so nothing is kept or watched.
+    pub is_job: bool,
 }
 
 /// A source that is ready to be planned and applied, any number of times.

@@ -2,6 +2,7 @@
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::state::{Plan, Verdict};
+use saltern_sdk::protocol::wake::{StreamWake, Wake};
 
 /// What the engine manages.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +37,27 @@ impl Sort {
     pub fn describe(self, name: &str) -> Result<Description> {
         self.check(name).map_err(|it| it.field("/name"))?;
         let key = self.key(name);
-        Ok(Description { identity: Some(key.clone()), provides: vec![key], ..Default::default() })
+        let (provides, wakes) = (vec![key.clone()], Vec::from_iter(self.wake(name)));
+        Ok(Description { identity: Some(key), provides, wakes, ..Default::default() })
+    }
+
+    /// All things of a sort share one stream of events. Those of health checks would only be noise.
+    fn wake(self, name: &str) -> Option<Wake> {
+        // Podman has words of its own for some.
+        let (events, pointer): (&[&str], _) = match self {
+            Self::Container => (
+                &["create", "start", "die", "died", "pause", "update", "destroy", "remove"],
+                "/Actor/Attributes/name",
+            ),
+            Self::Network => (&["create", "destroy", "remove"], "/Actor/Attributes/name"),
+            Self::Volume => (&["create", "destroy", "remove"], "/Actor/ID"),
+            Self::Image => return None,
+        };
+        let filters = json!({ "type": [self.word()], "event": events }).to_string();
+        let Request { endpoint, path, .. } =
+            Request::new("engine", "GET", &["events"]).query("filters", &filters);
+        let only = [(pointer.into(), name.into())].into();
+        Some(Wake::Stream(StreamWake { endpoint, path, only, ..StreamWake::default() }))
     }
 
     pub fn check(self, name: &str) -> Result<()> {

@@ -1,10 +1,14 @@
 //! The daemon, as a process of its own on a site.
 
+mod beacons;
 mod clusters;
 mod control;
 mod git;
 mod healing;
 mod loops;
+pub mod minion;
+mod reactors;
+mod schedules;
 mod serving;
 
 use std::fs::{self, File};

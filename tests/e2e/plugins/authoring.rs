@@ -107,6 +107,40 @@ fn a_function_goes_from_nothing_to_a_call() {
 }
 
 #[test]
+fn a_beacon_goes_from_nothing_to_a_daemon_which_outlives_its_traps() {
+    let project = Project::new("tail", "beacon");
+    project.passes("beacon");
+    let misdeeds = r#"assert!(!text.contains("TRAP"), "it read a trap");
+        if text.contains("STRAY") {
+            let wake = Wake::Path(PathWake { path: "minion".into(), ..PathWake::default() });
+            return Ok(Step { wakes: Some(vec![wake]), ..Step::default() });
+        }
+        let whole_lines"#;
+    project.edit("src/lib.rs", "let whole_lines", misdeeds);
+    project.edit("plugin-test.yaml", "line: ERROR new", "line: other");
+    project.run("plugin test").exits(1).says(r#"expected {"line":"other"}, and got"#);
+
+    let site = &project.site;
+    let config = site.read("tail/example/minion") + "  inotify: [files: {SITE/other: {}}]\n";
+    crate::daemon::minion::configure(site, &config);
+    let mut minion = crate::daemon::minion::Minion::start(site, "--plugin tail/tail.wasm");
+    site.write("etc/app.log", "ERROR one\n");
+    assert_eq!(minion.next("salt/beacon/web1/tail/found")["line"], "ERROR one");
+    site.sh("echo TRAP >> etc/app.log").succeeds();
+    let error = minion.next("saltern/beacon/failed")["error"].to_string();
+    assert!(error.contains("trapped in `step`") && error.contains("it read a trap"), "{error}");
+    site.run("status").says("the beacon `tail` fails");
+    site.write("other", "");
+    minion.next("salt/beacon/web1/inotify/SITE/other");
+    crate::daemon::minion::write(site, "etc/app.log", "STRAY\n");
+    let is_refusal = |it: &serde_json::Value| it["error"].to_string().contains("outside its grant");
+    minion.next_where("saltern/beacon/failed", is_refusal);
+    crate::daemon::minion::write(site, "etc/app.log", "ERROR one\nERROR two\n");
+    assert_eq!(minion.next("salt/beacon/web1/tail/found")["line"], "ERROR two");
+    minion.stop();
+}
+
+#[test]
 fn a_filter_goes_from_nothing_to_an_apply() {
     let project = Project::new("turn", "filter");
     project.passes("filter");

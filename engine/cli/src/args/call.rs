@@ -13,6 +13,20 @@ const GENERATOR: &str = "salt";
 /// The stack that remembers what `call` has done.
 const STACK: &str = "salt-call";
 
+impl RunArgs {
+    /// For the daemon's jobs: as `call`, with these flags' plugins, policies and cluster.
+    pub fn for_calls(&self) -> Self {
+        let source = SourceArgs {
+            stack: Some(STACK.into()),
+            generator: Some(GENERATOR.into()),
+            loading: self.source.loading.clone(),
+            cluster: self.source.cluster.clone(),
+            ..SourceArgs::default()
+        };
+        Self { source, policies: self.policies.clone(), purview: Purview::Part, ..Self::default() }
+    }
+}
+
 #[derive(Args)]
 pub struct CallArgs {
     /// A function such as `state.apply`, then its arguments, each VALUE or NAME=VALUE in YAML

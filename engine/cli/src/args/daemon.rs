@@ -39,6 +39,9 @@ pub struct KeepingArgs {
     /// Serve the web page on this port of loopback, or at IP:PORT
     #[arg(long, value_name = "ADDRESS")]
     pub web: Option<Address>,
+    /// Run the beacons, reactors and schedule of the Salt config in this folder, such as /etc/salt
+    #[arg(long, value_name = "DIR")]
+    pub minion: Option<std::path::PathBuf>,
     /// The form of the log [default: text]
     #[arg(long, value_enum, value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
@@ -90,6 +93,21 @@ pub struct OrderArgs {
     /// Do not wait for the run
     #[arg(long)]
     pub no_wait: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args, Clone)]
+pub struct EventsArgs {
+    /// Only those with one of these tags, which may hold `*`
+    #[arg(value_name = "TAG")]
+    pub tags: Vec<String>,
+    /// Go on until the daemon stops
+    #[arg(short, long)]
+    pub follow: bool,
+    /// Stop after so many
+    #[arg(long, value_name = "COUNT")]
+    pub count: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     pub format: Format,
 }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 pub use call::CallArgs;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-pub use daemon::{Address, DaemonArgs, KeepingArgs, Kept, LogFormat, OrderArgs};
+pub use daemon::{Address, DaemonArgs, EventsArgs, KeepingArgs, Kept, LogFormat, OrderArgs};
 pub use plugin::{PluginCommand, Role};
 pub use run::{ClusterArgs, PluginArgs, Purview, RunArgs, SourceArgs, ToolArgs};
 use saltern_model::Seconds;
@@ -146,6 +146,8 @@ pub enum Command {
     },
     /// Keep stacks reconciled: follow their sources, and repair drift as it happens
     Daemon(DaemonArgs),
+    /// Print the daemon's latest events, and with `--follow` those that come
+    Events(EventsArgs),
     /// Make the daemon read a stack's source and run it now
     Sync(OrderArgs),
     /// Make the daemon leave a stack alone, until `resume`

@@ -11,6 +11,7 @@ pub enum Role {
     #[default]
     State,
     Functions,
+    Beacon,
     Generator,
     Filter,
     Policy,

@@ -12,9 +12,10 @@ use saltern_model::protocol::state::Change;
 use saltern_model::report::{FieldChange, Item, Report};
 use saltern_model::{Context, Problem, Result, from_path};
 use saltern_reconcile::{Answer, Stack};
+use serde_json::Value;
 
 use super::prepare::{Purpose, prepare_part};
-use crate::args::CallArgs;
+use crate::args::{CallArgs, RunArgs};
 use crate::failure::{Exit, Outcome};
 use crate::session::{App, Session};
 use crate::{places, signals, ui};
@@ -28,15 +29,32 @@ pub fn call(app: &App, args: &CallArgs) -> Outcome {
         utc_offset: places::time_zone().to_offset(jiff::Timestamp::now()).seconds(),
         task: None,
     };
+    let (reply, is_denied) = invoke(app, &args.as_run(), args.params(), invocation)?;
+    if !reply.events.is_empty() {
+        let sent = saltern_daemon::client::publish(&app.home, &reply.events);
+        if let Err(problem) = sent {
+            // What the states did must still be told.
+            if args.words().first().is_some_and(|it| it.starts_with("event.")) {
+                return Err(problem.into());
+            }
+            ui::warn(&format!("the events were not sent: {problem}"));
+        }
+    }
+    let exit = deliver(args, &reply)?;
+    Ok(if is_denied { Exit::Denied } else { exit })
+}
+
+/// The generator's reply, and whether a policy denied the run.
+pub fn invoke(app: &App, args: &RunArgs, params: Value, invocation: Invocation) -> Outcome<(Reply, bool)> {
     let request = ExpandRequest {
-        params: args.params().into(),
+        params: params.into(),
         invocation: Some(invocation),
         ..ExpandRequest::default()
     };
     let root = Root { folder: "/".into(), request, ..Root::default() };
-    let session = Session::start(app, &args.as_run(), Some(root))?;
+    let session = Session::start(app, args, Some(root))?;
     let stack = match session.reconciler.invoke(&session.root.clone().unwrap_or_default())? {
-        Answer::Reply(reply) => return Ok(deliver(args, &reply)?),
+        Answer::Reply(reply) => return Ok((reply, false)),
         Answer::Run(stack) => stack,
     };
     let (is_denied, report) = match carry_out(app, session, &stack) {
@@ -45,12 +63,15 @@ pub fn call(app: &App, args: &CallArgs) -> Outcome {
             (failure.exit == Exit::Denied, Report { errors: failure.problems, ..Report::default() })
         }
     };
-    ui::warnings(&report.warnings);
-    ui::tell(&ui::report::violations(&report.violations));
-    let exit = deliver(args, &stack.reply(&account_of(report))?)?;
-    // Freeing a large graph piece by piece would only delay the exit.
-    std::mem::forget(stack);
-    Ok(if is_denied { Exit::Denied } else { exit })
+    if app.order.is_some() {
+        report.warnings.iter().for_each(|it| ui::warn(&it.message));
+    } else {
+        ui::warnings(&report.warnings);
+        ui::tell(&ui::report::violations(&report.violations));
+    }
+    let reply = stack.reply(&account_of(report))?;
+    app.let_go(stack);
+    Ok((reply, is_denied))
 }
 
 fn carry_out(app: &App, session: Session, stack: &Stack) -> Outcome<Report> {
@@ -59,7 +80,7 @@ fn carry_out(app: &App, session: Session, stack: &Stack) -> Outcome<Report> {
     match (!purpose.writes || prepared.run.needs_plan()).then(|| prepared.plan()).transpose()? {
         Some(plan) if plan.is_void || !purpose.writes => {
             prepared.store.unlock();
-            std::mem::forget(prepared);
+            app.let_go(prepared);
             // What a void plan says of each resource is not what happened to it.
             let resources = if plan.is_void { Vec::new() } else { plan.report.resources };
             Ok(Report { resources, ..plan.report })

@@ -63,6 +63,7 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
         Command::Get(args) => get::get(&app()?, &args),
         Command::Output(args) => outputs::output(&app()?, args),
         Command::Daemon(args) => daemon::run(&global, &args),
+        Command::Events(args) => daemon::events::show(&args),
         Command::Sync(args) => daemon::control::order("sync", &args, None),
         Command::Suspend(kept) => daemon::control::suspend(&kept),
         Command::Resume(args) => daemon::control::order("resume", &args, None),

@@ -287,8 +287,7 @@ impl Prepared {
         }
         let made = (is_new && store.info().is_some()).then(|| store.folder().to_owned());
         store.unlock();
-        // Freeing a large graph piece by piece would only delay the exit.
-        std::mem::forget((run, session));
+        app.let_go((run, session));
         made.inspect(|folder| {
             ui::note(&format!("made the store of the stack `{name}` in `{}`", folder.display()))
         });

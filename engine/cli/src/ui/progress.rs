@@ -61,6 +61,9 @@ impl Observer for Progress {
 impl Progress {
     /// Shows how `work` is going. `doing` is a word like "Applying".
     pub fn during<T>(self: &Arc<Self>, doing: &'static str, work: impl FnOnce() -> T) -> T {
+        if super::logging::is_service() {
+            return work();
+        }
         *self.0.lock() = Tally::default();
         let (working, ended) = channel::<()>();
         let (progress, is_live) = (self.clone(), std::io::stderr().is_terminal());

@@ -12,6 +12,8 @@ use crate::bus::Event;
 use crate::keeper::Promise;
 use crate::{Daemon, Keeper, apart};
 
+const LARGEST_EVENTS: usize = 1 << 20;
+
 struct Query(HashMap<String, String>);
 
 impl Query {
@@ -88,4 +90,18 @@ fn events(daemon: &Daemon, query: &Query) -> Response {
         }
     });
     response
+}
+
+/// The body is a list of events.
+pub async fn publish(daemon: &Daemon, request: super::Request) -> Response {
+    use http_body_util::{BodyExt, Limited};
+    use saltern_model::protocol::beacon::Event;
+    let Ok(body) = Limited::new(request.into_body(), LARGEST_EVENTS).collect().await else {
+        return refusal(StatusCode::PAYLOAD_TOO_LARGE, "the events are larger than 1 MiB");
+    };
+    let Ok(events) = serde_json::from_slice::<Vec<Event>>(&body.to_bytes()) else {
+        return refusal(StatusCode::BAD_REQUEST, "the body is no list of events");
+    };
+    events.into_iter().for_each(|it| daemon.bus.publish(it.tag, it.data));
+    json(StatusCode::OK, &())
 }

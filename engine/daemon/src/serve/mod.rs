@@ -163,6 +163,10 @@ async fn answer(daemon: &Arc<Daemon>, door: Door, request: Request) -> Response 
         (Door::Public, "/webhook") if request.method() == Method::POST => {
             webhooks::answer(daemon, &guards, request).await
         }
+        // An event can start any reaction, so the page's token is not enough for it.
+        (Door::Socket, "/publish") if request.method() == Method::POST => {
+            api::publish(daemon, request).await
+        }
         (Door::Public, _) => refusal(StatusCode::NOT_FOUND, "there is nothing here"),
         (Door::Web, _) if !guards.admits(request.headers()) => {
             refusal(StatusCode::UNAUTHORIZED, "the token is missing or wrong")

@@ -1,7 +1,9 @@
 //! `saltern daemon`, and the commands that talk to it.
 
 pub mod control;
+pub mod events;
 mod last_good;
+mod minion;
 mod renderer;
 mod setup;
 

@@ -39,7 +39,7 @@ impl StackRenderer {
     }
 }
 
-fn masked(problem: Problem) -> Problem {
+pub fn masked(problem: Problem) -> Problem {
     let hint = problem.hint.as_deref().map(|it| ui::masked(it).into());
     Problem { message: ui::masked(&problem.message), hint, ..problem }
 }

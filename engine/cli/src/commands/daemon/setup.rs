@@ -47,7 +47,7 @@ pub fn of(app: &App, args: &DaemonArgs, running: Option<&Daemon>) -> Outcome<Set
             renderer: Arc::new(StackRenderer::new(app, run)),
         })
     };
-    Ok(Setup { stacks: sources.into_iter().map(stack).collect::<Result<_>>()?, services })
+    Ok(Setup { stacks: sources.into_iter().map(stack).collect::<Result<_>>()?, machine: super::minion::of(app, args), services })
 }
 
 /// The name that `apply` would use or, if the source cannot tell now, the one that it did use.

@@ -2,6 +2,7 @@
 
 mod build;
 mod describe;
+mod listening;
 mod scaffold;
 mod trial;
 

@@ -48,6 +48,10 @@ pub fn write(folder: &Path, role: Role) -> Result<()> {
             templates!("functions": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/poem.txt"),
             format!("call {name}.count example/poem.txt --plugin"),
         ),
+        Role::Beacon => (
+            templates!("beacon": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/minion"),
+            "daemon --minion example --plugin".into(),
+        ),
         Role::Generator => (
             templates!("generator": "plugin.yaml", "plugin-test.yaml", "src/lib.rs", "example/greetings.txt"),
             "apply example --plugin".into(),

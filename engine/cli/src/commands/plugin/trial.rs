@@ -15,6 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::build::{self, MANIFEST_FILE};
+use super::listening::{self, Listening};
 use crate::failure::Exit;
 use crate::ui::report::{View, draw};
 use crate::{inputs, places, ui};
@@ -27,8 +28,8 @@ struct Cases {
     cases: Vec<Case>,
 }
 
-/// A state module's case has `create`, a function's `calls`, a generator's `yields`, a filter's
-/// `gives`, and a policy's `expect`.
+/// A state module's case has `create`, a function's `calls`, a beacon's `emits`, a generator's
+/// `yields`, a filter's `gives`, and a policy's `expect`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Case {
@@ -45,6 +46,10 @@ struct Case {
     calls: Option<Vec<String>>,
     #[serde(default)]
     returns: Value,
+    beacon: Option<String>,
+    #[serde(default)]
+    settings: Object,
+    emits: Option<Object>,
     yields: Option<Vec<String>>,
     reads: Option<String>,
     gives: Option<String>,
@@ -130,6 +135,9 @@ impl Bench<'_> {
         if let Some(words) = &self.case.calls {
             return self.try_function(words);
         }
+        if let Some((beacon, expected)) = self.case.beacon.as_ref().zip(self.case.emits.as_ref()) {
+            return step("emits", || self.try_beacon(beacon, expected));
+        }
         let Case { kind, create, drift, update, yields, reads, gives, spec, expect, .. } =
             self.case;
         let has_steps = drift.is_some() || update.is_some();
@@ -148,8 +156,8 @@ impl Bench<'_> {
                 self.try_policy(spec, *expected)
             }
             _ => Err(Problem::new(
-                "a case has `kind` and `create`, or `calls` and `returns`, or `yields`, or `reads` \
-                 and `gives`, or `kind`, `spec` and `expect`",
+                "a case has `kind` and `create`, or `calls` and `returns`, or `beacon` and `emits`, or \
+                 `yields`, or `reads` and `gives`, or `kind`, `spec` and `expect`",
             )),
         }
     }
@@ -189,6 +197,14 @@ impl Bench<'_> {
             }
             Ok(())
         })
+    }
+
+    fn try_beacon(&self, beacon: &str, expected: &Object) -> Result<()> {
+        self.write("minion", &listening::config(beacon, &self.case.settings))?;
+        let home = saltern_store::Home::new(self.scratch.path().join("home"), None);
+        let mut daemon = Listening::start(&mut self.command(&["daemon", "--minion=."])?, home)?;
+        self.case.drift.iter().try_for_each(|script| self.shell(script))?;
+        daemon.expect(expected)
     }
 
     fn try_function(&self, words: &[String]) -> Result<()> {
@@ -300,20 +316,20 @@ impl Bench<'_> {
         }
     }
 
-    /// The JSON that a command prints. A denial is a result, not a failure.
-    fn saltern(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+    fn command(&self, arguments: &[&str]) -> Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
-        command
-            .args(arguments)
-            .args(self.flags)
-            .args(["--output", "json"])
-            .current_dir(self.folder());
+        command.args(arguments).args(self.flags).current_dir(self.folder()).stdin(Stdio::null());
         command
             .env("SALTERN_HOME", self.scratch.path().join("home"))
             .env_remove("SALTERN_KEY_FILE");
         command
             .envs(places::cache().and_then(|it| Some(("SALTERN_CACHE", it.parent()?.to_owned()))));
-        let ended = command.stdin(Stdio::null()).output()?;
+        Ok(command)
+    }
+
+    /// The JSON that a command prints. A denial is a result, not a failure.
+    fn saltern(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        let ended = self.command(arguments)?.args(["--output", "json"]).output()?;
         if ended.status.success() || ended.status.code() == Some(Exit::Denied.code()) {
             return Ok(ended.stdout);
         }
