@@ -134,7 +134,12 @@ impl Config {
         let tls = self.daemon.iter_mut().flat_map(|it| &mut it.tls);
         lists
             .chain(tls.flat_map(|it| [&mut it.certificate, &mut it.key]))
-            .chain(self.minion.iter_mut().flat_map(|it| [&mut it.config_dir, &mut it.file_root, &mut it.pillar_root]).flatten())
+            .chain(
+                self.minion
+                    .iter_mut()
+                    .flat_map(|it| [&mut it.config_dir, &mut it.file_root, &mut it.pillar_root])
+                    .flatten(),
+            )
             .chain(&mut self.lock_file)
             .chain(&mut self.kubeconfig)
             .chain(self.path.iter_mut().filter(|it| !is_fetched(&folder_of(it))))

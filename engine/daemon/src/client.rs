@@ -17,7 +17,9 @@ const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 fn connect(home: &Home) -> Result<Option<UnixStream>> {
     match serve::at_socket(home, |path| UnixStream::connect(path)) {
         Ok(stream) => Ok(Some(stream)),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
+        Err(error)
+            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
+        {
             Ok(None)
         }
         Err(error) => Err(because("cannot reach the daemon", error)),
@@ -36,9 +38,15 @@ fn send(stream: UnixStream, method: &str, target: &str) -> Result<impl BufRead +
     send_with(stream, method, target, "")
 }
 
-fn send_with(mut stream: UnixStream, method: &str, target: &str, body: &str) -> Result<impl BufRead + use<>> {
+fn send_with(
+    mut stream: UnixStream,
+    method: &str,
+    target: &str,
+    body: &str,
+) -> Result<impl BufRead + use<>> {
     let silent = || "the daemon did not answer".into();
-    let request = format!("{method} {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    let request =
+        format!("{method} {target} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
     // If it stops reading, its answer says why.
     let _ = stream.write_all(request.as_bytes());
     let (mut answer, mut head) = (BufReader::new(stream), String::new());

@@ -8,7 +8,9 @@ mod toolchain;
 
 pub use saltern_protocol::Problem;
 pub use saltern_protocol::manifest::Manifest;
-use saltern_protocol::manifest::{BEACONS_SECTION, FUNCTIONS_SECTION, KINDS_SECTION, MANIFEST_SECTION};
+use saltern_protocol::manifest::{
+    BEACONS_SECTION, FUNCTIONS_SECTION, KINDS_SECTION, MANIFEST_SECTION,
+};
 use wasm_encoder::{ComponentSection, CustomSection, RawSection};
 use wasmparser::{BinaryReader, Parser, Payload};
 

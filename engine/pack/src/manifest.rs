@@ -87,7 +87,8 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
     }
     for (name, beacon) in &manifest.beacons {
         Notes::of(&beacon.schema).map_err(|cause| {
-            Problem::new(format!("beacon `{name}`: {cause}")).field(pointer::child("/beacons", name))
+            Problem::new(format!("beacon `{name}`: {cause}"))
+                .field(pointer::child("/beacons", name))
         })?;
     }
     if manifest.filter.as_ref().is_some_and(|it| it.magic.is_empty() && it.attributes.is_empty()) {

@@ -22,8 +22,11 @@ pub trait Approver: Send + Sync {
 pub fn schemas_of(manifest: &Manifest) -> impl Iterator<Item = (String, &Value)> {
     let kinds = manifest.kinds.iter().map(|(name, it)| (format!("`{name}`"), &it.schema));
     let function = |(name, it)| (format!("the function `{name}`"), it);
-    let beacons = manifest.beacons.iter().map(|it| (format!("the beacon `{}`", it.0), &it.1.schema));
-    kinds.chain(beacons).chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
+    let beacons =
+        manifest.beacons.iter().map(|it| (format!("the beacon `{}`", it.0), &it.1.schema));
+    kinds
+        .chain(beacons)
+        .chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
 }
 
 /// All that a manifest asks for, but for endpoints whose URL only a spec can give.

@@ -17,7 +17,7 @@ use saltern_source::Tree;
 
 use crate::files::{self, Place};
 use crate::filters::{Filtered, Filters};
-use crate::roles::{Lookout, Errand, Functions, Module, PolicySet, Session};
+use crate::roles::{Errand, Functions, Lookout, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
 

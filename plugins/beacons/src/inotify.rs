@@ -88,7 +88,15 @@ impl Watched {
     fn wake(&self, path: &str) -> Result<Wake> {
         use PathChange::*;
         let all = [
-            Access, Attrib, CloseNowrite, CloseWrite, Create, Delete, Modify, MovedFrom, MovedTo,
+            Access,
+            Attrib,
+            CloseNowrite,
+            CloseWrite,
+            Create,
+            Delete,
+            Modify,
+            MovedFrom,
+            MovedTo,
             Open,
         ];
         let changes = all.into_iter().filter(|it| self.word(*it, true, false).is_some());
@@ -103,12 +111,13 @@ impl Watched {
     }
 
     fn exclusions(&self) -> Result<Vec<Regex>> {
-        let compile = |rule: &Value| match (rule.as_str(), rule.as_object().map(|it| it.iter().next())) {
-            (Some(text), _) => regex(&from_glob(text)),
-            (_, Some(Some((pattern, how)))) if how["regex"] == true => regex(pattern),
-            (_, Some(Some((text, _)))) => regex(&from_glob(text)),
-            _ => Err(Problem::new(format!("`exclude` cannot hold `{rule}`"))),
-        };
+        let compile =
+            |rule: &Value| match (rule.as_str(), rule.as_object().map(|it| it.iter().next())) {
+                (Some(text), _) => regex(&from_glob(text)),
+                (_, Some(Some((pattern, how)))) if how["regex"] == true => regex(pattern),
+                (_, Some(Some((text, _)))) => regex(&from_glob(text)),
+                _ => Err(Problem::new(format!("`exclude` cannot hold `{rule}`"))),
+            };
         self.exclude.iter().map(compile).collect()
     }
 }
@@ -119,7 +128,8 @@ fn from_glob(text: &str) -> String {
         return format!("^{}", regex_lite::escape(text));
     }
     let mut pattern = regex_lite::escape(text);
-    let signs = [(r"\*", ".*"), (r"\?", "."), (r"\[!", "[^"), (r"\[", "["), (r"\]", "]"), (r"\-", "-")];
+    let signs =
+        [(r"\*", ".*"), (r"\?", "."), (r"\[!", "[^"), (r"\[", "["), (r"\]", "]"), (r"\-", "-")];
     for (escaped, meaning) in signs {
         pattern = pattern.replace(escaped, meaning);
     }
@@ -146,7 +156,8 @@ impl Beacon for Inotify {
                     let word = word.to_json().as_str().unwrap_or_default().to_uppercase();
                     let change = format!("IN_{word}{}", if *folder { "|IN_ISDIR" } else { "" });
                     // The tag names the folder in which it happened.
-                    let above = path.rsplit_once('/').map(|it| it.0).filter(|it| it.len() > top.len());
+                    let above =
+                        path.rsplit_once('/').map(|it| it.0).filter(|it| it.len() > top.len());
                     (above.filter(|_| !is_itself).unwrap_or(top), path.as_str(), change)
                 }
                 _ => (top, top, "IN_Q_OVERFLOW".into()),

@@ -87,5 +87,8 @@ fn percent(used: u64, free: u64) -> f64 {
 
 fn threshold(given: &Value) -> Result<f64> {
     let from_text = || given.as_str()?.trim_end_matches('%').trim().parse().ok();
-    given.as_f64().or_else(from_text).ok_or_else(|| Problem::new(format!("{given} is no percentage")))
+    given
+        .as_f64()
+        .or_else(from_text)
+        .ok_or_else(|| Problem::new(format!("{given} is no percentage")))
 }

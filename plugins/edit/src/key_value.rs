@@ -94,7 +94,8 @@ impl Edit for KeyValue {
     }
 
     fn edit(&self, text: &str) -> Result<String> {
-        let (mut settings, separator) = (self.settings()?, self.separator.as_deref().unwrap_or("="));
+        let (mut settings, separator) =
+            (self.settings()?, self.separator.as_deref().unwrap_or("="));
         let ending = edit::line_ending(text);
         let written = |key: &str, value: &str| format!("{key}{separator}{value}{ending}");
         let mut result = String::with_capacity(text.len());

@@ -59,7 +59,9 @@ impl Beacon for Objects {
             for key in absent.keys() {
                 let (namespace, name) = key.split_once('/').unwrap_or(("", key));
                 let namespace = Some(namespace).filter(|it| !it.is_empty());
-                events.extend(self.gone(&mut known, &json!({ "namespace": namespace, "name": name })));
+                events.extend(
+                    self.gone(&mut known, &json!({ "namespace": namespace, "name": name })),
+                );
             }
             wakes = Some(vec![Wake::Stream(watch::stream(request, Some(version)))]);
         }

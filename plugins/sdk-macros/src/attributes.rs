@@ -71,7 +71,9 @@ impl FieldOptions {
                 "grant" => one_of(meta, &GRANTS)?,
                 "target" | "backup" | "tree" | "download" => text(meta)?.into(),
                 "parents" | "force" if meta.input.peek(Token![=]) => text(meta)?.into(),
-                "parents" | "force" | "links" | "keys" | "replace" | "sensitive" => Value::Bool(true),
+                "parents" | "force" | "links" | "keys" | "replace" | "sensitive" => {
+                    Value::Bool(true)
+                }
                 _ => {
                     return Err(meta.error(
                         "expected `grant`, `parents`, `force`, `target`, `backup`, `tree`, \

@@ -24,8 +24,8 @@ use crate::bindings::saltern::plugin::types::Failure;
 use crate::bindings::state::exports::saltern::plugin::state::Guest as StateGuest;
 use crate::bindings::to_failure;
 use crate::{
-    Beacon, beacon, Filter, Function, Generator, Level, Module, Policy, Problem, Result, Source, Stored, function,
-    state,
+    Beacon, Filter, Function, Generator, Level, Module, Policy, Problem, Result, Source, Stored,
+    beacon, function, state,
 };
 
 /// Exports the state role for these kinds, and puts their schemas in the manifest.

@@ -116,9 +116,9 @@ pub mod prelude {
     pub use saltern_protocol::{Condition, Origin, Resource};
 
     pub use crate::{
-        Beacon, export_beacons, Filter, Findings, Function, Generator, Path, Policy, Problem, Reader, Request, Response,
-        Result, Returned, Source, Spec, State, Stored, Value, Writer, export_filter,
-        export_functions, export_generator, export_plugin, export_policy, json,
+        Beacon, Filter, Findings, Function, Generator, Path, Policy, Problem, Reader, Request,
+        Response, Result, Returned, Source, Spec, State, Stored, Value, Writer, export_beacons,
+        export_filter, export_functions, export_generator, export_plugin, export_policy, json,
     };
 }
 

@@ -45,7 +45,8 @@ impl Beacon for Services {
                 Some(ran) if ran != runs => Some(moment.elapsed_ms),
                 Some(_) => last["since"].as_u64(),
             };
-            let has_lasted = |since| moment.elapsed_ms.saturating_sub(since) / 1000 >= watched.delay;
+            let has_lasted =
+                |since| moment.elapsed_ms.saturating_sub(since) / 1000 >= watched.delay;
             let is_due = !watched.onchangeonly || since.is_some_and(has_lasted);
             step.cursor[name] = json!({ "runs": runs, "since": since.filter(|_| !is_due) });
             if is_due && watched.is_running_state.is_none_or(|it| it == runs) {

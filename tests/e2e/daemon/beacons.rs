@@ -4,8 +4,9 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::minion::{Minion, call, configure, folder, write};
-use crate::support::Site;
+use crate::plugins::server::{Reply, Request, Server};
 use crate::support::cluster::Cluster;
+use crate::support::{Site, wait_until};
 
 #[test]
 fn inotify_follows_masks_trees_and_files_that_are_replaced() {
@@ -20,7 +21,8 @@ beacons:
 ";
     configure(&site, config);
     site.sh("mkdir -p app tree mounted/v1 mounted/v2; touch app/conf mounted/v{1,2}/key
-        ln -s v1 mounted/..data; ln -s ..data/key mounted/key").succeeds();
+        ln -s v1 mounted/..data; ln -s ..data/key mounted/key")
+        .succeeds();
     let (mut minion, at) = (Minion::start(&site, ""), |path| format!("{}/{path}", folder(&site)));
     let conf = "salt/beacon/web1/inotify/SITE/app/conf";
     let modified = json!({ "path": at("app/conf"), "change": "IN_MODIFY", "id": "web1" });
@@ -47,7 +49,8 @@ beacons:
     site.sh("rm -r mounted").succeeds();
     minion.next_where("salt/beacon/", |it| it["change"] == "IN_DELETE");
     site.sh("mkdir mounted; touch mounted/key").succeeds();
-    minion.next_where("salt/beacon/web1/inotify/SITE/mounted/key", |it| it["change"] == "IN_CREATE");
+    minion
+        .next_where("salt/beacon/web1/inotify/SITE/mounted/key", |it| it["change"] == "IN_CREATE");
 }
 
 #[test]
@@ -87,7 +90,8 @@ beacons:
     let mut minion = Minion::start(&site, "");
     let disk = minion.next("salt/beacon/web1/diskusage/");
     (0..4).for_each(|_| drop(minion.next("salt/beacon/web1/diskusage/")));
-    let by_df = site.sh("df --output=pcent / | tr -dc 0-9").succeeds().stdout.parse::<f64>().unwrap();
+    let by_df =
+        site.sh("df --output=pcent / | tr -dc 0-9").succeeds().stdout.parse::<f64>().unwrap();
     assert!((disk["diskusage"].as_f64().unwrap() - by_df).abs() <= 2.0, "{disk} and {by_df}");
     assert_eq!([&disk["mount"], &disk["id"]], ["/", "web1"]);
 
@@ -97,10 +101,13 @@ beacons:
     };
     assert!((0.1..100.0).contains(&once("memusage/")["memusage"].as_f64().unwrap()));
     assert!(["1m", "5m", "15m"].iter().all(|period| once("load/")[period].is_number()));
-    let stopped =
-        json!({ "no-such-service": { "running": false }, "service_name": "no-such-service", "id": "web1" });
+    let stopped = json!({ "no-such-service": { "running": false }, "service_name": "no-such-service", "id": "web1" });
     assert_eq!(once("service/no-such-service"), stopped);
-    assert!(["never", "asleep"].iter().all(|it| minion.all(&format!("salt/beacon/web1/{it}")).is_empty()));
+    assert!(
+        ["never", "asleep"]
+            .iter()
+            .all(|it| minion.all(&format!("salt/beacon/web1/{it}")).is_empty())
+    );
     site.run("status")
         .says("`pecrent`")
         .says("no plugin has a beacon `inotfy` (did you mean `inotify`?)")
@@ -132,7 +139,7 @@ watch_conf:
     assert_eq!(minion.next("salt/beacon/web1/watch_conf/SITE/conf")["change"], "IN_CREATE");
 
     write(&site, "etc/minion.d/broken.conf", "beacons: [");
-    crate::support::wait_until("it is refused", || minion.log().contains("broken.conf"));
+    wait_until("it is refused", || minion.log().contains("broken.conf"));
     site.run("status").says("last good config stays in force");
     site.sh("echo one >> conf; rm etc/minion.d/broken.conf").succeeds();
     minion.next("salt/beacon/web1/watch_conf/SITE/conf");
@@ -152,8 +159,9 @@ watch_conf:
 fn the_kubernetes_beacon_tells_of_changes_and_never_of_values() {
     let (cluster, site) = (Cluster::shared(), Site::new(""));
     let namespace = cluster.new_namespace();
-    let kubectl = |words: &str| drop(cluster.kubectl(&format!("-n {namespace} {words}")).succeeds());
-    site.set_kubeconfig(&cluster.kubeconfig_for(Cluster::ADMIN_TOKEN));
+    let kubectl =
+        |words: &str| drop(cluster.kubectl(&format!("-n {namespace} {words}")).succeeds());
+    site.set_kubeconfig(&cluster.kubeconfig_for(Cluster::ADMIN_TOKEN, "default"));
     let settings = format!("{{kind: Secret, namespace: {namespace}, label_selector: '!quiet'}}");
     configure(&site, &format!("beacons: {{kubernetes: [{settings}]}}"));
     kubectl("create secret generic old");
@@ -171,4 +179,87 @@ fn the_kubernetes_beacon_tells_of_changes_and_never_of_values() {
     let all = minion.all("salt/beacon/");
     assert_eq!((all.len(), &all[1]["labels"]), (4, &json!({ "tier": "back" })));
     assert!(!site.read("../events").contains("c3dvcmRmaXNo"));
+}
+
+#[test]
+fn when_its_watch_expires_the_kubernetes_beacon_tells_what_differs() {
+    let list = |version: &str, objects: &[(&str, &str)]| {
+        let item = |(name, version): &(&str, &str)| json!({ "metadata": { "name": name, "resourceVersion": version } });
+        json!({ "metadata": { "resourceVersion": version }, "items": Vec::from_iter(objects.iter().map(item)) })
+    };
+    let has_expired = std::sync::atomic::AtomicBool::new(false);
+    let server = Server::start(move |Request { line, .. }: &Request, _| {
+        let is_later = has_expired
+            .fetch_or(line.ends_with("resourceVersion=10"), std::sync::atomic::Ordering::SeqCst);
+        Reply::new(200, match line {
+            _ if line.ends_with("resourceVersion=10") => json!({ "type": "ERROR", "object": { "code": 410 } }),
+            _ if line.contains("watch=1") => json!({ "type": "BOOKMARK", "object": list("20", &[]) }),
+            _ if !line.contains("/nodes") => json!({ "resources": [{ "name": "nodes", "kind": "Node", "namespaced": false }] }),
+            _ if is_later => list("20", &[("same", "1"), ("edited", "12"), ("new", "13")]),
+            _ => list("10", &[("same", "1"), ("edited", "2"), ("gone", "3")]),
+        }.to_string() + "\n")
+    });
+    let site = Site::new("");
+    site.set_kubeconfig(&json!({
+        "current-context": "it",
+        "clusters": [{ "name": "it", "cluster": { "server": server.url } }],
+        "users": [{ "name": "it", "user": {} }],
+        "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
+    }));
+    configure(&site, "beacons: {kubernetes: [kind: Node]}");
+    let mut minion = Minion::start(&site, "");
+    minion.next("salt/beacon/web1/kubernetes/gone");
+    let told = minion.all("salt/beacon/").into_iter().map(|it| json!([it["name"], it["change"]]));
+    assert_eq!(
+        json!(Vec::from_iter(told)),
+        json!([["edited", "modified"], ["new", "added"], ["gone", "deleted"]])
+    );
+}
+
+/// The daemon, after `script` in namespaces of its own, whose process id is in `pid`.
+fn in_namespaces<'a>(site: &'a Site, namespaces: &str, script: &str) -> Minion<'a> {
+    let script = format!("{script}\necho $$ > pid\nexec $SALTERN daemon --minion etc");
+    let mut command = site.program("unshare");
+    Minion::of(site, command.args(namespaces.split(' ')).args(["sh", "-ec", &script]))
+}
+
+#[test]
+fn a_service_that_stops_and_a_folder_that_is_mounted_over_are_noticed_as_root() {
+    let site = Site::new("");
+    let config = "
+beacons:
+  service:
+    - services: {app: {onchangeonly: true, emitatstartup: false, uncleanshutdown: SITE/app.pid}}
+    - interval: 0.1
+  inotify: [files: {SITE/data/file: {}}]
+";
+    configure(&site, config);
+    write(&site, "init/app", "#!/bin/sh\ntest -e SITE/running\n");
+    site.sh("chmod +x init/app; mkdir data; touch data/file running app.pid").succeeds();
+    let hiding = "mount -t tmpfs none /run; mount --bind init /etc/init.d";
+    let mut minion = in_namespaces(&site, "--mount", hiding);
+    site.sh("rm running").succeeds();
+    let stopped = minion.next("salt/beacon/web1/service/app");
+    assert_eq!(stopped["app"], json!({ "running": false, "uncleanshutdown": true }));
+    site.write("running", "");
+    assert_eq!(minion.next("salt/beacon/web1/service/app")["app"], json!({ "running": true }));
+
+    for (words, change) in [("mount -t tmpfs none", "IN_DELETE"), ("touch", "IN_CREATE")] {
+        let path = if change == "IN_DELETE" { "data" } else { "data/file" };
+        site.sh(&format!("nsenter --mount -t $(cat pid) {words} $PWD/{path}")).succeeds();
+        assert_eq!(minion.next("salt/beacon/web1/inotify/")["change"], change);
+    }
+}
+
+#[test]
+fn with_no_inotify_watches_left_a_file_is_polled_as_root() {
+    let site = Site::new("");
+    configure(&site, "beacons: {inotify: [files: {SITE/conf: {}}]}");
+    site.write("conf", "one");
+    // In a user namespace, this limit is that namespace's own.
+    let none_left = "echo 0 > /proc/sys/user/max_inotify_watches";
+    let mut minion = in_namespaces(&site, "--user --map-root-user", none_left);
+    site.run("status").says("fs.inotify.max_user_watches");
+    site.write("conf", "another");
+    assert_eq!(minion.next("salt/beacon/web1/inotify/SITE/conf")["change"], "IN_MODIFY");
 }

@@ -87,7 +87,8 @@ impl<'a> Daemon<'a> {
     /// Until a file of the site holds this line and no other.
     #[track_caller]
     pub fn await_file(&self, path: &str, line: &str) {
-        let holds = || fs::read_to_string(self.site.path(path)).is_ok_and(|it| it.trim_end() == line);
+        let holds =
+            || fs::read_to_string(self.site.path(path)).is_ok_and(|it| it.trim_end() == line);
         self.until(&format!("`{path}` holds `{line}`"), holds);
     }
 

@@ -115,7 +115,10 @@ echo_{{ data.text }}:
             "whole": data,
             "encoded": text,
         });
-        assert_eq!(ended["return"], json!({ "args": [text, format!("single {text}")], "kwargs": kwargs }));
+        assert_eq!(
+            ended["return"],
+            json!({ "args": [text, format!("single {text}")], "kwargs": kwargs })
+        );
     }
     assert_eq!(minion.all("salt/job/").len(), 6);
 }

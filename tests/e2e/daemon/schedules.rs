@@ -21,7 +21,11 @@ schedule:
 ";
     configure(&site, config);
     write(&site, "pillar/top.sls", "base: {'*': [jobs]}");
-    write(&site, "pillar/jobs.sls", "schedule: {told: {function: test.echo, args: [one], days: 1}}");
+    write(
+        &site,
+        "pillar/jobs.sls",
+        "schedule: {told: {function: test.echo, args: [one], days: 1}}",
+    );
     write(&site, "salt/app.sls", "SITE/out: {file.managed: [contents: {{ pillar.word }}]}");
     let state = "
 converge:
@@ -34,7 +38,8 @@ converge:
     write(&site, "salt/jobs.sls", state);
     let mut minion = Minion::start(&site, "");
     assert_eq!(ended(&mut minion, "told")["return"], "one");
-    site.run("status").says("`wrong` in `schedule`: the setting `returner` of a job is not supported");
+    site.run("status")
+        .says("`wrong` in `schedule`: the setting `returner` of a job is not supported");
 
     call(&site, "state.apply jobs").succeeds().says("changed=1");
     call(&site, "state.apply jobs").succeeds().never_says("changed=");
@@ -44,16 +49,24 @@ converge:
     let add = "schedule.add hello function=test.echo job_args=[hi] minutes=5 metadata='{a: 1}'";
     call(&site, add).succeeds().says("added");
     call(&site, add).exits(1).says("already exists");
-    call(&site, "schedule.add bad function=test.ping cron='61 * * * *'").exits(1).says("`cron` line");
+    call(&site, "schedule.add bad function=test.ping cron='61 * * * *'")
+        .exits(1)
+        .says("`cron` line");
     assert_eq!(ended(&mut minion, "hello")["metadata"], json!({ "a": 1 }));
 
     // Neither a new entry nor a reload has started the others again.
     minion.signal(Signal::HUP);
     minion.next("saltern/minion/configured");
     ended(&mut minion, "converge");
-    let count = |minion: &Minion<'_>, name| minion.all("salt/job/").iter().filter(|it| it["schedule"] == name).count();
+    let count = |minion: &Minion<'_>, name| {
+        minion.all("salt/job/").iter().filter(|it| it["schedule"] == name).count()
+    };
     assert_eq!(["told", "hello", "later", "asleep"].map(|it| count(&minion, it)), [1, 1, 0, 0]);
-    write(&site, "pillar/jobs.sls", "schedule: {told: {function: test.echo, args: [two], days: 1}}");
+    write(
+        &site,
+        "pillar/jobs.sls",
+        "schedule: {told: {function: test.echo, args: [two], days: 1}}",
+    );
     assert_eq!(ended(&mut minion, "told")["return"], "two");
 
     drop(minion);
@@ -79,7 +92,8 @@ fn a_date_goes_by_the_local_zone_and_a_slow_job_does_not_pile_up() {
     let mut daemon = site.command("daemon --minion etc");
     let mut minion = Minion::of(&site, daemon.env("TZ", "XYZ-9"));
     // One of these is still ahead when the daemon reads them, however slow the machine is.
-    let times = "for s in 2 4 8 16 32 64 128; do TZ=XYZ-9 date -d \"$s seconds\" \"+'%FT%T',\"; done";
+    let times =
+        "for s in 2 4 8 16 32 64 128; do TZ=XYZ-9 date -d \"$s seconds\" \"+'%FT%T',\"; done";
     let times = site.sh(times).succeeds().stdout.replace('\n', " ");
     configure(&site, &format!("{config}  dated: {{function: test.ping, when: [{times}]}}"));
     assert_eq!(ended(&mut minion, "dated")["return"], true);

@@ -19,8 +19,10 @@ fn the_listener_serves_health_and_metrics_and_no_commands() {
     daemon.await_log("repair: synced");
     let url = daemon.url("webhooks are at");
     assert!(url.starts_with("http://127.0.0.1:"));
-    let status = |request: &str| site.ask(&format!("curl -so /dev/null -w '%{{http_code}}' {url}{request}"));
-    let requests = ["/healthz", "/readyz", "/api/status", "/api/suspend?stack=site -X POST", "/webhook -d {}"];
+    let status =
+        |request: &str| site.ask(&format!("curl -so /dev/null -w '%{{http_code}}' {url}{request}"));
+    let requests =
+        ["/healthz", "/readyz", "/api/status", "/api/suspend?stack=site -X POST", "/webhook -d {}"];
     assert_eq!(requests.map(status), ["200", "200", "404", "404", "403"]);
     site.sh(&format!("curl -sf {url}/metrics"))
         .succeeds()
@@ -47,7 +49,9 @@ fn both_ports_speak_tls_and_a_reload_takes_a_new_certificate() {
     let get = |rest: &str| site.sh(&format!("curl -sSf --cacert ../home/tls.crt {rest}"));
     get(&format!("{public}/healthz")).succeeds().says("ok");
     get(&format!("{web}/api/status")).says("401");
-    get(&format!("{web}/api/status -H 'Authorization: Bearer '$(cat ../home/daemon/token)")).succeeds().says("site");
+    get(&format!("{web}/api/status -H 'Authorization: Bearer '$(cat ../home/daemon/token)"))
+        .succeeds()
+        .says("site");
     assert_ne!(get(&format!("{}/healthz", public.replace("https", "http"))).code, Some(0));
 
     site.ask(issue);
@@ -84,10 +88,13 @@ fn a_failure_and_its_end_are_posted_once_and_no_secret_is_in_them_or_in_the_json
     let site = site_with(&[command("leak", "cat ../password >&2; test -e ../mended")]);
     let (url, notices) = receiver();
     site.write("../password", "correct horse battery");
-    site.configure(&json!({
-        "stacks": { "site": { "path": "../site", "secrets": { "password": "../password" } } },
-        "daemon": { "notify": url, "log-format": "json" },
-    }).to_string());
+    site.configure(
+        &json!({
+            "stacks": { "site": { "path": "../site", "secrets": { "password": "../password" } } },
+            "daemon": { "notify": url, "log-format": "json" },
+        })
+        .to_string(),
+    );
     let daemon = Daemon::start(&site, "daemon");
     daemon.await_log("run (retry): failed");
     site.write("../mended", "");
@@ -96,7 +103,10 @@ fn a_failure_and_its_end_are_posted_once_and_no_secret_is_in_them_or_in_the_json
         heard.extend(notices.try_iter());
         heard.len() >= 2
     });
-    assert_eq!([&heard[0]["kind"], &heard[1]["kind"], &heard[1]["stack"]], ["failed", "recovered", "site"]);
+    assert_eq!(
+        [&heard[0]["kind"], &heard[1]["kind"], &heard[1]["stack"]],
+        ["failed", "recovered", "site"]
+    );
     assert!(heard[0]["text"].as_str().unwrap().contains("(sensitive)"), "{heard:?}");
     let log = daemon.stop();
     let lines = Vec::from_iter(log.lines().map(|it| serde_json::from_str::<Value>(it).unwrap()));

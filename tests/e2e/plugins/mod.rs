@@ -8,4 +8,4 @@ mod examples;
 mod http;
 mod pending;
 mod python;
-mod server;
+pub mod server;

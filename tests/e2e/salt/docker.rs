@@ -240,3 +240,27 @@ fn a_mistake_in_a_setting_is_reported_at_its_line_with_no_engine() {
     let site = Site::new(&STACK.replace("8080:80", "80800:80"));
     site.run("check").exits(1).says("saltern.yaml:8").says("`80800` is not a port");
 }
+
+#[test]
+fn the_daemon_brings_back_a_container_that_is_stopped_or_removed_as_root() {
+    let site = Site::new("");
+    let podman = Podman::start(&site);
+    let spec = "{ name: web, image: '127.0.0.1:5000/box:1' }";
+    site.write(
+        "app/saltern.yaml",
+        format!("resources: {{ web: {{ kind: docker_container.running, spec: {spec} }} }}"),
+    );
+    let daemon = crate::daemon::Daemon::start(&site, "daemon app --interval 0");
+    daemon.await_log("run (start): synced");
+    for (path, options) in
+        [("containers/web/kill", "-X POST"), ("containers/web?force=1", "-X DELETE")]
+    {
+        let before = podman.run_of("web");
+        podman.ask(path, options);
+        daemon.until("it runs again", || {
+            let state = &podman.container("web")["State"];
+            state["Running"] == true && state["StartedAt"] != before[1]
+        });
+    }
+    daemon.stop();
+}

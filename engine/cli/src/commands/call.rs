@@ -45,7 +45,12 @@ pub fn call(app: &App, args: &CallArgs) -> Outcome {
 }
 
 /// The generator's reply, and whether a policy denied the run.
-pub fn invoke(app: &App, args: &RunArgs, params: Value, invocation: Invocation) -> Outcome<(Reply, bool)> {
+pub fn invoke(
+    app: &App,
+    args: &RunArgs,
+    params: Value,
+    invocation: Invocation,
+) -> Outcome<(Reply, bool)> {
     let request = ExpandRequest {
         params: params.into(),
         invocation: Some(invocation),

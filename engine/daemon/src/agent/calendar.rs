@@ -29,10 +29,13 @@ fn fits(Dates { year, months, days, weekdays, .. }: &Dates, day: Date) -> bool {
 }
 
 fn times_on(dates: &Dates, day: Date, zone: &TimeZone) -> impl Iterator<Item = Timestamp> {
-    let chosen = |list: &[i8], count| Vec::from_iter((0..count).filter(|it| list.is_empty() || list.contains(it)));
+    let chosen = |list: &[i8], count| {
+        Vec::from_iter((0..count).filter(|it| list.is_empty() || list.contains(it)))
+    };
     let (mut times, minutes) = (Vec::new(), chosen(&dates.minutes, 60));
     for hour in chosen(&dates.hours, 24) {
-        for time in minutes.iter().flat_map(|it| jiff::civil::Time::new(hour, *it, dates.second, 0)) {
+        for time in minutes.iter().flat_map(|it| jiff::civil::Time::new(hour, *it, dates.second, 0))
+        {
             let local = zone.to_ambiguous_timestamp(day.to_datetime(time));
             let is_repeated = matches!(local.offset(), AmbiguousOffset::Fold { .. });
             times.extend(local.compatible());
@@ -75,7 +78,10 @@ mod tests {
         let noon = Dates { hours: vec![12], minutes: vec![0], months: vec![2], ..Dates::default() };
         let once = Dates { year: Some(2050), days: vec![1], ..noon.clone() };
         assert_eq!(next_three(once, "2030-01-01T00:00Z"), ["2050-02-01T11:00"]);
-        assert_eq!(next_three(Dates { days: vec![30], ..noon.clone() }, "2030-01-01T00:00Z"), [""; 0]);
+        assert_eq!(
+            next_three(Dates { days: vec![30], ..noon.clone() }, "2030-01-01T00:00Z"),
+            [""; 0]
+        );
         let sundays = next_three(Dates { weekdays: vec![0], ..noon }, "2030-02-20T00:00Z");
         assert_eq!(sundays[..2], ["2030-02-24T11:00", "2031-02-02T11:00"]);
     }

@@ -110,7 +110,8 @@ fn carry_out(agent: &Agent, job: &Job) -> Result<Reply> {
     match job {
         Job::Work { work, .. } => agent.ask(Task::Work(work.clone())),
         Job::Sync(name) => {
-            let daemon = agent.daemon.upgrade().ok_or_else(|| Problem::new("the daemon has stopped"))?;
+            let daemon =
+                agent.daemon.upgrade().ok_or_else(|| Problem::new("the daemon has stopped"))?;
             daemon.stack(name)?.trigger(Cause::Event);
             Ok(Reply::default())
         }

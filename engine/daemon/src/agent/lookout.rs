@@ -113,7 +113,11 @@ impl Watch<'_> {
             self.inbox.change(|mail| mail.has_stepped = true);
             has_failed = problem.is_some();
             if has_failed {
-                self.inbox.changed.wait_while_for(&mut self.inbox.mail.lock(), |it| !it.is_closed, pause);
+                self.inbox.changed.wait_while_for(
+                    &mut self.inbox.mail.lock(),
+                    |it| !it.is_closed,
+                    pause,
+                );
                 pause = LONGEST_PAUSE.min(pause * 2);
             } else if self.post.runs_once {
                 break;
@@ -126,9 +130,15 @@ impl Watch<'_> {
 
     /// Waits for some, and says whether their events are to go untold. Those of a step that failed
     /// are not given again, since they may be why it did.
-    fn next_signals(&self, is_first: bool, has_failed: bool) -> Option<(Vec<(usize, Signal)>, bool)> {
+    fn next_signals(
+        &self,
+        is_first: bool,
+        has_failed: bool,
+    ) -> Option<(Vec<(usize, Signal)>, bool)> {
         let mut mail = self.inbox.mail.lock();
-        let is_idle = |it: &mut Mail| !is_first && !has_failed && it.letters.is_empty() && it.lost == 0 && !it.is_closed;
+        let is_idle = |it: &mut Mail| {
+            !is_first && !has_failed && it.letters.is_empty() && it.lost == 0 && !it.is_closed
+        };
         self.inbox.changed.wait_while(&mut mail, is_idle);
         if mail.is_closed {
             return None;
@@ -138,8 +148,14 @@ impl Watch<'_> {
             let count = std::mem::take(&mut mail.lost);
             drop(mail);
             if count > 0 {
-                tracing::warn!("the beacon `{}` fell behind, and lost {count} signals", self.post.name);
-                self.agent.bus.publish("saltern/beacon/dropped", json!({ "beacon": self.post.name, "count": count }));
+                tracing::warn!(
+                    "the beacon `{}` fell behind, and lost {count} signals",
+                    self.post.name
+                );
+                self.agent.bus.publish(
+                    "saltern/beacon/dropped",
+                    json!({ "beacon": self.post.name, "count": count }),
+                );
             }
             let mut places = Vec::from_iter(self.subscriptions.values().map(|it| it.0));
             places.sort_unstable();
@@ -152,7 +168,8 @@ impl Watch<'_> {
         let signals = mail.letters.drain(..count).filter_map(placed).collect();
         drop(mail);
         // The stacks cannot be asked from a subscription's sink, which runs under a lock.
-        let is_running = |daemon: Arc<crate::Daemon>| daemon.stacks().iter().any(|it| it.is_running());
+        let is_running =
+            |daemon: Arc<crate::Daemon>| daemon.stacks().iter().any(|it| it.is_running());
         let is_in_a_run = || self.agent.daemon.upgrade().is_some_and(is_running);
         Some((signals, came_in_a_run || self.post.pauses_for_runs && is_in_a_run()))
     }
@@ -196,7 +213,9 @@ impl Watch<'_> {
         let (name, error) = (&self.post.name, problem.map(in_words));
         let text = error.as_ref().map(|it| format!("the beacon `{name}` fails: {it}"));
         if self.agent.set_trouble(subject, text) && error.is_some() {
-            self.agent.bus.publish("saltern/beacon/failed", json!({ "beacon": name, "error": error }));
+            self.agent
+                .bus
+                .publish("saltern/beacon/failed", json!({ "beacon": name, "error": error }));
         }
     }
 }

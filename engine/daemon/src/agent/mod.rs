@@ -131,7 +131,9 @@ impl Agent {
 
     fn ask(&self, task: Task) -> Result<Reply> {
         let machine = self.machine.read().clone();
-        machine.ok_or_else(|| Problem::new("the config has no `minion` any more"))?.ask(task, &self.stop)
+        machine
+            .ok_or_else(|| Problem::new("the config has no `minion` any more"))?
+            .ask(task, &self.stop)
     }
 
     /// Says whether the trouble is news.
@@ -186,7 +188,10 @@ impl Agent {
             tracing::warn!("a reactor failed on `{tag}`: {error}");
             let data = json!({ "event": tag, "error": error });
             // Only a reactor on `*` would hear of it, and fail again.
-            self.publish(Event::new("saltern/reactor/failed", data), depth.max(LONGEST_CHAIN - 2) + 1);
+            self.publish(
+                Event::new("saltern/reactor/failed", data),
+                depth.max(LONGEST_CHAIN - 2) + 1,
+            );
         }
         for job in reply.jobs {
             self.jobs.add(self, job, Source::Event { tag: tag.clone(), depth });

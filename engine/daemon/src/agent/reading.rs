@@ -60,7 +60,8 @@ pub fn keep_reading(agent: &Arc<Agent>) {
             return;
         }
         let problem = reading.refresh(agent).err();
-        retry = problem.is_some().then(|| retry.map_or(FIRST_RETRY, |it| LONGEST_RETRY.min(it * 2)));
+        retry =
+            problem.is_some().then(|| retry.map_or(FIRST_RETRY, |it| LONGEST_RETRY.min(it * 2)));
         let text = |it| format!("the minion's last good config stays in force: {}", in_words(&it));
         agent.set_trouble("agenda", problem.map(text));
     }
@@ -85,7 +86,8 @@ impl Reading {
             // One may have changed before it was watched.
             agent.bell.ring();
         }
-        let is_same = self.machine.as_ref().zip(machine.as_ref()).is_some_and(|it| Arc::ptr_eq(it.0, it.1));
+        let is_same =
+            self.machine.as_ref().zip(machine.as_ref()).is_some_and(|it| Arc::ptr_eq(it.0, it.1));
         if is_same && agenda == self.agenda {
             return Ok(());
         }
@@ -101,7 +103,9 @@ impl Reading {
             };
             match is_kept.then(|| former.remove(&post.name)).flatten().map_or_else(start, Ok) {
                 Ok(entry) => drop(self.lookouts.insert(post.name.clone(), entry)),
-                Err(problem) => problems.push(format!("the beacon `{}`: {}", post.name, in_words(&problem))),
+                Err(problem) => {
+                    problems.push(format!("the beacon `{}`: {}", post.name, in_words(&problem)))
+                }
             }
         }
         let deadline = Instant::now() + BEACONS_PATIENCE;
@@ -112,7 +116,11 @@ impl Reading {
         let names = Vec::from_iter(agenda.schedule.iter().map(|it| &it.name));
         let beacons = Vec::from_iter(self.lookouts.keys());
         let data = json!({ "beacons": beacons, "schedule": names, "problems": problems });
-        tracing::info!("the minion's config is read: beacons {}, schedule {}", data["beacons"], data["schedule"]);
+        tracing::info!(
+            "the minion's config is read: beacons {}, schedule {}",
+            data["beacons"],
+            data["schedule"]
+        );
         agent.bus.publish("saltern/minion/configured", data);
         if let Some(greeting) = agenda.greeting.clone().filter(|_| !self.has_greeted) {
             self.has_greeted = true;

@@ -87,7 +87,8 @@ impl Schedule {
 
 impl Book {
     fn adopt(&mut self, appointments: &[Appointment], zone: Option<TimeZone>, now: Now) {
-        let (mut former, zone) = (std::mem::take(&mut self.entries), self.zone.insert(zone.unwrap_or(TimeZone::UTC)));
+        let (mut former, zone) =
+            (std::mem::take(&mut self.entries), self.zone.insert(zone.unwrap_or(TimeZone::UTC)));
         for appointment in appointments {
             let place = former.iter().position(|it| it.appointment.name == appointment.name);
             let entry = match place.map(|it| former.swap_remove(it)) {
@@ -119,7 +120,8 @@ impl Book {
             let starts_over = match (*due, &appointment.timing) {
                 (Due::On(_, since), Timing::Calendar(dates)) => {
                     let is_all_day = dates.iter().all(|it| it.hours.is_empty());
-                    let allowed = if is_all_day { SignedDuration::from_mins(1) } else { LONGEST_REPLAY };
+                    let allowed =
+                        if is_all_day { SignedDuration::from_mins(1) } else { LONGEST_REPLAY };
                     since.duration_since(now.wall) > allowed
                 }
                 _ => false,
@@ -129,7 +131,9 @@ impl Book {
             }
             match is_due.then(|| Arc::strong_count(name) <= appointment.most_at_once) {
                 Some(true) => jobs.push((appointment.job.clone(), name.clone())),
-                Some(false) => tracing::info!("the schedule's `{name}` is passed over, as it is still at work"),
+                Some(false) => {
+                    tracing::info!("the schedule's `{name}` is passed over, as it is still at work")
+                }
                 None => {}
             }
         }
@@ -139,7 +143,9 @@ impl Book {
     fn pause(&self, now: Now) -> Duration {
         let until = |entry: &Entry| match entry.due {
             Due::At(time) => time.saturating_duration_since(now.steady),
-            Due::On(time, _) => CLOCK_CHECK.min(time.duration_since(now.wall).try_into().unwrap_or_default()),
+            Due::On(time, _) => {
+                CLOCK_CHECK.min(time.duration_since(now.wall).try_into().unwrap_or_default())
+            }
             Due::Never => LONGEST,
         };
         self.entries.iter().map(until).min().unwrap_or(LONGEST)
@@ -176,8 +182,14 @@ mod tests {
     impl Rig {
         fn at_midnight(timing: Timing) -> Self {
             let (name, job) = ("job".into(), Job::Sync("site".into()));
-            let appointment =
-                Appointment { name, job, timing, splay_ms: (0, 0), most_at_once: 1, runs_on_start: false };
+            let appointment = Appointment {
+                name,
+                job,
+                timing,
+                splay_ms: (0, 0),
+                most_at_once: 1,
+                runs_on_start: false,
+            };
             let now = Now { steady: Instant::now(), wall: "2030-01-01T00:00Z".parse().unwrap() };
             let mut book = Book::default();
             book.adopt(&[appointment], None, now);
@@ -185,7 +197,11 @@ mod tests {
         }
 
         fn hours(hours: Vec<i8>) -> Self {
-            Self::at_midnight(Timing::Calendar(vec![Dates { hours, minutes: vec![0], ..Dates::default() }]))
+            Self::at_midnight(Timing::Calendar(vec![Dates {
+                hours,
+                minutes: vec![0],
+                ..Dates::default()
+            }]))
         }
 
         /// How many jobs start when the wall clock is set by so many seconds.

@@ -80,7 +80,8 @@ impl Worker {
             // A thing that is watched tells when to look at it.
             let is_due = |key: &str| {
                 drifted.contains(key)
-                    || is_whole && (!self.watches.has(key) || self.keeper.ailments.lock().contains_key(key))
+                    || is_whole
+                        && (!self.watches.has(key) || self.keeper.ailments.lock().contains_key(key))
             };
             if !has_failed && !self.keeper.stop.load(Ordering::Relaxed) {
                 self.keeper.examine(&render.run, &is_due);
@@ -97,7 +98,8 @@ impl Worker {
             if !touched.contains(key) {
                 self.fights.count_noise(key, Instant::now());
             } else if self.fights.count(key, Instant::now()) {
-                let text = format!("another writer keeps changing `{key}`, so its repairs slow down");
+                let text =
+                    format!("another writer keeps changing `{key}`, so its repairs slow down");
                 self.keeper.notice("fight", &text);
             }
         }
@@ -148,7 +150,8 @@ impl Worker {
             Err(problems) => Ran::failure(&keeper.name, cause, problems),
         };
         self.watches.follow_sources();
-        let is_due = causes.iter().any(|it| matches!(it, Cause::Timer | Cause::Retry | Cause::Drift));
+        let is_due =
+            causes.iter().any(|it| matches!(it, Cause::Timer | Cause::Retry | Cause::Drift));
         if is_automatic && (is_due || self.in_force.is_none()) {
             self.run_last_good();
         }
@@ -170,7 +173,12 @@ impl Worker {
 
     fn order(&self, commit: Option<String>) -> Order {
         let Keeper { stop, ends_commands, .. } = &*self.keeper;
-        Order { commit, stop: stop.clone(), ends_commands: ends_commands.clone(), ..Order::default() }
+        Order {
+            commit,
+            stop: stop.clone(),
+            ends_commands: ends_commands.clone(),
+            ..Order::default()
+        }
     }
 
     fn render_latest(&mut self) -> Result<Rendered, Problems> {
@@ -239,10 +247,15 @@ impl Worker {
     fn run_last_good(&mut self) {
         let keeper = self.keeper.clone();
         let recorded = keeper.daemon.home.info(&keeper.name).ok().flatten();
-        let commit = recorded.and_then(|it| it.source.commit).filter(|_| keeper.setup().location.is_some());
+        let commit =
+            recorded.and_then(|it| it.source.commit).filter(|_| keeper.setup().location.is_some());
         let again = self.take_repeatable().or_else(|| {
             let rendered = self.render(&self.order(Some(commit?)));
-            rendered.inspect_err(|it| tracing::debug!(stack = keeper.name, "no last good render: {it:?}")).ok()
+            rendered
+                .inspect_err(|it| {
+                    tracing::debug!(stack = keeper.name, "no last good render: {it:?}")
+                })
+                .ok()
         });
         let Some(mut rendered) = again else { return };
         rendered.render.run.set_occasion(Occasion { is_routine: true, ..Occasion::default() });
@@ -269,11 +282,13 @@ impl Worker {
             }
         }
         self.watches.follow_sources();
-        let sights = if keeper.setup().cadence.self_heal { render.run.sights() } else { Default::default() };
+        let sights =
+            if keeper.setup().cadence.self_heal { render.run.sights() } else { Default::default() };
         self.watches.follow_things(sights);
- let watched = self.watches.count();
+        let watched = self.watches.count();
         *keeper.graph.lock() = Arc::new(render.run.vertices());
-        let resources = render.run.with_state(|it| it.records.values().filter(|it| !it.incidental).count());
+        let resources =
+            render.run.with_state(|it| it.records.values().filter(|it| !it.incidental).count());
         let commit = render.store.info().and_then(|it| it.source.commit);
         {
             let status = &mut *keeper.status.lock();
@@ -286,7 +301,10 @@ impl Worker {
 fn note_outputs(sources: &Sources, render: &Render) {
     let paths = render.run.with_state(|state| {
         let identities = state.records.values().filter_map(|it| it.identity.as_ref());
-        identities.filter(|it| matches!(it, Identity::Path(_))).map(|it| to_path(it.as_str())).collect()
+        identities
+            .filter(|it| matches!(it, Identity::Path(_)))
+            .map(|it| to_path(it.as_str()))
+            .collect()
     });
     *sources.outputs.lock() = paths;
 }

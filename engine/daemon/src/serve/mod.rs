@@ -99,7 +99,9 @@ impl Listeners {
                 }
                 tracing::info!("the web page is at {scheme}://{address}, {}", guards.token_place);
                 if guards.tls.is_none() && !address.ip().is_loopback() {
-                    tracing::warn!("with no `tls`, the page's token crosses the network in the clear");
+                    tracing::warn!(
+                        "with no `tls`, the page's token crosses the network in the clear"
+                    );
                 }
             }
             daemon.runtime.spawn(serve_port(daemon.clone(), door, listener));

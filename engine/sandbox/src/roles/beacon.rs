@@ -53,10 +53,11 @@ impl Lookout {
 
 impl Beacon for Lookout {
     fn step(&mut self, moment: Moment) -> Result<Stepped> {
-        let Self { runtime, module, post: Post { beacon: name, settings, folder, .. }, .. } = &*self;
+        let Self { runtime, module, post, connection: kept } = self;
+        let Post { beacon: name, settings, folder, .. } = &*post;
         let redactor = &runtime.settings.redactor;
         // After a failure it connects afresh, as the kubeconfig may have been mended.
-        let connection = match (self.connection.clone(), module.traits().provider) {
+        let connection = match (kept.take(), module.traits().provider) {
             (None, Some(_)) => Some(module.connect(&Selector::default(), None, &Nobody)?),
             (open, _) => open,
         };
@@ -75,7 +76,7 @@ impl Beacon for Lookout {
             watch: &Arc::default(),
         };
         let stepped = module.step(&call, &request).map_err(|fault| redactor.problem(fault.into()));
-        self.connection = connection.filter(|_| stepped.is_ok());
+        *kept = connection.filter(|_| stepped.is_ok());
         let mut stepped = stepped?;
         for event in &mut stepped.events {
             redactor.string(&mut event.tag);

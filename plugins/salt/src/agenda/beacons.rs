@@ -22,7 +22,10 @@ pub fn post(session: &Session, name: &str, entry: &Value) -> Result<Option<Post>
     let post = Post {
         name: name.into(),
         beacon: take("beacon_module").map_or_else(|| name.into(), |it| it.to_string()),
-        interval_ms: milliseconds("interval", &interval.filter(Value::is_true).unwrap_or(1.into()))?,
+        interval_ms: milliseconds(
+            "interval",
+            &interval.filter(Value::is_true).unwrap_or(1.into()),
+        )?,
         folder: session.config.text("config_dir").unwrap_or_default(),
         tag_prefix: format!("salt/beacon/{id}/{name}/"),
         data: Object::from_iter([("id".into(), id.into())]),

@@ -19,7 +19,8 @@ pub fn cron(line: &str) -> Result<Vec<Dates>> {
         other => other,
     };
     let read = || {
-        let [minutes, hours, days, months, weekdays] = Vec::from_iter(fields.split_whitespace())[..]
+        let [minutes, hours, days, months, weekdays] =
+            Vec::from_iter(fields.split_whitespace())[..]
         else {
             return None;
         };
@@ -40,7 +41,10 @@ pub fn cron(line: &str) -> Result<Vec<Dates>> {
     Ok(match dates.days.is_empty() || dates.weekdays.is_empty() {
         true => vec![dates],
         false => {
-            vec![Dates { days: Vec::new(), ..dates.clone() }, Dates { weekdays: Vec::new(), ..dates }]
+            vec![
+                Dates { days: Vec::new(), ..dates.clone() },
+                Dates { weekdays: Vec::new(), ..dates },
+            ]
         }
     })
 }
@@ -60,7 +64,8 @@ fn field(text: &str, range: RangeInclusive<i8>, names: &str) -> Option<Vec<i8>> 
             None if step.is_some() => (number(span)?, *range.end()),
             None => (number(span)?, number(span)?),
         };
-        let step = step.map_or(Some(1), |it| it.parse().ok()).filter(|it| *it > 0 && first <= last)?;
+        let step =
+            step.map_or(Some(1), |it| it.parse().ok()).filter(|it| *it > 0 && first <= last)?;
         all.extend((first..=last).step_by(step));
     }
     Some(all)
@@ -83,10 +88,13 @@ pub fn moment(text: &str) -> Result<Dates> {
 }
 
 fn read_moment(text: &str) -> Option<Dates> {
-    let within = |word: &str, range: RangeInclusive<i8>| word.parse().ok().filter(|it| range.contains(it));
+    let within =
+        |word: &str, range: RangeInclusive<i8>| word.parse().ok().filter(|it| range.contains(it));
     let mut dates = Dates::default();
     let mut time = text;
-    if let Some((weekday, rest)) = text.split_once(' ').and_then(|it| Some((named(WEEKDAYS, it.0)?, it.1))) {
+    if let Some((weekday, rest)) =
+        text.split_once(' ').and_then(|it| Some((named(WEEKDAYS, it.0)?, it.1)))
+    {
         (dates.weekdays, time) = (vec![weekday], rest);
     } else if text.contains('-') {
         let (date, rest) = text.split_once([' ', 'T'])?;
@@ -96,13 +104,16 @@ fn read_moment(text: &str) -> Option<Dates> {
         time = rest;
     }
     let time = time.to_ascii_lowercase();
-    let half = [("am", 0), ("pm", 12)].into_iter().find_map(|(word, hours)| Some((time.strip_suffix(word)?, hours)));
-    let (hour, minute, second) = match Vec::from_iter(half.map_or(&*time, |it| it.0).trim().split(':'))[..] {
-        [hour] if half.is_some() => (hour, "0", "0"),
-        [hour, minute] => (hour, minute, "0"),
-        [hour, minute, second] => (hour, minute, second),
-        _ => return None,
-    };
+    let half = [("am", 0), ("pm", 12)]
+        .into_iter()
+        .find_map(|(word, hours)| Some((time.strip_suffix(word)?, hours)));
+    let (hour, minute, second) =
+        match Vec::from_iter(half.map_or(&*time, |it| it.0).trim().split(':'))[..] {
+            [hour] if half.is_some() => (hour, "0", "0"),
+            [hour, minute] => (hour, minute, "0"),
+            [hour, minute, second] => (hour, minute, second),
+            _ => return None,
+        };
     dates.hours = vec![match half {
         Some((_, hours)) => within(hour, 1..=12)? % 12 + hours,
         None => within(hour, 0..=23)?,
@@ -123,9 +134,14 @@ mod tests {
             return Err(Problem::new("there should be two"));
         };
         assert_eq!([&by_day.minutes, &by_day.hours], [&vec![0, 20, 40], &vec![9, 10, 11, 23]]);
-        assert_eq!([&by_day.days, &by_day.months, &by_day.weekdays], [&vec![1], &vec![1, 7], &vec![]]);
+        assert_eq!(
+            [&by_day.days, &by_day.months, &by_day.weekdays],
+            [&vec![1], &vec![1, 7], &vec![]]
+        );
         assert_eq!([&by_weekday.days, &by_weekday.weekdays], [&vec![], &vec![5, 6, 0]]);
-        for wrong in ["* * * *", "60 * * * *", "*/0 * * * *", "5-1 * * * *", "* * L * *", "1, * * * *"] {
+        for wrong in
+            ["* * * *", "60 * * * *", "*/0 * * * *", "5-1 * * * *", "* * L * *", "1, * * * *"]
+        {
             assert!(cron(wrong).is_err(), "{wrong}");
         }
         Ok(())
@@ -133,8 +149,12 @@ mod tests {
 
     #[test]
     fn a_moment_is_a_time_with_a_weekday_or_a_date() -> Result<()> {
-        let at = |hour, minute| Dates { hours: vec![hour], minutes: vec![minute], ..Dates::default() };
-        assert_eq!([moment("12:05am")?, moment("12pm")?, moment("5:00 PM")?], [at(0, 5), at(12, 0), at(17, 0)]);
+        let at =
+            |hour, minute| Dates { hours: vec![hour], minutes: vec![minute], ..Dates::default() };
+        assert_eq!(
+            [moment("12:05am")?, moment("12pm")?, moment("5:00 PM")?],
+            [at(0, 5), at(12, 0), at(17, 0)]
+        );
         assert_eq!(moment("Monday 17:00:09")?, Dates { weekdays: vec![1], second: 9, ..at(17, 0) });
         let dated = Dates { year: Some(2030), months: vec![1], days: vec![31], ..at(7, 0) };
         assert_eq!(moment("2030-01-31T07:00:00")?, dated);

@@ -90,7 +90,8 @@ impl Section {
 /// All that is set up.
 pub fn read(session: &Session) -> Result<Reply> {
     let (id, mut problems) = (session.id(), Vec::new());
-    let beacons = BEACONS.each(session, &mut problems, |name, it| beacons::post(session, name, it))?;
+    let beacons =
+        BEACONS.each(session, &mut problems, |name, it| beacons::post(session, name, it))?;
     let schedule = SCHEDULE.each(session, &mut problems, |name, it| {
         // Salt keeps its own chores, such as `__mine_interval`, in the same file.
         if name.starts_with("__") { Ok(None) } else { schedule::appointment(name, it) }

@@ -52,13 +52,16 @@ pub fn react(session: &Session, event: &Event) -> Result<Reply> {
     let rules = rules(session)?;
     let fitting = rules.iter().filter(|it| glob::matches(&it.pattern, &event.tag));
     for reference in fitting.flat_map(|it| &it.files) {
-        let found = templates(&scope, reference).map_or_else(|it| vec![Err(it)], |all| {
-            all.iter().map(|(scope, path, file)| jobs_in(scope, path, file, event)).collect()
-        });
+        let found = templates(&scope, reference).map_or_else(
+            |it| vec![Err(it)],
+            |all| all.iter().map(|(scope, path, file)| jobs_in(scope, path, file, event)).collect(),
+        );
         for jobs in found {
             match jobs {
                 Ok(jobs) => reply.jobs.extend(jobs),
-                Err(problem) => (reply.errors, reply.code) = (reply.errors + &located(&problem) + "\n", 1),
+                Err(problem) => {
+                    (reply.errors, reply.code) = (reply.errors + &located(&problem) + "\n", 1)
+                }
             }
         }
     }
@@ -96,7 +99,8 @@ fn jobs_in(scope: &Scope, path: &str, file: &Template, event: &Event) -> Result<
         return Err(problem.at(Origin::new(&*file.file, 1)));
     }
     let variables = sls_variables(path, "");
-    let shared = [("grains", &session.grains), ("pillar", &scope.pillar()?), ("opts", &session.config)];
+    let shared =
+        [("grains", &session.grains), ("pillar", &scope.pillar()?), ("opts", &session.config)];
     shared.into_iter().for_each(|(name, it)| variables.insert(name, it.clone()));
     variables.insert("saltenv", scope.environment.clone());
     variables.insert("tag", &event.tag);

@@ -8,7 +8,8 @@ use super::{Job, calendar, milliseconds};
 use crate::data::{Settings, mapping, one_or_many, texts};
 use crate::functions;
 
-const UNITS: [(&str, u64); 4] = [("seconds", 1), ("minutes", 60), ("hours", 3600), ("days", 86_400)];
+const UNITS: [(&str, u64); 4] =
+    [("seconds", 1), ("minutes", 60), ("hours", 3600), ("days", 86_400)];
 
 const OTHER_KEYS: [&str; 14] = [
     "args",

@@ -57,7 +57,9 @@ impl Command {
         let job = match &invocation.task {
             Some(Task::Agenda) => return agenda::read(&session).map(Course::Done),
             Some(Task::React(event)) => return agenda::react(&session, event).map(Course::Done),
-            Some(Task::Work(work)) => Some(saltern_sdk::serde_json::from_value::<Job>(work.clone())?),
+            Some(Task::Work(work)) => {
+                Some(saltern_sdk::serde_json::from_value::<Job>(work.clone())?)
+            }
             None => None,
         };
         let (function, arguments) = match (&job, invocation.words.split_first()) {

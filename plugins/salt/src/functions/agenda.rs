@@ -16,7 +16,11 @@ pub const ALL: &[Entry] = &[
     ("beacons.modify", set_beacon),
     ("beacons.save", |scope, name, arguments| {
         arguments.bind(name, [])?;
-        Ok(answer(true, format!("Beacons are in {}", BEACONS.file(scope.session)), Dict::new().into()))
+        Ok(answer(
+            true,
+            format!("Beacons are in {}", BEACONS.file(scope.session)),
+            Dict::new().into(),
+        ))
     }),
     ("event.fire", |scope, name, arguments| {
         let [data, tag] = arguments.bind(name, ["data", "tag"])?;
@@ -29,7 +33,9 @@ pub const ALL: &[Entry] = &[
         let data = Dict::from_iter(others);
         let extras = ["preload", "with_env", "with_env_opts", "with_grains", "with_pillar"];
         if let Some(extra) = extras.into_iter().find(|it| is_set(&data.remove(it))) {
-            return Err(Problem::new(format!("the argument `{extra}` of `{name}` is not supported")));
+            return Err(Problem::new(format!(
+                "the argument `{extra}` of `{name}` is not supported"
+            )));
         }
         if let Some(given) = given.filter(|it| !it.is_none()) {
             data.update(&mapping(&given, "`data`")?);
@@ -78,8 +84,10 @@ struct Order<'a> {
 impl<'a> Order<'a> {
     fn new(section: Section, scope: &'a Scope<'a>, function: &str, mut rest: Args) -> Result<Self> {
         let first = (!rest.positional.is_empty()).then(|| rest.positional.remove(0));
-        let name = required(function, "name", first.or_else(|| rest.take_named("name")))?.to_string();
-        let (current, is_test) = (section.entries(scope.session)?.get(&name), is_set(&rest.take_named("test")));
+        let name =
+            required(function, "name", first.or_else(|| rest.take_named("name")))?.to_string();
+        let (current, is_test) =
+            (section.entries(scope.session)?.get(&name), is_set(&rest.take_named("test")));
         rest.named.retain(|it| !matches!(&*it.0, "persist" | "offline"));
         Ok(Self { section, scope, name, current, is_test, rest })
     }
@@ -91,7 +99,11 @@ impl<'a> Order<'a> {
             (false, None) => "does not exist",
             _ => return None,
         };
-        Some(answer(false, format!("{} {words} in {}", self.name, self.section.key), Dict::new().into()))
+        Some(answer(
+            false,
+            format!("{} {words} in {}", self.name, self.section.key),
+            Dict::new().into(),
+        ))
     }
 
     fn save(&self, value: Option<Value>, fate: &str) -> Result<Value> {
@@ -116,7 +128,8 @@ impl<'a> Order<'a> {
 }
 
 fn answer(result: bool, comment: String, changes: Value) -> Value {
-    Dict::from_iter([("result", result.into()), ("comment", comment.into()), ("changes", changes)]).into()
+    Dict::from_iter([("result", result.into()), ("comment", comment.into()), ("changes", changes)])
+        .into()
 }
 
 fn fate(function: &str) -> &'static str {
@@ -138,7 +151,9 @@ fn set_job(scope: &Scope, function: &str, arguments: Args) -> Result<Value> {
     if let Some(refusal) = order.refusal(function) {
         return Ok(refusal);
     }
-    if let Some(Value::Dict(current)) = order.current.as_ref().filter(|_| !given.contains("function")) {
+    if let Some(Value::Dict(current)) =
+        order.current.as_ref().filter(|_| !given.contains("function"))
+    {
         given.insert("function", current.get("function"));
     }
     order.save(Some(schedule::from_arguments(&order.name, &given)?), fate(function))

@@ -9,7 +9,8 @@ use crate::compile::Chunk;
 use crate::data::to_object;
 use crate::session::Session;
 
-pub const KINDS: [&str; 4] = ["beacon.absent", "beacon.present", "schedule.absent", "schedule.present"];
+pub const KINDS: [&str; 4] =
+    ["beacon.absent", "beacon.present", "schedule.absent", "schedule.present"];
 
 pub fn lower(session: &Session, chunk: &Chunk, arguments: &Dict) -> Result<Lowered> {
     let name = &*chunk.name;

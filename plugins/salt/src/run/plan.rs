@@ -10,10 +10,10 @@ use saltern_sdk::{Problem, Value as Json};
 use super::{Role, Run, Spec, Turn, mark};
 use crate::compile::{Chunk, LowState, Problems, Requisite, Targets};
 use crate::data::{Settings, one_or_many};
+use crate::functions;
 use crate::lower::{Lowered, Moment, has_watcher, located, lower};
 use crate::render::Scope;
 use crate::session::python_is_refused;
-use crate::functions;
 
 /// A longer ID is cut, and ends in a hash.
 const LONGEST_ID: usize = 200;

@@ -11,8 +11,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use saltern_protocol::Object;
 use saltern_protocol::access::{Granted, Notes};
-use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::beacon::{Moment, Step, StepRequest};
+use saltern_protocol::calls::{Delegation, Download};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::filter::FilterRequest;
 use saltern_protocol::functions::{FunctionCall, Returned};
@@ -20,8 +20,8 @@ use saltern_protocol::generator::{ExpandRequest, Expansion};
 use saltern_protocol::policy::{Candidate, CheckRequest, Violation};
 use saltern_protocol::state::{Applied, Plan, Previous, Request as Call, Verdict};
 
-use crate::{Beacon, 
-    Field, Filter, Function, Generator, Metadata, Module, NodeType, Outcome, Piped, Policy,
+use crate::{
+    Beacon, Field, Filter, Function, Generator, Metadata, Module, NodeType, Outcome, Piped, Policy,
     Problem, Request, Response, Result, Source, Stored, Value, Writer, state,
 };
 

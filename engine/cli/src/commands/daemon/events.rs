@@ -33,7 +33,8 @@ fn print(line: &str, args: &EventsArgs) -> Result<bool> {
     match is_wanted {
         true if args.format.is_json() => ui::print_raw(format!("{line}\n")),
         true => {
-            let (tag, data) = (ui::paint(ui::BOLD, ui::inline(&tag)), ui::inline(&data.to_string()));
+            let (tag, data) =
+                (ui::paint(ui::BOLD, ui::inline(&tag)), ui::inline(&data.to_string()));
             ui::print(&format!("{time} {tag} {data}\n"));
         }
         false => {}

@@ -32,7 +32,8 @@ struct Minion {
 pub fn of(app: &App, DaemonArgs { run, keeping }: &DaemonArgs) -> Option<Arc<dyn Machine>> {
     let section = app.config.minion.clone().or(keeping.minion.as_ref().map(|_| Default::default()));
     let MinionSection { config_dir, file_root, pillar_root, id } = section?;
-    let whole = |path: Option<std::path::PathBuf>| path.map(|it| from_path(places::without_links(&it)));
+    let whole =
+        |path: Option<std::path::PathBuf>| path.map(|it| from_path(places::without_links(&it)));
     let params = [
         ("config-dir", json!(whole(keeping.minion.clone().or(config_dir)))),
         ("file-root", json!(whole(file_root))),
@@ -56,7 +57,10 @@ fn first_problem(failure: Failure) -> saltern_model::Problem {
 
 impl Minion {
     fn app(&self, stop: &Arc<AtomicBool>) -> App {
-        App { order: Some(Order { stop: stop.clone(), is_job: true, ..Order::default() }), ..self.app.clone() }
+        App {
+            order: Some(Order { stop: stop.clone(), is_job: true, ..Order::default() }),
+            ..self.app.clone()
+        }
     }
 }
 

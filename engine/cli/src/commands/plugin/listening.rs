@@ -58,13 +58,16 @@ impl Listening {
             let mut found = None;
             // The daemon may not be listening yet.
             let _ = client::follow(&self.home, "/api/events", |line| {
-                let is_it = |it: &Event| it.tag.starts_with(prefix) || it.tag == "saltern/beacon/failed";
+                let is_it =
+                    |it: &Event| it.tag.starts_with(prefix) || it.tag == "saltern/beacon/failed";
                 found = serde_json::from_str(line).ok().filter(is_it);
                 found.is_none()
             });
             match found {
                 Some(Event { tag, data, .. }) if tag.starts_with(prefix) => return Ok(data),
-                Some(failed) => return Err(Problem::new(failed.data["error"].as_str().unwrap_or_default())),
+                Some(failed) => {
+                    return Err(Problem::new(failed.data["error"].as_str().unwrap_or_default()));
+                }
                 None => std::thread::sleep(Duration::from_millis(50)),
             }
         }
