@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use http::header::{CACHE_CONTROL, LOCATION, RETRY_AFTER};
 use http::{HeaderMap, Method};
 use parking_lot::Mutex;
+use saltern_model::cue::Tap;
 use saltern_model::{Limits, MASK, Problem, Redactor, Result};
 use url::Url;
 
@@ -37,6 +38,8 @@ pub struct Exchange<'a> {
     pub passing_errors: &'a [String],
     /// Texts that mark an error as a plain refusal.
     pub lasting_errors: &'a [String],
+    /// Takes the body of a 200 as it comes, in place of the reply.
+    pub tap: Option<&'a Tap<'a>>,
 }
 
 impl Exchange<'_> {
@@ -52,6 +55,7 @@ impl Exchange<'_> {
             channel: None,
             passing_errors: &[],
             lasting_errors: &[],
+            tap: None,
         }
     }
 
@@ -106,7 +110,7 @@ fn masked(bytes: &[u8], secret: &str) -> Option<Vec<u8>> {
     (copied > 0).then(|| [&clean, &bytes[copied..]].concat())
 }
 
-/// By channel, URL and `Accept`: the last good answer to a GET that someone would have cached.
+/// By channel, URL and `Accept`: the last answer or denial of a GET that someone would have cached.
 type Memory = HashMap<(usize, Url, Option<http::HeaderValue>), Arc<Mutex<Option<Reply>>>>;
 
 /// The connections of one run. Nothing starts before the first request.
@@ -140,7 +144,7 @@ impl Network {
             return Ok(known.clone());
         }
         let reply = self.send_afresh(&exchange, in_doubt)?;
-        *slot = (reply.status == 200).then(|| reply.clone());
+        *slot = matches!(reply.status, 200 | 403).then(|| reply.clone());
         Ok(reply)
     }
 

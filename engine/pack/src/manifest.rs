@@ -85,6 +85,12 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
                 .field(pointer::child("/functions", name))
         })?;
     }
+    for (name, beacon) in &manifest.beacons {
+        Notes::of(&beacon.schema).map_err(|cause| {
+            Problem::new(format!("beacon `{name}`: {cause}"))
+                .field(pointer::child("/beacons", name))
+        })?;
+    }
     if manifest.filter.as_ref().is_some_and(|it| it.magic.is_empty() && it.attributes.is_empty()) {
         return Err(Problem::new("a filter needs `magic` or `attributes`, to claim its files")
             .field("/filter"));
@@ -119,13 +125,20 @@ pub fn check_manifest(manifest: &Manifest) -> Result<()> {
 }
 
 /// A provider's credentials go only where that provider's own servers are.
-fn check_address(Endpoint { url, field, auth, provider, .. }: &Endpoint) -> Result<()> {
+fn check_address(Endpoint { url, field, variable, auth, provider, .. }: &Endpoint) -> Result<()> {
     let is_googles = |url: &str| {
         let service =
             url.strip_prefix("https://").and_then(|it| it.strip_suffix(".googleapis.com"));
         service.is_some_and(|it| it.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-'))
     };
     Err(Problem::new(match provider {
+        _ if variable.is_some() && (url.is_none() || field.is_some()) => {
+            "`variable` needs a `url`, and rules out `field`"
+        }
+        // A secret is approved for one URL.
+        _ if variable.is_some() && (auth.is_some() || provider.is_some()) => {
+            "`variable` rules out `auth` and `provider`"
+        }
         None if url.is_none() && field.is_none() => "it needs a `url`, a `field` or a `provider`",
         Some(_) if field.is_some() || auth.is_some() => "`provider` rules out `field` and `auth`",
         Some(Provider::Kubernetes) if url.is_some() => "a cluster has no fixed `url`",
@@ -165,6 +178,7 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     let roles = [
         ("state", "kinds", !manifest.kinds.is_empty()),
         ("functions", "functions", !manifest.functions.is_empty()),
+        ("beacon", "beacons", !manifest.beacons.is_empty()),
         ("generator", "generator", manifest.generator.is_some()),
         ("filter", "filter", manifest.filter.is_some()),
         ("policy", "policy", manifest.policy.is_some()),
@@ -184,7 +198,7 @@ pub fn check_roles(manifest: &Manifest, exports: &[String]) -> Result<()> {
     }
     if roles.iter().all(|(_, _, declared)| !declared) {
         return Err(Problem::new(
-            "the component exports no role: state, functions, generator, filter or policy",
+            "the component exports no role: state, functions, beacon, generator, filter or policy",
         ));
     }
     Ok(())

@@ -61,7 +61,11 @@ impl Turn<'_> {
         if !doomed.is_empty() {
             pass.ledger.write(std::mem::take(&mut edits))?;
             for old in &doomed {
-                let Some(deleted) = removal::delete(pass, old, self.watch).await? else {
+                // The thing that the plan replaces is the last. The others are not its concern.
+                let is_replaced = plan.action == Verdict::Replace
+                    && doomed.last().is_some_and(|it| Arc::ptr_eq(it, old));
+                let hint = plan.hint.as_ref().filter(|_| is_replaced);
+                let Some(deleted) = removal::delete(pass, old, self.watch, hint).await? else {
                     return pending();
                 };
                 if let Some(why) = deleted.kept {
@@ -93,8 +97,11 @@ impl Turn<'_> {
             };
             record.intent = Some(change::intent(kind, &record.spec, before));
             edits.extend(known.described.missing_parents.iter().cloned().map(Edit::Scaffold));
-            edits.push(Edit::Put(Arc::new(record.clone())));
-            pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            let is_news = |edit: &Edit| !matches!(edit, Edit::Unscaffold(_));
+            if edits.iter().any(is_news) || !self.only_restores(&known, outcome.item.action) {
+                edits.push(Edit::Put(Arc::new(record.clone())));
+                pass.ledger.write_durably(std::mem::take(&mut edits))?;
+            }
             if self.node.is_scripted {
                 // What an earlier run's command printed must not pass for this one's.
                 record.outputs.clone_from(&plan.outputs);

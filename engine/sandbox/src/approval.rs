@@ -22,7 +22,11 @@ pub trait Approver: Send + Sync {
 pub fn schemas_of(manifest: &Manifest) -> impl Iterator<Item = (String, &Value)> {
     let kinds = manifest.kinds.iter().map(|(name, it)| (format!("`{name}`"), &it.schema));
     let function = |(name, it)| (format!("the function `{name}`"), it);
-    kinds.chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
+    let beacons =
+        manifest.beacons.iter().map(|it| (format!("the beacon `{}`", it.0), &it.1.schema));
+    kinds
+        .chain(beacons)
+        .chain(manifest.functions.iter().map(|(name, it)| (name, &it.schema)).map(function))
 }
 
 /// All that a manifest asks for, but for endpoints whose URL only a spec can give.
@@ -73,6 +77,9 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
     if wants.tools {
         asks.insert("have the tools in your config run, outside the sandbox, on any of those".into());
     }
+    if wants.disk_space {
+        asks.insert("learn how full any of this machine's file systems is".into());
+    }
     if wants.reads_machine {
         asks.insert("read any of this machine's files, for a stack that is on it".into());
     }
@@ -85,8 +92,9 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
 
 /// Approving this pins the endpoint's secret to that one URL.
 pub fn endpoint_ask(endpoint: &Endpoint, url: &str) -> String {
-    let mut ask =
-        format!("reach `{url}` with {} in a plan", endpoint.read_only_methods().join(", "));
+    let other = endpoint.variable.as_ref().map(|it| format!(", or where `${it}` points,"));
+    let (other, methods) = (other.unwrap_or_default(), endpoint.read_only_methods().join(", "));
+    let mut ask = format!("reach `{url}`{other} with {methods} in a plan");
     if !endpoint.methods.is_empty() {
         ask += &format!(", and {} in an apply", endpoint.methods.join(", "));
     }

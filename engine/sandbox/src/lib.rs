@@ -6,7 +6,7 @@
 //! | module | job |
 //! |---|---|
 //! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
-//! | `roles` | the exports: state, functions, generator, policy |
+//! | `roles` | the exports: state, functions, beacon, generator, policy |
 //! | `filters`, `exposure` | which files pass a filter, and what becomes of a generator that read a secret |
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |
@@ -15,6 +15,7 @@
 mod account;
 mod approval;
 mod cache;
+mod cues;
 mod exposure;
 mod files;
 mod filters;
@@ -32,8 +33,11 @@ mod tools;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 pub use approval::{Approver, asks_of, endpoint_ask, schemas_of};
+pub use files::OwnWrites;
 pub use filters::Filtered;
 pub use plugin::Plugin;
 pub use process::{end_programs, task_limit};
@@ -78,6 +82,12 @@ pub struct Settings {
     pub of_plugins: BTreeMap<String, serde_json::Value>,
     /// The programs that generators may have run on a source.
     pub tools: Vec<Tool>,
+    /// How long a command with no time-out of its own may run.
+    pub longest_command: Option<Duration>,
+    /// Once set, the commands that are running are ended as if their time were up.
+    pub ends_commands: Arc<AtomicBool>,
+    /// Where the files that are written are noted.
+    pub own_writes: Option<Arc<OwnWrites>>,
 }
 
 impl Settings {

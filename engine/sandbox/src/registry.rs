@@ -5,16 +5,19 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
+use saltern_model::cue::{Beacon, Cue};
+use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
 use saltern_model::protocol::{IN_CLUSTER, STACK_KIND};
+use saltern_model::protocol::agenda::Post;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
+use saltern_model::protocol::wake::StreamWake;
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
 use crate::files::{self, Place};
 use crate::filters::{Filtered, Filters};
-use crate::roles::{Errand, Functions, Module, PolicySet, Session};
+use crate::roles::{Errand, Functions, Lookout, Module, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
 
@@ -25,7 +28,7 @@ const ANY_OBJECT: &str = "*/*";
 pub type KeptComponents = Box<dyn Fn(&str) -> Result<Option<Vec<u8>>> + Send + Sync>;
 
 /// By a kept plugin's digest, or none for those that are loaded, and by kind.
-type Modules = HashMap<(Option<String>, String), Result<Arc<dyn StateModule>>>;
+type Modules = HashMap<(Option<String>, String), Result<Arc<Module>>>;
 
 /// The plugins of one run.
 pub struct Sandbox {
@@ -71,6 +74,29 @@ impl Sandbox {
         self.plugins.iter().map(Arc::as_ref)
     }
 
+    /// Fails unless some plugin has such a beacon, and the settings fit it.
+    pub fn beacon(&self, post: &Post) -> Result<Box<dyn Beacon>> {
+        Ok(Box::new(Lookout::new(&self.runtime, &self.filters, &self.plugins, post)?))
+    }
+
+    /// What it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.runtime.settings
+    }
+
+    /// Between runs: frees all but what a repair needs at once.
+    pub fn rest(&self) {
+        let modules = self.modules.lock();
+        let needed = Vec::from_iter(modules.values().flatten().map(|it| it.rest().digest()));
+        self.functions.rest();
+        self.plugins().filter(|it| !needed.contains(&it.digest())).for_each(Plugin::unload);
+    }
+
+    /// A stream from the cluster of `connection`, whatever endpoint the wake names.
+    pub fn cluster_cue(&self, connection: &Connection, wake: StreamWake) -> Result<Cue> {
+        crate::cues::on_cluster(&self.runtime, connection, wake)
+    }
+
     /// Says where to find the components that earlier runs applied with.
     pub fn use_kept_components(&self, kept: KeptComponents) {
         let _ = self.kept.set(kept);
@@ -95,7 +121,7 @@ impl Sandbox {
         key: (Option<String>, String),
         make: impl FnOnce() -> Result<Module>,
     ) -> Result<Arc<dyn StateModule>> {
-        self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()
+        Ok(self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()?)
     }
 
     fn kept_module(&self, record: &Record, name: &str, digest: &str) -> Result<Module> {
@@ -207,7 +233,8 @@ fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {
     let is_taken = |name: &&String| one.named_functions().any(|it| it.0 == *name);
     let function = || other.named_functions().map(|it| it.0).find(is_taken);
     let kind = other.kinds.keys().find(|kind| one.kinds.contains_key(*kind));
-    kind.or_else(function).map_or(Ok(()), |kind| {
+    let beacon = || other.beacons.keys().find(|name| one.beacons.contains_key(*name));
+    kind.or_else(function).or_else(beacon).map_or(Ok(()), |kind| {
         Err(Problem::new(format!(
             "the plugins `{}` and `{}` both claim `{kind}`",
             one.name, other.name

@@ -1,7 +1,9 @@
 //! The grains that a Salt tree keeps in its `grains` file. Kinds and fields keep Salt's names.
 
+mod entries;
 mod file;
 mod kinds;
+mod save;
 
 saltern_sdk::export_plugin!(
     kinds::Present,
@@ -10,4 +12,6 @@ saltern_sdk::export_plugin!(
     kinds::ListPresent,
     kinds::ListAbsent,
     kinds::Append,
+    entries::Entry,
 );
+saltern_sdk::export_functions!(save::Save, entries::Entry);

@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod apply_set;
 mod awaited;
+mod beacon;
 mod contents;
 mod delete;
 mod describe;
@@ -22,9 +23,11 @@ mod plan;
 mod readiness;
 mod refusal;
 mod report;
+mod salt;
 mod secret;
 mod survey;
 mod target;
+mod watch;
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::Object;
@@ -35,7 +38,36 @@ use hook::Hook;
 use manifest::Manifest;
 use target::Target;
 
-export_plugin!(Claim<false>, Claim<true>);
+export_plugin!(
+    Claim<false>,
+    Claim<true>,
+    salt::kinds::Namespace,
+    salt::kinds::NoNamespace,
+    salt::kinds::Deployment,
+    salt::kinds::NoDeployment,
+    salt::kinds::Service,
+    salt::kinds::NoService,
+    salt::kinds::Pod,
+    salt::kinds::NoPod,
+    salt::kinds::ConfigMap,
+    salt::kinds::NoConfigMap,
+    salt::kinds::Secret,
+    salt::kinds::NoSecret,
+    salt::labels::Present,
+    salt::labels::Absent,
+);
+saltern_sdk::export_functions!(
+    salt::functions::Ping,
+    salt::functions::ListAll,
+    salt::functions::List,
+    salt::functions::ShowGlobal,
+    salt::functions::Show,
+    salt::functions::ShowSecret,
+    salt::labels::Labels,
+    salt::labels::Add,
+    salt::labels::Remove,
+);
+export_beacons!(beacon::Objects);
 
 /// A whole object. Secrets have a claim of their own, whose schema marks what must not be shown.
 struct Claim<const SECRET: bool>(Value);
@@ -116,7 +148,10 @@ impl<const SECRET: bool> Module for Claim<SECRET> {
         let target = Target::new(&self.0, host)?;
         match Hook::of(&target.manifest)? {
             Some(hook) => hook.plan(&target),
-            None => plan::plan(&target),
+            None => {
+                let plan = plan::plan(&target)?;
+                Ok(Plan { wakes: Vec::from_iter(watch::wake(&target)?), ..plan })
+            }
         }
     }
 

@@ -7,6 +7,8 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+pub mod agenda;
+pub mod beacon;
 pub mod calls;
 pub mod connection;
 pub mod filter;
@@ -23,6 +25,7 @@ mod problem;
 mod resource;
 pub mod state;
 pub mod text;
+pub mod wake;
 
 pub use handling::{Act, CALL_KIND, Handling, Heirloom, JOIN_KIND};
 pub use problem::{Origin, Problem, did_you_mean};

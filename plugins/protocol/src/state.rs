@@ -72,6 +72,9 @@ pub struct Run<'a> {
     /// What belongs to another stack may be taken.
     #[serde(skip_serializing_if = "is_default")]
     pub take_over: bool,
+    /// For `plan`: the daemon would watch its `wakes`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub watching: bool,
     /// `--replace` names this resource.
     #[serde(skip_serializing_if = "is_default")]
     pub replace: bool,
@@ -164,6 +167,9 @@ pub struct Description {
     /// What a plan should say if it deletes the thing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removal_note: Option<String>,
+    /// What tells a daemon that the thing may have drifted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wakes: Vec<crate::wake::Wake>,
 }
 
 /// The request of `survey`: resources of one kind that share their endpoints and connection.
@@ -265,12 +271,18 @@ pub struct Plan {
     /// Sensitive values that `saltern output` gives under these names.
     #[serde(default, skip_serializing_if = "Object::is_empty")]
     pub exports: Object,
-    /// What the first call of `apply` is told. It is not stored.
+    /// What the first call of `apply`, or of a replacement's `delete`, is told. It is not stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<Value>,
     /// The record itself is the thing: it has no identity and no connection.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detached: bool,
+    /// What to watch for drift, where only a look at the target can tell.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wakes: Vec<crate::wake::Wake>,
+    /// Every plan would have this change, so the daemon does not repeat it by itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unconditional: bool,
 }
 
 impl Plan {

@@ -137,6 +137,7 @@ impl Site {
             command.env_remove(name);
         }
         command.env("KUBECONFIG", self.root().join("kubeconfig"));
+        command.env("DOCKER_HOST", format!("unix://{}/docker.sock", self.root().display()));
         command.env("SALTERN_HOME", self.root().join("home")).env("SALTERN_CACHE", cache);
         command
             .env("SALTERN", SALTERN)
@@ -196,6 +197,10 @@ pub struct Running {
 impl Running {
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(self.child.as_ref().unwrap()), signal).unwrap();
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.as_ref().unwrap().id()
     }
 
     pub fn has_ended(&mut self) -> bool {

@@ -31,7 +31,7 @@ pub struct Prepared {
     pub store: Arc<Stack>,
     purpose: Purpose,
     /// Its records have followed its folder, which the store does not know yet.
-    has_moved: bool,
+    pub has_moved: bool,
 }
 
 impl Purpose {
@@ -287,8 +287,7 @@ impl Prepared {
         }
         let made = (is_new && store.info().is_some()).then(|| store.folder().to_owned());
         store.unlock();
-        // Freeing a large graph piece by piece would only delay the exit.
-        std::mem::forget((run, session));
+        app.let_go((run, session));
         made.inspect(|folder| {
             ui::note(&format!("made the store of the stack `{name}` in `{}`", folder.display()))
         });

@@ -6,21 +6,25 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustix::fs::OFlags;
+use saltern_model::cue::{Cue, Stepped};
 use saltern_model::ports::{Call, Connection, Described, Fault, StateModule, Suppliers, Traits};
 use saltern_model::protocol::Object;
 use saltern_model::protocol::access::{Notes, Scope};
+use saltern_model::protocol::beacon::{Step, StepRequest};
 use saltern_model::protocol::connection::Selector;
 use saltern_model::protocol::functions::Returned;
 use saltern_model::protocol::manifest::Kind;
 use saltern_model::protocol::state::{
     Applied, Conclusion, Description, Observation, Plan, Survey, SurveyRequest,
 };
+use saltern_model::protocol::wake::Wake;
 use saltern_model::{Context, Identity, Problem, Result, Watch, from_path, to_path};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Plugin;
+use crate::cues::Arming;
 use crate::files::{self, Place};
 use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
@@ -81,6 +85,12 @@ impl Module {
         })
     }
 
+    /// Frees its instances, and returns its plugin.
+    pub fn rest(&self) -> &Plugin {
+        self.idle.lock().clear();
+        &self.plugin
+    }
+
     pub fn in_role(self, role: Role) -> Self {
         Self { role, ..self }
     }
@@ -93,6 +103,16 @@ impl Module {
         is_patient: bool,
     ) -> Result<Returned, Fault> {
         self.call("call", &call.request, &mut Grant { is_patient, ..self.grant(call, phase)? })
+    }
+
+    /// Calls it as a beacon.
+    pub fn step(&self, call: &Call<'_>, request: &StepRequest) -> Result<Stepped, Fault> {
+        let mut grant = self.grant(call, Phase::Read)?;
+        let Step { events, cursor, wakes } = self.call("step", request, &mut grant)?;
+        let cues = wakes.map(|wakes| self.cues(call, &grant, wakes)).transpose()?;
+        let closed = || Fault::Refused(Problem::new("the endpoint that it watches is not set up"));
+        let cues = cues.map(|it| it.into_iter().collect::<Option<_>>().ok_or_else(closed));
+        Ok(Stepped { events, cursor, cues: cues.transpose()? })
     }
 
     fn grant(&self, call: &Call<'_>, phase: Phase) -> Result<Grant, Fault> {
@@ -142,6 +162,18 @@ impl Module {
         let mut applied: Applied = self.call(function, &call.request, &mut grant)?;
         applied.notes.append(&mut grant.notes);
         Ok(applied)
+    }
+
+    fn cues(
+        &self,
+        call: &Call<'_>,
+        grant: &Grant,
+        wakes: Vec<Wake>,
+    ) -> Result<Vec<Option<Cue>>, Fault> {
+        let Self { runtime, plugin, .. } = self;
+        Arming { runtime, plugin, grant, connection: call.connection }
+            .cues(wakes)
+            .map_err(Fault::Broken)
     }
 
     /// Only a plugin that was approved for a provider can choose a connection, or offer one. The
@@ -222,6 +254,7 @@ impl StateModule for Module {
             rank,
             on_removal,
             removal_note,
+            wakes,
         } = self.call("describe", &call.request, &mut nothing)?;
         self.check_may_connect(
             connection.is_some() || provides.iter().any(|it| it.starts_with("connection:")),
@@ -240,6 +273,7 @@ impl StateModule for Module {
             rank,
             on_removal,
             removal_note,
+            cues: self.cues(call, &grant, wakes)?.into_iter().flatten().collect(),
             ..Described::default()
         };
         // An act that looks for a path, as `creates` does, is not made from it.
@@ -305,6 +339,13 @@ impl StateModule for Module {
 
     fn plan(&self, call: &Call<'_>) -> Result<Plan, Fault> {
         self.call("plan", &call.request, &mut self.grant(call, Phase::Read)?)
+    }
+
+    fn arm(&self, call: &Call<'_>, wakes: Vec<Wake>) -> Result<Vec<Cue>, Fault> {
+        if wakes.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.cues(call, &self.grant(call, Phase::Read)?, wakes)?.into_iter().flatten().collect())
     }
 
     fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault> {

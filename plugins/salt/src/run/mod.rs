@@ -22,6 +22,9 @@ use crate::render::Scope;
 use crate::request;
 use crate::session::Session;
 
+/// The message of a state that its `check_cmd` has failed, whatever it changed.
+pub const CHECK_FAILURE: &str = "check_cmd determined the state failed";
+
 /// One resource of the run.
 struct Turn {
     id: String,
@@ -34,6 +37,12 @@ struct Turn {
     is_idle: bool,
     /// How often its module or its call has had a turn in this apply.
     attempts: i64,
+}
+
+impl Turn {
+    fn accumulates(&self) -> bool {
+        (&*self.chunk.module, &*self.chunk.function) == ("file", "accumulated")
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,6 +143,10 @@ impl Run {
                 spec.extend(added.clone());
                 mark(&self.session, &turn.chunk, spec)
             }
+            Spec::Settled if turn.accumulates() => {
+                self.session.accumulators.charge(&turn.chunk)?;
+                Marked::default()
+            }
             Spec::Settled => Marked::default(),
         };
         Ok(Resolved { result, skip: excuse, ..Resolved::default() })
@@ -146,8 +159,7 @@ impl Run {
             request.dependencies.get(&turn.id).is_some_and(|it| it.action.is_success());
         if let Some(passes) = guards::check(&Scope::new(&self.session), chunk)? {
             resolved.forgiven = passes && !has_succeeded;
-            resolved.problem =
-                (!passes).then(|| Problem::new("check_cmd determined the state failed"));
+            resolved.problem = (!passes).then(|| Problem::new(CHECK_FAILURE));
             has_succeeded = passes;
         }
         if !request.applying {
