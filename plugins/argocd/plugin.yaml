@@ -11,4 +11,4 @@ capabilities:
   endpoints:
     cluster:
       provider: kubernetes
-      read-only: [GET]
+      methods: [PATCH]

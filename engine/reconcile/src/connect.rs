@@ -7,11 +7,12 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use saltern_model::ports::{Connection, Connector, Open, StateModule, Supplied, Suppliers};
 use saltern_model::protocol::connection::{Provider, Reach, Selector};
-use saltern_model::protocol::pointer;
+use saltern_model::protocol::{STACK_KIND, pointer};
 use saltern_model::protocol::state::{Request, Supplier, Verdict};
 use saltern_model::{Binding, Problem, Record, Result, Seed, State};
 
 use crate::World;
+use crate::apart::EDITION;
 use crate::pass::Pass;
 
 /// What a run knows of its stack once the store is open. Without it, nothing connects.
@@ -24,6 +25,8 @@ pub struct Standing {
     suppliers: Vec<Arc<Record>>,
     /// The keys of the stacks that have records, or have inherited some. The root's is empty.
     applied: HashSet<String>,
+    /// By their keys, what the nested stacks were last applied from with success.
+    pub editions: BTreeMap<String, serde_json::Value>,
 }
 
 impl Standing {
@@ -33,8 +36,11 @@ impl Standing {
         let suppliers =
             state.records.values().filter(|it| !it.provides.is_empty() && !it.is_superseded());
         let holders = state.records.values().map(|it| it.parent.clone());
+        let stacks = state.records.values().filter(|it| it.kind == STACK_KIND);
+        let editions = stacks.filter_map(|it| Some((it.id.clone(), it.private.get(EDITION)?.clone())));
         Self {
             name: name.into(),
+            editions: editions.collect(),
             seed: state.seed.clone().unwrap_or(first_seed),
             places: places.into_iter().cloned().collect(),
             suppliers: suppliers.cloned().collect(),

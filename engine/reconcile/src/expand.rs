@@ -40,6 +40,8 @@ pub struct Unit {
     aliases: Vec<String>,
     /// Its resources are not counted, as it or a stack that holds it is counted as one.
     pub is_counted_as_one: bool,
+    /// The daemon runs the rest whatever is wrong in it.
+    pub is_independent: bool,
     folder: Arc<Path>,
     /// Its folder, from the root's, for origins.
     place: PathBuf,
@@ -81,6 +83,7 @@ impl Unit {
             notifies: Vec::new(),
             aliases: Vec::new(),
             is_counted_as_one: false,
+            is_independent: false,
             place: PathBuf::new(),
             parent: None,
             count: Arc::default(),
@@ -94,6 +97,7 @@ impl Unit {
         node: &Node,
         resource: &Resource,
         turn: Option<&Arc<Pass>>,
+        edition: Value,
     ) -> Result<Option<Arc<Round>>, Problems> {
         let Resource { spec, unknown, sensitive, .. } = resource;
         let fail = |problem: Problem| vec![self.blame(world, resource, problem.field("/path"))];
@@ -115,7 +119,7 @@ impl Unit {
         // Whoever may name this machine's kubeconfigs could read the cluster anyway.
         setting.allows_lookup |= connection.trusted;
         setting.workspace = None;
-        let request = ExpandRequest { params, recursive, setting, ..ExpandRequest::default() };
+        let request = ExpandRequest { params, recursive, setting, edition, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);
         let cluster = cluster_of(world, &connection, Some(&node.key), turn);
         let generator = world
@@ -150,6 +154,7 @@ impl Unit {
             notifies: node.notifies.clone(),
             aliases: node.aliases.clone(),
             is_counted_as_one: self.is_counted_as_one || resource.handling.as_one,
+            is_independent: world.options.stays && resource.handling.independent,
             place: from
                 .unwrap_or(&self.place)
                 .join(path)
@@ -300,6 +305,10 @@ impl Unit {
             prunes_after_success,
             prunes_nothing,
             only_objects,
+            edition,
+            upkeep,
+            feeds,
+            heralds,
             removes_first,
             in_order,
             plans_only,
@@ -315,6 +324,8 @@ impl Unit {
         } = expansion;
         if self.key.is_none() {
             *world.questions.lock() = questions;
+        } else if !feeds.is_empty() || !heralds.is_empty() {
+            return Err(vec![Problem::new("only a root stack can have feeds and heralds")]);
         }
         self.adopt_connection(connection).map_err(|problem| vec![problem])?;
         let own = |all: Problems| Vec::from_iter(all.into_iter().map(|it| self.own(world, it)));
@@ -367,6 +378,10 @@ impl Unit {
                 may_be_empty: empty_on_purpose || request.round > 0,
                 prunes_after_success,
                 prunes_nothing,
+                edition,
+                upkeep,
+                feeds,
+                heralds,
                 removes_first,
                 in_order,
                 plans_only,
@@ -422,6 +437,7 @@ impl Unit {
             folder,
             from_download: self.generator.lock().has_downloaded(),
             body,
+            flaw: None,
             notifies,
             is_awaited: false,
             is_scripted,

@@ -14,6 +14,7 @@
 //! | `upkeep`, `focus` | one expansion for run after run, and a pass over a few resources |
 //! | `guard`, `depict`, `present` | policies and approval; masked reports |
 
+mod apart;
 mod change;
 mod conclude;
 mod connect;
@@ -120,6 +121,8 @@ struct World {
     questions: Mutex<Vec<Question>>,
     /// In a run that stays: what there is to watch, by resource.
     sights: Mutex<HashMap<String, Sight>>,
+    /// The nested stacks that an apply has held.
+    held: Mutex<std::collections::BTreeSet<String>>,
 }
 
 impl World {
@@ -159,6 +162,7 @@ impl Reconciler {
             is_seeded: false.into(),
             questions: Mutex::default(),
             sights: Mutex::default(),
+            held: Mutex::default(),
         })))
     }
 

@@ -47,7 +47,7 @@ pub async fn prepare(world: &Arc<World>, round: &Arc<Round>, whole: bool) -> Res
     let finish = |place: usize, result: saltern_model::Result<_>| {
         let (round, node) = (places[place].0, &places[place].0.nodes[places[place].1]);
         match result.unwrap_or_else(|problem| Err(Fault::Broken(problem))) {
-            Err(Fault::Refused(problem)) if !node.is_scripted => {
+            Err(Fault::Refused(problem)) if !node.is_scripted && !round.unit.is_independent => {
                 return Some(round.blame(world, node, problem));
             }
             other => drop(node.described.set(other.map(Arc::new).map_err(Into::into))),

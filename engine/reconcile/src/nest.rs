@@ -9,6 +9,7 @@ use saltern_model::report::Action;
 use saltern_model::{Edit, Problem, Record, Result};
 use serde_json::Value;
 
+use crate::apart::EDITION;
 use crate::gate::Inputs;
 use crate::outcome::Outcome;
 use crate::pass::Pass;
@@ -58,13 +59,17 @@ pub async fn run_stack(
     if let Some(why) = course.replace.clone().filter(|_| as_one) {
         pass.roster.lock().forced.insert(node.key.clone(), why);
     }
+    let barred = pass.roster.lock().barred.get(&node.key).cloned();
+    if let Some(problem) = barred.or_else(|| node.flaw.clone().filter(|_| early.is_none())) {
+        return Err(problem);
+    }
     let mut outcome =
         Outcome { resource: resource.clone(), ..Outcome::new(node, Action::Unchanged) };
     let inner = match early {
         Some(inner) => inner,
         None => {
             let nested =
-                || round.unit.nested(&pass.world, node, resource, Some(pass)).map_err(first_of);
+                || round.unit.nested(&pass.world, node, resource, Some(pass), Value::Null).map_err(first_of);
             let Some(inner) = if is_unconnected { Ok(None) } else { nested() }? else {
                 pass.findings.lock().incomplete |= !as_one;
                 outcome.anchors.push(node.key.clone());
@@ -90,12 +95,16 @@ pub async fn run_stack(
     if let Some(previous) = &previous {
         (record.outputs, record.sensitive_outputs) =
             (previous.outputs.clone(), previous.sensitive_outputs);
+        record.private.clone_from(&previous.private);
     }
     if resource.handling.has_epilogue {
         record.before_delete.extend(previous.iter().flat_map(|it| it.before_delete.clone()));
     }
     save(pass, &record)?;
-    let walked = walk(pass, inner, inputs.touched()).await;
+    let is_held = pass.hold_if_due(&inner, previous.as_deref());
+    let edition = Some(inner.terms.edition.clone()).filter(|it| !it.is_null());
+    let mut walked = walk(pass, inner, inputs.touched()).await;
+    walked.problems.splice(..0, node.flaw.clone().filter(|_| pass.focus.is_none()));
     let actions = || walked.outcomes.iter().map(|it| it.item.action);
     let has_problems = !walked.problems.is_empty();
     outcome.item.action = match actions().find(|action| !action.is_success()) {
@@ -121,6 +130,8 @@ pub async fn run_stack(
     if outcome.item.action.is_success() {
         record.outputs = outcome.outputs.value.as_object().cloned().unwrap_or_default();
         record.sensitive_outputs = !outcome.outputs.sensitive.is_empty();
+        let is_whole = !is_held && pass.focus.is_none();
+        record.private.extend(edition.filter(|_| is_whole).map(|it| (EDITION.into(), it)));
         save(pass, &record)?;
     }
     Ok(outcome)

@@ -166,7 +166,10 @@ impl Pass {
             }
             roster.heed(round);
             match self.check_not_emptied(round) {
-                Err(problem) => problems.push(problem),
+                Err(problem) => {
+                    drop(roster);
+                    problems.extend(self.bar(round, problem));
+                }
                 Ok(()) if !round.waits_for.is_empty() => {}
                 Ok(()) if round.unit.key.is_none() && self.world.options.additive => {}
                 Ok(()) => drop(roster.complete.insert(round.unit.key.clone())),
@@ -176,11 +179,16 @@ impl Pass {
             self.warn(round.terms.warnings.iter().cloned());
             problems.extend(self.inherit(round, true).err().unwrap_or_default());
             self.follow_former_ids(round);
-            for node in &round.nodes {
-                let clash =
-                    early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
-                problems.extend(clash.map(|problem| round.blame(&self.world, node, problem)));
-            }
+        }
+        let nodes = rounds.iter().flat_map(|round| round.nodes.iter().map(move |it| (round, it)));
+        // Of two that want one thing, the newcomer is the one to be barred.
+        let (newcomers, others): (Vec<_>, Vec<_>) = nodes.partition(|(round, node)| {
+            round.unit.is_independent && self.ledger.record(&node.key).is_none()
+        });
+        for (round, node) in others.into_iter().chain(newcomers) {
+            let clash =
+                early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
+            problems.extend(clash.and_then(|it| self.bar(round, round.blame(&self.world, node, it))));
         }
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }

@@ -126,10 +126,11 @@ fn choose(pass: &Pass, destroys: bool) -> Vec<Arc<Record>> {
     let orphans = state.records.values().filter(|it| {
         roster.is_orphan(&state, it)
             && !is_cleared_by_a_replacement(it)
+            && !roster.is_in(&roster.held, &state, it)
             && !roster.condemned.contains(&it.id)
     });
     let (unpruned, orphans): (Vec<_>, Vec<_>) = orphans.cloned().partition(|it| {
-        !destroys && !it.is_superseded() && roster.is_unpruned(&state, it)
+        !destroys && !it.is_superseded() && roster.is_in(&roster.unpruned, &state, it)
     });
     let left = unpruned.iter().filter(|it| is_listed(it) && it.identity.is_some());
     pass.warn(left.map(|it| {

@@ -28,6 +28,10 @@ pub struct Roster {
     pub cautious: HashSet<Option<String>>,
     /// The stacks that keep on record what has left their source.
     pub unpruned: HashSet<Option<String>>,
+    /// The stacks that this apply leaves as they are.
+    pub held: HashSet<Option<String>>,
+    /// The independent stacks that cannot run, with the reason.
+    pub barred: HashMap<String, Problem>,
     /// The stacks in which a resource failed or was skipped.
     pub troubled: HashSet<Option<String>>,
     /// Who provides each key, of those whose turn is over.
@@ -118,10 +122,10 @@ impl Roster {
         self.eager.contains(&stays.map(|it| it.id.clone()))
     }
 
-    /// Whether the nearest stack above `record` that stays keeps what has left its source.
-    pub fn is_unpruned(&self, state: &State, record: &Record) -> bool {
+    /// Whether the nearest stack above `record` that stays is one of `stacks`.
+    pub fn is_in(&self, stacks: &HashSet<Option<String>>, state: &State, record: &Record) -> bool {
         let stays = stacks_above(state, record).find(|it| self.live.get(&it.id) == Some(&true));
-        self.unpruned.contains(&stays.map(|it| it.id.clone()))
+        stacks.contains(&stays.map(|it| it.id.clone()))
     }
 
     /// Whether `record` has lost its protection, and what was to be done before its deletion.

@@ -9,6 +9,7 @@ use saltern_model::ports::{Described, StateModule, Traits};
 use saltern_model::protocol::generator::{Marked, Output};
 use saltern_model::protocol::invocation::Reply;
 use saltern_model::protocol::manifest::Ownership;
+use saltern_model::protocol::upkeep::{Feed, Herald, Upkeep};
 use saltern_model::protocol::{Condition, Heirloom, Resource, STACK_KIND, pointer};
 use saltern_model::{Problem, Result};
 
@@ -36,6 +37,10 @@ pub struct Terms {
     pub may_be_empty: bool,
     pub prunes_after_success: bool,
     pub prunes_nothing: bool,
+    pub edition: serde_json::Value,
+    pub upkeep: Upkeep,
+    pub feeds: Vec<Feed>,
+    pub heralds: Vec<Herald>,
     pub removes_first: bool,
     pub in_order: bool,
     pub plans_only: bool,
@@ -57,6 +62,8 @@ pub struct Node {
     /// Its generator had downloaded something.
     pub from_download: bool,
     pub body: Body,
+    /// For an independent stack: why its source cannot be expanded.
+    pub flaw: Option<Problem>,
     /// The keys of those who are notified when it changes.
     pub notifies: Vec<String>,
     /// Another resource waits until it is ready.
@@ -106,9 +113,9 @@ impl Round {
             let node = &self.nodes[at];
             if matches!(node.body, Body::Stack(_)) && !node.is_late() {
                 // One mistake may repeat in every branch below, so the first branch with any ends it.
-                let inner = self.unit.nested(world, node, &node.resource, None)?;
+                let (inner, flaw) = self.open(world, node)?;
                 inner.iter().for_each(|it| it.retire_generator(world));
-                self.nodes[at].body = Body::Stack(inner);
+                (self.nodes[at].body, self.nodes[at].flaw) = (Body::Stack(inner), flaw);
             }
         }
         Ok(Arc::new(self))

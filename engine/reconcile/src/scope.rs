@@ -246,7 +246,8 @@ async fn take_turn(
 ) -> Result<Outcome> {
     let node = &round.nodes[at];
     let is_selected = round.links.get().is_some_and(|links| links.selected[at])
-        && pass.focus.as_ref().is_none_or(|it| it.admits(round, node, &inputs.outcomes));
+        && pass.focus.as_ref().is_none_or(|it| it.admits(round, node, &inputs.outcomes))
+        && !pass.holds(round, node);
     let mut owed = pass.debts(round, node)?;
     let mut heard = inputs.hear(&node.resource, &mut owed);
     let gate = match pass.stopped() {

@@ -23,6 +23,8 @@ use crate::{Run, World};
 pub struct Occasion {
     /// The source is as it was, and nobody asked. So no act is repeated that nothing calls for.
     pub is_routine: bool,
+    /// The operator asked for it, so no nested stack is held.
+    pub is_asked_for: bool,
     /// The resources that failed or were skipped the last time, whose acts are still due.
     pub unfinished: BTreeSet<String>,
     /// Only these resources, and those that their changes concern. Nothing is pruned.
@@ -146,7 +148,7 @@ impl Run {
         self.ledger.remarks.lock().clear();
     }
 
-    fn rounds(&self) -> Vec<Arc<Round>> {
+    pub(crate) fn rounds(&self) -> Vec<Arc<Round>> {
         self.root.iter().flat_map(Round::with_nested).collect()
     }
 

@@ -11,13 +11,16 @@ use saltern_model::protocol::{IN_CLUSTER, STACK_KIND};
 use saltern_model::protocol::agenda::Post;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
+use saltern_model::protocol::connection::{Provider, Selector};
+use saltern_model::protocol::functions::FunctionCall;
+use saltern_model::protocol::upkeep::{Herald, Tidings};
 use saltern_model::protocol::wake::StreamWake;
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
 use crate::files::{self, Place};
 use crate::filters::{Filtered, Filters};
-use crate::roles::{Errand, Functions, Lookout, Module, PolicySet, Session};
+use crate::roles::{Errand, Functions, Latitude, Lookout, Module, Nobody, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
 
@@ -95,6 +98,20 @@ impl Sandbox {
     /// A stream from the cluster of `connection`, whatever endpoint the wake names.
     pub fn cluster_cue(&self, connection: &Connection, wake: StreamWake) -> Result<Cue> {
         crate::cues::on_cluster(&self.runtime, connection, wake)
+    }
+
+    /// A stream from the operator's own cluster.
+    pub fn feed_cue(&self, wake: StreamWake) -> Result<Cue> {
+        let (network, selector) = (&self.runtime.network, Selector::default());
+        self.cluster_cue(&network.connect(Provider::Kubernetes, &selector, None, &Nobody)?, wake)
+    }
+
+    /// Tells a generator's plugin how one of its stacks is doing.
+    pub fn tell(&self, herald: &Herald, tidings: &Tidings) -> Result<()> {
+        let arguments = [herald.argument.clone(), serde_json::to_value(tidings)?];
+        let call = FunctionCall::new(&herald.function, arguments);
+        let folder = self.tree.as_ref().ok_or_else(|| Problem::new("this run has no source"))?.top();
+        self.functions.call(&call, folder, Latitude::Acting).map(drop)
     }
 
     /// Says where to find the components that earlier runs applied with.

@@ -25,6 +25,12 @@ pub fn name_of(object: &Value) -> String {
     }
 }
 
+/// An Application or a project, without what changes nothing here.
+pub fn essentials(object: &Value) -> Value {
+    let metadata = &object["metadata"];
+    json!({ "metadata": { "name": metadata["name"], "namespace": metadata["namespace"] }, "spec": object["spec"] })
+}
+
 /// Applications and projects from the operator's own files.
 pub fn of_operator(objects: Vec<Resource>, settings: &Settings) -> Expansion {
     let charter = Charter { projects: settings.projects.clone(), may_be_local: true, ..Charter::default() };
@@ -38,8 +44,7 @@ pub fn all(objects: Vec<Resource>, settings: &Settings, mut charter: Charter) ->
     let blame = |problem: Problem, object: &Resource| problem.resource(&object.id).at(object.origin.clone());
     for project in projects {
         expansion.problems.extend(Project::read(&project.spec).err().map(|it| blame(it, &project)));
-        let name = &project.spec["metadata"]["name"];
-        charter.projects.push(json!({ "metadata": { "name": name }, "spec": project.spec["spec"] }));
+        charter.projects.push(essentials(&project.spec));
     }
     for object in applications {
         match connection(&object.spec, settings, &charter).and_then(|it| stack(&object, it, &charter)) {
@@ -64,10 +69,7 @@ pub fn connection(object: &Value, settings: &Settings, charter: &Charter) -> Res
 
 pub fn stack(object: &Resource, connection: Selector, charter: &Charter) -> Result<Resource> {
     let Resource { id, spec, .. } = object;
-    let metadata = &spec["metadata"];
-    let metadata = json!({ "name": metadata["name"], "namespace": metadata["namespace"] });
-    let application = json!({ "metadata": metadata, "spec": spec["spec"] });
-    let params = serde_json::to_value(Charter { application, ..charter.clone() })?;
+    let params = serde_json::to_value(Charter { application: essentials(spec), ..charter.clone() })?;
     let connection = serde_json::to_value(connection)?;
     let mut stack = Resource {
         // One that a `saltern.yaml` declares has an id that edges lead to.
@@ -78,5 +80,6 @@ pub fn stack(object: &Resource, connection: Selector, charter: &Charter) -> Resu
         ..object.clone()
     };
     stack.lifecycle.on_removal = if cascades(spec) { OnRemoval::Delete } else { OnRemoval::Keep };
+    stack.handling.independent = true;
     Ok(stack)
 }

@@ -8,6 +8,7 @@ mod application;
 mod declare;
 mod glob;
 mod ignore;
+mod in_cluster;
 mod limits;
 mod object;
 mod options;
@@ -31,7 +32,10 @@ impl Generator for ArgoCd {
         let settings = Settings::read(source)?;
         match (source.objects(), Charter::given(source)?) {
             ([], Some(charter)) => stack::expand(source, &settings, &charter),
-            ([], None) => in_folder(source, &settings),
+            ([], None) => match &settings.namespace {
+                Some(namespace) => in_cluster::expand(source, &settings, namespace),
+                None => in_folder(source, &settings),
+            },
             (objects, _) if settings.as_objects => {
                 Ok(Expansion { resources: objects.into(), ..Expansion::default() })
             }
@@ -60,3 +64,4 @@ fn in_folder(source: &Source, settings: &Settings) -> Result<Expansion> {
 }
 
 export_generator!(ArgoCd);
+saltern_sdk::export_functions!(in_cluster::Report);

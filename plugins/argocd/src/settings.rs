@@ -18,6 +18,8 @@ pub struct Settings {
     pub prune: bool,
     /// Applications among plain manifests go to the cluster, for an Argo CD that runs there.
     pub as_objects: bool,
+    /// `--generator argocd` reads the Applications in this namespace of the cluster, not a folder's.
+    pub namespace: Option<String>,
 }
 
 impl Settings {

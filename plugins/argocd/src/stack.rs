@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use saltern_manifests::Objects;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::OnRemoval;
+use saltern_sdk::protocol::upkeep::Upkeep;
 use serde::{Deserialize, Serialize};
 
 use crate::application::Application;
@@ -35,6 +36,10 @@ pub struct Charter {
     pub may_be_local: bool,
     /// One of those above it has chosen a cluster.
     pub is_elsewhere: bool,
+    /// It is an object in a cluster, as those that it declares will be.
+    pub is_in_cluster: bool,
+    /// It is being deleted there, and its objects with it.
+    pub is_ending: bool,
 }
 
 impl Charter {
@@ -52,6 +57,9 @@ impl Charter {
 }
 
 pub fn expand(source: &Source, settings: &Settings, charter: &Charter) -> Result<Expansion> {
+    if charter.is_ending {
+        return Ok(Expansion { empty_on_purpose: true, ..Expansion::default() });
+    }
     let connection = declare::connection(&charter.application, settings, charter)?;
     let application = Application::read(&charter.application)?;
     let all_limits = [charter.limits.clone(), vec![Limit::of(&application, &charter.projects)?]].concat();
@@ -67,24 +75,35 @@ pub fn expand(source: &Source, settings: &Settings, charter: &Charter) -> Result
     let prunes = settings.prune || application.automated.as_ref().is_some_and(|it| it.prune);
     let mut expansion = Expansion {
         only_objects: true,
+        upkeep: match &application.automated {
+            Some(automated) if automated.self_heal => Upkeep::Always,
+            Some(_) => Upkeep::OncePerEdition,
+            None => Upkeep::OnRequest,
+        },
         prunes_after_success: true,
         prunes_nothing: !prunes,
         empty_on_purpose: !prunes || application.automated.as_ref().is_some_and(|it| it.allow_empty),
         ..Expansion::default()
     };
-    let rendered = render::all(source, &application, &mut expansion)?;
+    let (seed, last_good) = (&source.setting().seed, source.edition());
+    let declaration = sync::mark(seed, [&charter.application]);
+    if !last_good.is_null() && last_good["declaration"] != declaration {
+        return Err(Problem::new("the Application has changed since it was last applied"));
+    }
+    let (rendered, revisions) = render::all(source, &application, &mut expansion)?;
     let inherited = Charter {
-        application: Value::Null,
         projects: charter.projects.clone(),
         limits: all_limits.clone(),
         ancestors: [charter.ancestors.clone(), vec![declare::name_of(&charter.application)]].concat(),
         may_be_local: charter.may_be_local && application.sources.iter().all(|it| it.1.is_local()),
         is_elsewhere: charter.is_elsewhere || connection.names_target(),
+        ..Charter::default()
     };
-    let mut stack = Stack { source, application: &application, limits, expansion };
+    let mut stack = Stack { source, application: &application, limits, expansion, nests: !charter.is_in_cluster };
     let objects = stack.without_repeats(rendered);
-    let mark = sync::mark(&source.setting().seed, &objects);
-    let (children, objects) = objects.into_iter().filter_map(|it| stack.placed(it)).partition(|it: &Placed| declare::is_argo_cds(&it.resource));
+    let mark = sync::mark(seed, objects.iter().map(|it| &it.object));
+    stack.expansion.edition = json!({ "revisions": revisions, "declaration": declaration, "objects": mark });
+    let (children, objects) = objects.into_iter().filter_map(|it| stack.placed(it)).partition(|it: &Placed| !charter.is_in_cluster && declare::is_argo_cds(&it.resource));
     let placed = Vec::from_iter(stack.children(children, settings, inherited).into_iter().chain::<Vec<_>>(objects));
     let namespace = stack.namespace(&placed)?;
     let resources = match source.setting().renders_only {
@@ -99,6 +118,8 @@ struct Stack<'a> {
     application: &'a Application,
     limits: Limits<'a>,
     expansion: Expansion,
+    /// The Applications and projects among its objects become stacks, and go to no namespace.
+    nests: bool,
 }
 
 impl Stack<'_> {
@@ -131,8 +152,7 @@ impl Stack<'_> {
         }
         let mut resource = self.lower(object, origin)?;
         let named = Named::of(&resource.spec, &self.application.namespace);
-        // These two become stacks here, and go to no namespace.
-        let refusal = match declare::is_argo_cds(&resource) {
+        let refusal = match self.nests && declare::is_argo_cds(&resource) {
             true => self.limits.check_kind(&named, true).map(|()| None),
             false => self.limits.check(&named),
         };

@@ -1,14 +1,13 @@
 //! The order of a sync: phases, waves, and the steps that the `kubernetes` plugin takes for hooks.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::{JOIN_KIND, OnRemoval};
+use sha2::{Digest, Sha256};
 
 use crate::object::{annotation, words};
 use crate::read::text;
-use crate::render::Rendered;
 
 const HOOK: &str = "argocd.argoproj.io/hook";
 const HELM_HOOK: &str = "helm.sh/hook";
@@ -103,12 +102,10 @@ fn unknown(annotation: &str, word: &str, known: &'static str) -> Problem {
     Problem::new(format!("`{annotation}` cannot be `{word}`")).suggest(word, known.split(' '))
 }
 
-/// What tells one sync from the next. A hook runs once for each.
-pub fn mark(seed: &str, objects: &[Rendered]) -> String {
-    let mut hasher = DefaultHasher::new();
-    seed.hash(&mut hasher);
-    objects.iter().for_each(|it| it.object.to_string().hash(&mut hasher));
-    format!("{:016x}", hasher.finish())
+/// A digest of some objects, which gives none of their secrets away. A hook runs once for each.
+pub fn mark<'a>(seed: &str, objects: impl IntoIterator<Item = &'a Value>) -> String {
+    let hasher = objects.into_iter().fold(Sha256::new_with_prefix(seed), |all, it| all.chain_update(it.to_string()));
+    hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The step that runs a hook in one phase, or that `clears` it away.

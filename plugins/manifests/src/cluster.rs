@@ -59,7 +59,7 @@ pub fn read(source: &Source, request: Request) -> Result<Value> {
 
 /// The version of Kubernetes, such as `v1.34.1`.
     pub fn version(source: &Source) -> Result<String> {
-        Ok(text(source: &Source.source.send(get(&["version"]).cached())?.json()?["gitVersion"]).into())
+        Ok(text(&source.send(get(&["version"]).cached())?.json()?["gitVersion"]).into())
     }
 
     /// Each `GROUP/VERSION`, and each `GROUP/VERSION/KIND`.

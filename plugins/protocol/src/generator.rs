@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::calls::Tool;
 use crate::connection::Selector;
 use crate::invocation::{Invocation, Reply};
+use crate::upkeep::{Feed, Herald, Upkeep};
 use crate::{Act, Heirloom, Object, Origin, Problem, Resource, is_default};
 
 /// A JSON value with its unknown and sensitive parts marked by pointers.
@@ -113,6 +114,10 @@ pub struct ExpandRequest {
     /// The operator's tools, if the manifest asks for `tools`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Tool>,
+    /// For an `independent` stack whose source is broken: the edition that was last applied, which
+    /// is to be expanded in its place.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub edition: Value,
 }
 
 /// What a stack is generated for.
@@ -233,6 +238,19 @@ pub struct Expansion {
     /// cluster even if another module claims its kind.
     #[serde(skip_serializing_if = "is_default")]
     pub only_objects: bool,
+    /// For a nested stack: what it was made from, such as commits. It is kept on record in the
+    /// clear once it has been applied with success.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub edition: Value,
+    /// For a nested stack: when the daemon applies it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub upkeep: Upkeep,
+    /// For a root stack: what makes the daemon expand it again, apart from files and refs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub feeds: Vec<Feed>,
+    /// For a root stack: whom the daemon tells of its nested stacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub heralds: Vec<Herald>,
     /// Each resource and problem comes from the file of its origin alone, so a sensitive file
     /// leaves the others' readable.
     pub separate_files: bool,

@@ -72,6 +72,9 @@ pub struct Handling {
     /// For a nested stack: it is listed and counted in place of its resources.
     #[serde(skip_serializing_if = "is_default")]
     pub as_one: bool,
+    /// For a nested stack under the daemon: if it cannot be expanded, the rest still runs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub independent: bool,
 }
 
 /// Something to do once, such as a command. Its kind must be `traceless`.

@@ -25,6 +25,7 @@ mod problem;
 mod resource;
 pub mod state;
 pub mod text;
+pub mod upkeep;
 pub mod wake;
 
 pub use handling::{Act, CALL_KIND, Handling, Heirloom, JOIN_KIND};

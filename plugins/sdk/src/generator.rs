@@ -103,6 +103,11 @@ impl Source {
         &self.0.settings
     }
 
+    /// The edition to expand in place of the latest, or null.
+    pub fn edition(&self) -> &Value {
+        &self.0.edition
+    }
+
     /// The operator's tools, if the manifest asks for them.
     pub fn tools(&self) -> &[Tool] {
         &self.0.tools

@@ -8,6 +8,7 @@
 //! | `watches`, `fights` | notices drift, and damps a fight with another writer |
 //! | `control`, `memory` | the operator's commands, and what outlasts a restart |
 //! | `status`, `health` | what came of it all |
+//! | `tidings` | the same for nested stacks, and what else their generator asks to hear of |
 
 mod carry;
 mod control;
@@ -17,6 +18,7 @@ mod health;
 mod memory;
 mod sources;
 mod status;
+mod tidings;
 mod watches;
 mod worker;
 
@@ -98,6 +100,7 @@ pub struct Keeper {
     /// The last run or plan that is worth showing, without what was unchanged.
     last: Mutex<Option<Arc<Ran>>>,
     ailments: Mutex<Ailments>,
+    differences: Mutex<tidings::Differences>,
     graph: Mutex<Arc<Vec<Vertex>>>,
     stop: Arc<AtomicBool>,
     ends_commands: Arc<AtomicBool>,
@@ -120,6 +123,7 @@ impl Keeper {
             status: Mutex::default(),
             last: Mutex::default(),
             ailments: Mutex::default(),
+            differences: Mutex::default(),
             graph: Mutex::default(),
             stop: Arc::default(),
             ends_commands: Arc::default(),

@@ -62,6 +62,8 @@ pub struct Status {
     pub standing: Standing,
     pub health: Health,
     pub unready: Vec<String>,
+    /// The resources of nested stacks that were left as they are, though they differ.
+    pub differing: Vec<String>,
     pub is_running: bool,
     pub is_suspended: bool,
     /// Another process, which holds its lock.
@@ -95,7 +97,7 @@ pub fn in_words(problem: &Problem) -> String {
     String::from_iter(place.chain(resource)) + &problem.message.replace('\n', "; ") + &hint
 }
 
-fn some_of(mut all: Vec<String>) -> Vec<String> {
+pub fn some_of(mut all: Vec<String>) -> Vec<String> {
     if all.len() > MOST_NAMED {
         let rest = all.drain(MOST_NAMED..).count();
         all.push(format!("and {rest} more"));
@@ -173,8 +175,12 @@ impl Keeper {
             format!("`{id}` is {}: {why}", word(health))
         };
         let unready = some_of(self.ailments.lock().iter().map(unready).collect());
+        let differing = some_of(self.differences.lock().keys().cloned().collect());
+        let differs = status.standing == Standing::Synced && !differing.is_empty();
         let memory = self.memory.lock();
         Status {
+            standing: if differs { Standing::OutOfSync } else { status.standing },
+            differing,
             unready,
             name: setup.name,
             source: setup.source,

@@ -13,6 +13,7 @@ use saltern_sandbox::OwnWrites;
 
 use super::fights::Fights;
 use super::sources::{QUIET, Sources};
+use super::tidings::Correspondence;
 use super::watches::Watches;
 use super::{Cause, Keeper, Ran};
 use crate::{Mode, Order, Render};
@@ -41,13 +42,15 @@ pub struct Worker {
     /// It is the latest source's, and its last run went well.
     is_current: bool,
     watches: Watches,
+    correspondence: Correspondence,
     pub fights: Fights,
 }
 
 impl Worker {
     pub fn new(keeper: &Arc<Keeper>) -> Self {
         let (watches, fights) = (Watches::new(keeper), Fights::default());
-        Self { keeper: keeper.clone(), in_force: None, is_current: false, watches, fights }
+        let (keeper, correspondence) = (keeper.clone(), Correspondence::default());
+        Self { keeper, in_force: None, is_current: false, watches, correspondence, fights }
     }
 
     /// `None` if it turned out that there was nothing to do.
@@ -74,6 +77,7 @@ impl Worker {
         };
         let ends_trouble = !ran.is_repair && was.standing == super::Standing::Failed;
         let (is_whole, has_failed) = (!ran.is_repair, ran.has_failed());
+        self.in_force.iter().for_each(|it| self.correspondence.note(&it.render, &ran));
         let ran = (cause < Cause::Names || is_news || has_failed || ends_trouble)
             .then(|| self.keeper.conclude(ran));
         if let Some(Rendered { render, .. }) = &self.in_force {
@@ -83,8 +87,10 @@ impl Worker {
                     || is_whole
                         && (!self.watches.has(key) || self.keeper.ailments.lock().contains_key(key))
             };
-            if !has_failed && !self.keeper.stop.load(Ordering::Relaxed) {
+            let is_telling = !has_failed || render.run.has_independent_stacks();
+            if is_telling && !self.keeper.stop.load(Ordering::Relaxed) {
                 self.keeper.examine(&render.run, &is_due);
+                self.correspondence.tell(&self.keeper, render);
             }
             render.sandbox.rest();
         }
@@ -119,6 +125,7 @@ impl Worker {
         let only = Some(drifted.clone());
         render.run.set_occasion(Occasion { is_routine: true, only, ..Occasion::default() });
         let ran = keeper.carry_out(render, Cause::Drift, true);
+        keeper.find_differences(render, Some(drifted));
         self.is_current &= !ran.has_failed();
         Some(ran)
     }
@@ -224,7 +231,8 @@ impl Worker {
         let (keeper, sources) = (&self.keeper, self.keeper.sources.lock().clone());
         let memory = keeper.memory.lock().clone();
         let is_routine = memory.source == Some(sources.digest(files, commits));
-        render.run.set_occasion(Occasion { is_routine, unfinished: memory.unfinished, only: None });
+        let (is_asked_for, unfinished) = (matches!(cause, Cause::Sync | Cause::Approval), memory.unfinished);
+        render.run.set_occasion(Occasion { is_routine, is_asked_for, unfinished, only: None });
         let ran = keeper.carry_out(render, cause, false);
         if ran.has_applied {
             note_outputs(&sources, render);
@@ -273,6 +281,9 @@ impl Worker {
 
     fn put_in_force(&mut self, rendered: Rendered) {
         let (keeper, render) = (&self.keeper, &rendered.render);
+        // Its plan also finds what there is to watch in the stacks that were held.
+        keeper.find_differences(render, None);
+        self.correspondence.follow(keeper, render);
         // Later rounds and late stacks are read during the run.
         let sources = keeper.sources.lock().clone();
         for (location, commit) in render.fetcher.tips().into_iter().filter(|_| self.is_current) {

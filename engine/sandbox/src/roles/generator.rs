@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Fault, Generator};
-use saltern_model::protocol::connection::Selector;
+use saltern_model::protocol::connection::{Provider, Selector};
 use saltern_model::protocol::generator::{
     ExpandRequest, Expansion, ResolveRequest, Resolved, Setting, Subject,
 };
@@ -84,6 +84,22 @@ pub fn check_connection(plugin: &Plugin, folder: &Path, selector: Option<&Select
     }
     Err(Problem::new(format!("plugin `{}` named a kubeconfig's file or program", manifest.name))
         .hint("that needs `trusted`, and `reads-machine` and `declares-commands` in its manifest"))
+}
+
+/// A generator follows only a cluster that it may read, and has only its own functions called.
+fn check_upkeep(plugin: &Plugin, Expansion { feeds, heralds, .. }: &Expansion) -> Result<()> {
+    let manifest = plugin.manifest();
+    let reads_cluster = manifest.capabilities.endpoints.values().any(|it| {
+        it.provider == Some(Provider::Kubernetes) && it.read_only_methods().contains(&"GET")
+    });
+    let is_own = |name: &String| manifest.named_functions().any(|it| it.0 == name);
+    let asked = match heralds.iter().find(|it| !is_own(&it.function)) {
+        Some(herald) => format!("have `{}` called", herald.function),
+        None if !feeds.is_empty() && !reads_cluster => "follow a cluster".into(),
+        None => return Ok(()),
+    };
+    let name = &manifest.name;
+    Err(Problem::new(format!("plugin `{name}` asked to {asked}, which is outside its grant")))
 }
 
 fn at_work(instance: &mut Option<Instance>) -> Result<&mut Instance> {
@@ -278,6 +294,7 @@ impl Generator for Session {
         }
         let mut expansion: Expansion = self.screened(expansion)?;
         self.hand_over(&mut expansion, &request.setting)?;
+        check_upkeep(&self.plugin, &expansion)?;
         let inherited = expansion.heirlooms.iter().map(|it| &it.resource);
         for resource in expansion.resources.iter().chain(inherited) {
             check_connection(

@@ -7,7 +7,7 @@ mod policy;
 mod state;
 
 pub use beacon::Lookout;
-pub use functions::{Functions, Latitude};
+pub use functions::{Functions, Latitude, Nobody};
 pub use generator::{Errand, Session, check_connection};
 pub use policy::{POLICY_FAILED, PolicySet};
 pub use state::Module;

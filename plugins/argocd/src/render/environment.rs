@@ -14,9 +14,8 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// `top` ends in the commit's id.
     pub fn new(host: &Source, application: &Application, source: &AppSource, top: Option<&str>) -> Result<Self> {
-        let revision = top.and_then(|it| it.rsplit('/').next()).unwrap_or(&source.target_revision);
+        let revision = super::revision(source, top);
         let short = |length| revision.get(..length).unwrap_or(revision);
         let has_cluster = host.connection()?.is_some_and(|it| it.reach == Reach::Open);
         let version = match &host.setting().kube_version {

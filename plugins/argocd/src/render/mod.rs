@@ -35,14 +35,15 @@ struct Job<'a> {
     environment: Environment,
 }
 
-/// The sources' problems and warnings go to `expansion`.
-pub fn all(host: &Source, application: &Application, expansion: &mut Expansion) -> Result<Vec<Rendered>> {
-    let fetch = |(_, source): &(Value, AppSource)| {
-        let revision = Some(source.target_revision.clone()).filter(|it| !it.is_empty());
+/// The objects, and each source's commit or chart version. The sources' problems and warnings go to `expansion`.
+pub fn all(host: &Source, application: &Application, expansion: &mut Expansion) -> Result<(Vec<Rendered>, Vec<String>)> {
+    let fetch = |(at, (_, source)): (usize, &(Value, AppSource))| {
+        let revision = host.edition()["revisions"][at].as_str().unwrap_or(&source.target_revision);
+        let revision = (!revision.is_empty()).then(|| revision.into());
         let download = Download::Source { url: source.repo_url.clone(), revision };
         source.chart.is_empty().then(|| host.fetch(&download)).transpose()
     };
-    let tops = application.sources.iter().map(fetch).collect::<Result<Vec<_>>>()?;
+    let tops = application.sources.iter().enumerate().map(fetch).collect::<Result<Vec<_>>>()?;
     let names = Names(tops.iter().zip(&application.sources).filter_map(|(top, it)| Some((top.clone()?, it.1.public_url()))).collect());
     let mut rendered = Vec::new();
     for ((written, source), top) in application.sources.iter().zip(&tops) {
@@ -58,7 +59,13 @@ pub fn all(host: &Source, application: &Application, expansion: &mut Expansion) 
         expansion.warnings.extend(warnings.into_iter().map(|it| names.problem(it)));
         rendered.extend(resources.into_iter().map(|it| Rendered { object: it.spec, origin: names.origin(it.origin) }));
     }
-    Ok(rendered)
+    let revisions = application.sources.iter().zip(&tops).map(|((_, it), top)| revision(it, top.as_deref()).into());
+    Ok((rendered, revisions.collect()))
+}
+
+/// A repository's top folder ends in the commit's id.
+fn revision<'a>(source: &'a AppSource, top: Option<&'a str>) -> &'a str {
+    top.and_then(|it| it.rsplit('/').next()).unwrap_or(&source.target_revision)
 }
 
 /// `path` from `folder`, which both start at a repository's top.
