@@ -10,6 +10,7 @@
 )]
 
 mod approval;
+mod argocd;
 mod call;
 mod command_line;
 mod crashes;
