@@ -159,6 +159,12 @@ need_salt_peers() {
   own_python salt-peers pyinfra ansible-core==2.19.3 pyinfra==3.10.0
 }
 
+# What Salt's inotify beacon needs.
+need_salt_beacons() {
+  own_python salt salt-call salt==3008.4
+  "$BUILD_CACHE/salt/bin/pip" install --quiet --disable-pip-version-check pyinotify==0.9.6
+}
+
 # own_python FOLDER PROGRAM PACKAGE==VERSION…
 own_python() {
   local prefix=$BUILD_CACHE/$1

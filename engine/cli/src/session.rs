@@ -30,7 +30,8 @@ const ADDRESSES_PER_CALL: u64 = 256 << 20;
 const TASKS_PER_CALL: u64 = 16;
 const GUEST_THREAD_STACK: usize = 4 << 20;
 /// What in the home no plugin may reach.
-const HOME_PARTS: [&str; 6] = ["stacks", "locks", "daemon", "backups", "config.yaml", "plugins.lock"];
+const HOME_PARTS: [&str; 6] =
+    ["stacks", "locks", "daemon", "backups", "config.yaml", "plugins.lock"];
 
 /// In the daemon, where nobody would end a command that hangs.
 const LONGEST_COMMAND: Duration = Duration::from_secs(2 * 3600);
@@ -207,8 +208,8 @@ impl Session {
         name: Option<String>,
     ) -> Outcome<Self> {
         let section = name.as_ref().and_then(|name| app.config.stacks.get(name));
-        let names_context = section.is_some_and(|it| it.context.is_some())
-            || args.source.cluster.context.is_some();
+        let names_context =
+            section.is_some_and(|it| it.context.is_some()) || args.source.cluster.context.is_some();
         let (config, order) = (app.config_for(args, name.as_ref()), app.order.as_ref());
         order.inspect(|it| note_surroundings(&it.surroundings, args, &config));
         let lock_file =
@@ -243,7 +244,7 @@ impl Session {
             (None, _) => (None, None),
             (Some(_), Some(location)) => {
                 let pinned = order.and_then(|it| Some(location.at(it.commit.as_ref()?)));
- let (tree, commit) = Tree::at(pinned.as_ref().unwrap_or(location), fetcher())?;
+                let (tree, commit) = Tree::at(pinned.as_ref().unwrap_or(location), fetcher())?;
                 (Some(Arc::new(tree)), Some(commit))
             }
             (Some(root), None) => {
@@ -267,9 +268,9 @@ impl Session {
                 ..root.request.setting.clone()
             };
             let inside = location.as_ref().map(|it| Path::new(it.path()));
-if order.is_none() {
-ui::show_lines_from(tree, &root.folder, inside.or(args.source.path.as_deref()));
-}
+            if order.is_none() {
+                ui::show_lines_from(tree, &root.folder, inside.or(args.source.path.as_deref()));
+            }
         }
         let mut plugins = built_in::plugins()?;
         let mut granted = config.grants.clone();
@@ -329,7 +330,9 @@ fn note_surroundings(seen: &Inputs, args: &RunArgs, config: &Config) {
     let listed = config.policies.iter().chain(&config.plugins).chain(config.secrets.values());
     let inside = listed.clone().flat_map(|it| inputs::policy_files(it).unwrap_or_default());
     let values = args.source.tool.value_files.iter().chain(args.source.vars.files());
-    let keys = operator(config).into_iter().flat_map(|it| it.kubeconfigs.into_iter().chain(it.google_key_file));
+    let keys = operator(config)
+        .into_iter()
+        .flat_map(|it| it.kubeconfigs.into_iter().chain(it.google_key_file));
     let all = listed.cloned().chain(inside).chain(values.map(PathBuf::from)).chain(keys);
     all.flat_map(std::path::absolute).for_each(|path| seen.note(&path));
 }

@@ -17,7 +17,9 @@ const STATUS_PATIENCE: Duration = Duration::from_secs(5);
 fn connect(home: &Home) -> Result<Option<UnixStream>> {
     match serve::at_socket(home, |path| UnixStream::connect(path)) {
         Ok(stream) => Ok(Some(stream)),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {
+        Err(error)
+            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) =>
+        {
             Ok(None)
         }
         Err(error) => Err(because("cannot reach the daemon", error)),

@@ -11,8 +11,8 @@ use saltern_protocol::invocation::{Account, Reply};
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::policy::{CheckRequest, Interest, Violation};
 use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdict};
-use saltern_protocol::{Object, OnRemoval};
 use saltern_protocol::wake::Wake;
+use saltern_protocol::{Object, OnRemoval};
 use serde_json::Value;
 
 use crate::cue::Cue;

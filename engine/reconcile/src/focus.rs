@@ -34,7 +34,10 @@ impl Focus {
     pub fn new(asked: &BTreeSet<String>) -> Self {
         let stacks = asked.iter().flat_map(|key| key.match_indices('/').map(|it| &key[..it.0]));
         let stacks = stacks.map(|it| format!("{it}/"));
-        Self { keys: asked.iter().cloned().chain(stacks).collect(), roused_stacks: Mutex::default() }
+        Self {
+            keys: asked.iter().cloned().chain(stacks).collect(),
+            roused_stacks: Mutex::default(),
+        }
     }
 
     /// Whether a node has its turn whatever comes of those before it.
@@ -68,7 +71,8 @@ impl Focus {
             let is_concerned = |it: &&usize| concerns(&round.nodes[at], &round.nodes[**it]);
             next.extend(after[at].iter().filter(is_concerned).filter(|it| active.insert(**it)));
         }
-        let needed = round.outputs.iter().flat_map(|it| &it.needs).flat_map(|it| round.index.get(it));
+        let needed =
+            round.outputs.iter().flat_map(|it| &it.needs).flat_map(|it| round.index.get(it));
         let inputs = active.iter().flat_map(|at| &before[*at]);
         let nodes = BTreeSet::from_iter(active.iter().chain(inputs).chain(needed).copied());
         let place: HashMap<usize, usize> = nodes.iter().copied().zip(0..).collect();

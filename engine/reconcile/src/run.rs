@@ -177,7 +177,9 @@ impl Run {
             causes.into_iter().for_each(|problem| pass.refuse(problem));
             (pass.approved, first) = (Some(Approved::new(report, outcomes)), demolition);
         }
-        if let Some(root) = self.root.as_ref().filter(|_| pass.stopped().is_none() && pass.focus.is_none()) {
+        if let Some(root) =
+            self.root.as_ref().filter(|_| pass.stopped().is_none() && pass.focus.is_none())
+        {
             pass.publish_claims(root).map_err(|problem| vec![problem])?;
         }
         Ok(self.walk(&Arc::new(pass), stack, first)?.report)
@@ -218,9 +220,9 @@ impl Run {
                     readiness::await_all(&walking, walked.outcomes, true, patience).await;
             }
             let (pruned, deleted) = match walking.focus {
- Some(_) => Default::default(),
- None => removal::prune(&walking, destroys).await,
-};
+                Some(_) => Default::default(),
+                None => removal::prune(&walking, destroys).await,
+            };
             (walked, [demolished, pruned].concat(), deleted)
         };
         let concludes = pass.applies && pass.focus.is_none();

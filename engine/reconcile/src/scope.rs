@@ -246,7 +246,7 @@ async fn take_turn(
 ) -> Result<Outcome> {
     let node = &round.nodes[at];
     let is_selected = round.links.get().is_some_and(|links| links.selected[at])
- && pass.focus.as_ref().is_none_or(|it| it.admits(round, node, &inputs.outcomes));
+        && pass.focus.as_ref().is_none_or(|it| it.admits(round, node, &inputs.outcomes));
     let mut owed = pass.debts(round, node)?;
     let mut heard = inputs.hear(&node.resource, &mut owed);
     let gate = match pass.stopped() {
@@ -362,7 +362,9 @@ async fn run_node(
             nest::run_stack(pass, round, node, course, early.clone(), inputs).await
         }
         Body::Join => nest::run_join(pass, round, node, inputs),
-        Body::Call if pass.spares(node, inputs) => Ok(Outcome { anchors: inputs.anchors(), ..Outcome::new(node, Action::Unchanged) }),
+        Body::Call if pass.spares(node, inputs) => {
+            Ok(Outcome { anchors: inputs.anchors(), ..Outcome::new(node, Action::Unchanged) })
+        }
         Body::Call => script::call(pass, round, node, resource, inputs),
         Body::Flawed(problem) => Err(problem.clone()),
     };

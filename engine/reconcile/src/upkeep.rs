@@ -43,6 +43,7 @@ pub struct Sight {
 }
 
 /// A resource as a picture of the graph shows it.
+#[derive(serde::Serialize)]
 pub struct Vertex {
     /// Its whole id.
     pub id: String,
@@ -95,7 +96,8 @@ impl Turn<'_> {
     pub fn note_sight(&self, described: &Described, planned: Vec<Cue>) {
         let traits = self.module.traits();
         let is_own = !traits.traceless && !self.resource.handling.rehearsal;
-        let path = described.identity.as_ref().filter(|it| is_own && matches!(it, Identity::Path(_)));
+        let path =
+            described.identity.as_ref().filter(|it| is_own && matches!(it, Identity::Path(_)));
         let sight = Sight {
             path: path.map(|it| it.as_str().into()),
             links: path.map(|_| described.links.clone()).unwrap_or_default(),
@@ -108,7 +110,8 @@ impl Turn<'_> {
     /// `plan`, unless the occasion leaves that undone.
     pub fn for_occasion(&self, known: &Known, plan: Plan) -> Plan {
         let pass = self.pass;
-        let is_spared = plan.unconditional && self.is_as_recorded(known) && pass.spares(self.node, self.inputs);
+        let is_spared =
+            plan.unconditional && self.is_as_recorded(known) && pass.spares(self.node, self.inputs);
         if is_spared { Plan::new(Verdict::Unchanged) } else { plan }
     }
 
@@ -169,7 +172,8 @@ impl Run {
     /// What the modules see of the `wanted` records, as far as those can be observed.
     pub fn observe(&self, wanted: &dyn Fn(&str) -> bool) -> Vec<(String, Result<Observation>)> {
         let is_wanted = |it: &&Arc<Record>| it.since.is_some() && wanted(&it.id);
-        let records = Vec::from_iter(self.ledger.state().records.values().filter(is_wanted).cloned());
+        let records =
+            Vec::from_iter(self.ledger.state().records.values().filter(is_wanted).cloned());
         let Some(Ok(pass)) = (!records.is_empty()).then(|| self.begin(false).map(Arc::new)) else {
             return Vec::new();
         };
@@ -198,7 +202,8 @@ impl Run {
         for round in self.rounds() {
             let before = round.links.get().map_or(&round.firm, |links| &links.before);
             vertices.extend(round.nodes.iter().zip(before).map(|(node, before)| {
-                let mut after = Vec::from_iter(before.iter().map(|at| round.nodes[*at].key.clone()));
+                let mut after =
+                    Vec::from_iter(before.iter().map(|at| round.nodes[*at].key.clone()));
                 after.extend(round.unit.key.clone().filter(|_| before.is_empty()));
                 Vertex { id: node.key.clone(), kind: node.resource.kind.clone(), after }
             }));

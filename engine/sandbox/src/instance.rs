@@ -126,7 +126,9 @@ impl Instance {
         store.set_epoch_deadline(1);
         let _timed = Timed::start();
         match prepared.instantiate(&mut store) {
-            Ok(instance) => Ok(Self { store, instance, _prepared: prepared, role, functions: Vec::new() }),
+            Ok(instance) => {
+                Ok(Self { store, instance, _prepared: prepared, role, functions: Vec::new() })
+            }
             Err(error) => Err(explain_trap(store.data_mut(), "start-up", &error)),
         }
     }

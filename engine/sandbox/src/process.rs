@@ -76,7 +76,12 @@ pub struct Ended {
 }
 
 /// Keeps at most `limit` bytes of each output, and cuts inside none of `redactor`'s secrets.
-pub fn run(job: &Job<'_>, limit: usize, redactor: &Redactor, is_ended: &dyn Fn() -> bool) -> Result<Ended> {
+pub fn run(
+    job: &Job<'_>,
+    limit: usize,
+    redactor: &Redactor,
+    is_ended: &dyn Fn() -> bool,
+) -> Result<Ended> {
     let (mut child, script) = spawn(job)?;
     let pid = child.id();
     if job.around.in_background {

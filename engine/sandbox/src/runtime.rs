@@ -44,18 +44,18 @@ static CALLS: AtomicUsize = AtomicUsize::new(0);
 static PREPARED: Mutex<BTreeMap<String, Weak<InstancePre<Host>>>> = Mutex::new(BTreeMap::new());
 
 fn start_engine() -> Result<(Engine, Thread)> {
-        let mut config = Config::new();
-        config.epoch_interruption(true).max_wasm_stack(GUEST_STACK);
-        config.wasm_backtrace_max_frames(std::num::NonZero::new(BACKTRACE_FRAMES));
-        // By default each instance reserves over 4 GiB of addresses, to spare bounds checks.
-        if getrlimit(Resource::As).current.is_some() {
-            config.memory_reservation(0).memory_guard_size(64 << 10);
-            config.memory_reservation_for_growth(8 << 20);
-        }
-        // The compiler's pool wants a thread for each core, and panics if it is refused one.
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
-        config.parallel_compilation(crate::task_limit() / 16 >= cores);
-        let engine = Engine::new(&config).map_err(|error| explain(&error))?;
+    let mut config = Config::new();
+    config.epoch_interruption(true).max_wasm_stack(GUEST_STACK);
+    config.wasm_backtrace_max_frames(std::num::NonZero::new(BACKTRACE_FRAMES));
+    // By default each instance reserves over 4 GiB of addresses, to spare bounds checks.
+    if getrlimit(Resource::As).current.is_some() {
+        config.memory_reservation(0).memory_guard_size(64 << 10);
+        config.memory_reservation_for_growth(8 << 20);
+    }
+    // The compiler's pool wants a thread for each core, and panics if it is refused one.
+    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+    config.parallel_compilation(crate::task_limit() / 16 >= cores);
+    let engine = Engine::new(&config).map_err(|error| explain(&error))?;
     let clock = engine.clone();
     let keep_time = move || {
         loop {

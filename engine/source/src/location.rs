@@ -30,6 +30,11 @@ impl Location {
         Self { revision: Some(commit.into()), ..self.clone() }
     }
 
+    /// Whether the two follow the same revision of one repository.
+    pub fn has_ref_of(&self, other: &Self) -> bool {
+        self.revision == other.revision && self.remote.identity() == other.remote.identity()
+    }
+
     /// Whether `url` names its repository, in any spelling.
     pub fn is_in(&self, url: &str) -> bool {
         Remote::parse(url).is_ok_and(|it| !it.is_local() && it.identity() == self.remote.identity())

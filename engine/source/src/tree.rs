@@ -38,7 +38,12 @@ impl Tree {
         fetcher: Arc<Fetcher>,
     ) -> Result<Self> {
         let directory = Directory::around(stack, working, hidden, fetcher.limits.file_size)?;
-        Ok(Self { top: directory.root_path.clone(), directory: Some(directory), fetcher, inputs: OnceLock::new() })
+        Ok(Self {
+            top: directory.root_path.clone(),
+            directory: Some(directory),
+            fetcher,
+            inputs: OnceLock::new(),
+        })
     }
 
     /// The tree of the commit that `location` names, and that commit's id.
@@ -102,7 +107,10 @@ impl Tree {
     /// The bytes of the file at `path` from `folder`, or `None` if there is none.
     pub fn read(&self, folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
         let found = match self.holder(folder, path)? {
-            Holder::Directory(directory) => { self.note(folder, path); directory.read(folder, path)? }
+            Holder::Directory(directory) => {
+                self.note(folder, path);
+                directory.read(folder, path)?
+            }
             Holder::Mount(mount, inside) => mount.read(&inside, path)?,
         };
         let largest = self.fetcher.limits.file_size;
@@ -119,7 +127,10 @@ impl Tree {
     /// The names in the folder at `path` from `folder`, sorted, each with whether it is a folder.
     pub fn entries(&self, folder: &Path, path: &str) -> Result<Vec<(String, bool)>> {
         match self.holder(folder, path)? {
-            Holder::Directory(directory) => { self.note(folder, path); directory.entries(folder, path) }
+            Holder::Directory(directory) => {
+                self.note(folder, path);
+                directory.entries(folder, path)
+            }
             Holder::Mount(mount, inside) => mount.entries(&inside, path),
         }
     }

@@ -2,7 +2,7 @@
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::Reach;
-use saltern_sdk::protocol::wake::{Resume, StreamWake, Wake};
+use saltern_sdk::protocol::wake::{Resume, Start, StreamWake, Wake};
 
 use crate::api::{METADATA, METADATA_LIST, Route};
 use crate::discovery::{self, Served};
@@ -21,9 +21,11 @@ pub fn wake(target: &Target<'_>) -> Result<Option<Wake>> {
     let Some(served) = served else { return Ok(None) };
     let own = Route { name: "", ..target.route(&served) };
     let everywhere = Route { namespace: "", ..own };
-    let trial = everywhere.request("GET").query("limit", "1").header("Accept", METADATA_LIST);
+    let list = |route: Route<'_>| route.request("GET").query("limit", "1");
+    let trial = list(everywhere).header("Accept", METADATA_LIST);
     let is_allowed = own.namespace.is_empty() || host.send(trial.cached())?.status == 200;
-    let request = if is_allowed { everywhere } else { own }.request("GET").query("watch", "1");
+    let route = if is_allowed { everywhere } else { own };
+    let request = route.request("GET").query("watch", "1");
     let request = request.query("allowWatchBookmarks", "true").query("timeoutSeconds", "240");
     let only = [("name", manifest.name), ("namespace", own.namespace)];
     let only = only.into_iter().filter(|(_, value)| !value.is_empty());
@@ -35,6 +37,12 @@ pub fn wake(target: &Target<'_>) -> Result<Option<Wake>> {
             pointer: "/object/metadata/resourceVersion".into(),
             parameter: "resourceVersion".into(),
             from: None,
+            // A watch from no version would send every object first, which some servers refuse.
+            start: Some(Start {
+                path: list(route).path,
+                accept: Some(METADATA_LIST.into()),
+                pointer: "/metadata/resourceVersion".into(),
+            }),
             expired: [("/type".into(), "ERROR".into())].into(),
         }),
         only: only.map(|(key, value)| (format!("/object/metadata/{key}"), value.into())).collect(),

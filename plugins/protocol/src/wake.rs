@@ -104,10 +104,26 @@ pub struct Resume {
     /// The first position.
     #[serde(default, skip_serializing_if = "is_default")]
     pub from: Option<String>,
+    /// Where to get a position, whenever there is none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub start: Option<Start>,
     /// A line with these texts at these pointers says that the position is gone, as does the
     /// status 410.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expired: BTreeMap<String, String>,
+}
+
+/// A GET to a stream's endpoint, whose answer holds the position of now.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Start {
+    /// Path and query.
+    pub path: String,
+    /// The `Accept` header.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub accept: Option<String>,
+    /// Where the answer holds the position.
+    pub pointer: String,
 }
 
 /// What a [`Wake`] brought.

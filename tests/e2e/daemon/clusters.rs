@@ -26,9 +26,13 @@ fn an_object_that_is_deleted_or_edited_comes_back_and_no_other_is_asked_for() {
     site.write("app.yaml", SETTINGS);
     let daemon = Daemon::start(&site, "daemon . --stack app --interval 0");
     daemon.await_log("run (start): synced");
-    let requests = |words: &str| cluster.requests(&user.name).iter().filter(|it| it.uri.contains(words)).count();
+    let requests = |words: &str| {
+        cluster.requests(&user.name).iter().filter(|it| it.uri.contains(words)).count()
+    };
     daemon.until("it watches", || requests("watch=1") > 0);
-    let drifts = ["delete configmap settings", r#"patch configmap settings -p {"data":{"colour":"red"}}"#];
+    daemon.until("it has looked again", || daemon.status("app")["health"] == "healthy");
+    let drifts =
+        ["delete configmap settings", r#"patch configmap settings -p {"data":{"colour":"red"}}"#];
     let mut before = 0;
     for (at, drift) in drifts.into_iter().enumerate() {
         before = requests("bystander");
@@ -41,25 +45,32 @@ fn an_object_that_is_deleted_or_edited_comes_back_and_no_other_is_asked_for() {
     give_it_a_while();
     let status = daemon.status("app");
     assert_eq!([&status["runs"], &status["repairs"]], [1, 2], "{}", daemon.log());
-    assert_eq!((requests("watch=1"), requests("bystander")), (1, before));
+    assert_eq!(requests("bystander"), before);
+    assert_eq!(requests("/api/v1/configmaps?watch=1"), requests("watch=1"));
 }
 
 #[test]
 fn one_who_may_see_one_namespace_watches_that_and_health_follows_the_status() {
     let (cluster, site) = (Cluster::shared(), Site::new(""));
     let (user, namespace) = (cluster.new_user(), cluster.new_namespace());
-    let bind = format!("-n {namespace} create rolebinding all --clusterrole cluster-admin --user {}", user.name);
+    let bind = format!(
+        "-n {namespace} create rolebinding all --clusterrole cluster-admin --user {}",
+        user.name
+    );
     cluster.kubectl(&bind).succeeds();
     site.set_kubeconfig(&cluster.kubeconfig_for(&user.token, &namespace));
     site.write("app.yaml", SETTINGS);
-    let service = json!({ "type": "LoadBalancer", "ports": [{ "port": 80 }] });
-    let service = json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": "web" }, "spec": service });
-    site.write("web.yaml", service.to_string());
+    let spec = json!({ "containers": [{ "name": "main", "image": "web" }] });
+    let pod =
+        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "web" }, "spec": spec });
+    site.write("web.yaml", pod.to_string());
     let daemon = Daemon::start(&site, "daemon . --stack app --interval 0");
     daemon.until("it is progressing", || daemon.status("app")["health"] == "progressing");
-    site.run("status").says("service/web` is progressing");
-    let address = r#"{"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}"#;
-    cluster.kubectl(&format!("-n {namespace} patch service web --subresource status -p {address}")).succeeds();
+    site.run("status").says("pod/web` is progressing");
+    let ready = r#"{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}"#;
+    cluster
+        .kubectl(&format!("-n {namespace} patch pod web --subresource status -p {ready}"))
+        .succeeds();
     daemon.until("it is healthy", || daemon.status("app")["health"] == "healthy");
     cluster.kubectl(&format!("-n {namespace} delete configmap settings")).succeeds();
     await_green(&daemon, cluster, &namespace);
@@ -73,7 +84,12 @@ fn a_subnet_that_is_deleted_comes_back_on_the_timer() {
     let daemon = Daemon::of(&lab.site, &mut lab.command("daemon . --stack cloud --interval 300ms"));
     daemon.await_log("run (start): synced");
     let state = lab.double.get("state");
-    let subnet = state["resources"].as_object().unwrap().keys().find(|it| it.contains("/subnetworks/")).unwrap();
+    let subnet = state["resources"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .find(|it| it.contains("/subnetworks/"))
+        .unwrap();
     lab.double.post("delete", json!({ "path": subnet }));
     daemon.await_log("run (timer): synced; create `");
     assert!(lab.double.resource(subnet).is_object());

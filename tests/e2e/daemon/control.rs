@@ -36,12 +36,16 @@ fn an_approval_binds_one_plan_and_outlasts_a_restart() {
     site.run("approve").exits(1).says("no plan of the stack `site` awaits approval");
 
     // Approved while it is suspended, so that the restart comes before the apply.
-    for (declared, on_resume, outcome) in [("three", "three", "three\n"), ("four", "five", "three\n")] {
+    for (declared, on_resume, outcome) in
+        [("three", "three", "three\n"), ("four", "five", "three\n")]
+    {
         site.declare(&[file("../a", declared)]);
         site.run("sync").succeeds().says("this plan awaits");
         let digest = pending(&daemon);
         site.run("suspend").succeeds();
-        site.run(&format!("approve --digest {digest:.12}")).succeeds().says("runs on `saltern resume site`");
+        site.run(&format!("approve --digest {digest:.12}"))
+            .succeeds()
+            .says("runs on `saltern resume site`");
         site.declare(&[file("../a", on_resume)]);
         daemon = daemon.killed_and_started(arguments);
         site.run("resume").succeeds();

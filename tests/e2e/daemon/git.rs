@@ -42,7 +42,7 @@ fn a_push_and_a_force_push_are_followed_and_a_poll_alone_renders_nothing() {
     assert_eq!(forge.read("out/note"), "three\n");
     daemon.await_log(&format!("is now at commit {third}"));
     daemon.await_log(&format!("was last applied from commit {second}"));
-    forge.run("status").says(&format!("app.git//stack?ref=main at {third:.12}"));
+    forge.run("status").says(&format!("app.git//stack at {third:.12}"));
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_bad_commit_leaves_the_last_good_one_in_force_across_a_restart() {
     daemon.await_runs(1);
     let faults = [
         ("echo '{{{' > stack/saltern.yaml", "saltern.yaml:"),
-        ("git rm -qr stack", "has no folder `stack`"),
+        ("git rm -qr stack", "has no such folder"),
         ("git branch -m main other", "has no branch, tag or commit `main`"),
     ];
     for (fault, words) in faults {
@@ -97,7 +97,8 @@ fn it_goes_on_while_the_server_is_unreachable_and_catches_up() {
 #[test]
 fn a_new_commit_supersedes_a_stuck_run() {
     let forge = Forge::start();
-    let stuck = command("stuck", &format!("echo $$ > {}; sleep 1000", forge.path("stuck").display()));
+    let stuck =
+        command("stuck", &format!("echo $$ > {}; sleep 1000", forge.path("stuck").display()));
     forge.write("app/stack/saltern.yaml", yaml(&[stuck.spec("cwd: /")]));
     forge.push("app", "");
     forge.set_config(json!({ "supersede-after": "200ms" }));
@@ -144,7 +145,9 @@ fn only_a_signed_webhook_starts_a_poll() {
     let forge = Forge::start();
     push(&forge, "none");
     forge.write("../hook", "shared with the forge\n");
-    forge.set_config(json!({ "secrets": { "hook": "../hook" }, "daemon": { "webhook-secret": "hook" } }));
+    forge.set_config(
+        json!({ "secrets": { "hook": "../hook" }, "daemon": { "webhook-secret": "hook" } }),
+    );
     let daemon = start(&forge, "--poll 0 --listen 0");
     daemon.await_runs(1);
     let (hook, url) = (daemon.url("webhooks are at") + "/webhook", forge.url("open/app.git"));
@@ -159,7 +162,10 @@ fn only_a_signed_webhook_starts_a_poll() {
     let forges = [
         ("X-Hub-Signature-256: sha256=$mac", github.clone()),
         ("X-Hub-Signature-256: sha256=$mac", format!("payload={}", github.replace('"', "%22"))),
-        ("X-Gitea-Signature: $mac", json!({ "repository": { "html_url": url.replace(".git", "") } }).to_string()),
+        (
+            "X-Gitea-Signature: $mac",
+            json!({ "repository": { "html_url": url.replace(".git", "") } }).to_string(),
+        ),
         ("X-Gitlab-Token: $secret", json!({ "project": { "git_http_url": url } }).to_string()),
     ];
     push(&forge, "unannounced");
@@ -170,7 +176,10 @@ fn only_a_signed_webhook_starts_a_poll() {
     assert!(post(&github, "X-Unsigned: yes", secret).ends_with(" 401"));
     assert!(post("<html>", header, secret).ends_with(" 400"));
     assert!(post(&" ".repeat(33 << 20), header, secret).ends_with(" 413"));
-    assert_eq!(post(&github.replace("app.git", "other.git"), header, secret), r#"{"stacks":[]} 202"#);
+    assert_eq!(
+        post(&github.replace("app.git", "other.git"), header, secret),
+        r#"{"stacks":[]} 202"#
+    );
     give_it_a_while();
     assert_eq!(forge.read("out/note"), "none\n");
     for (at, (header, body)) in forges.iter().enumerate() {

@@ -15,7 +15,8 @@ fn drift_repairs_that_file_and_what_it_notifies_and_nothing_else() {
     let daemon = Daemon::start(&site, "daemon .");
     daemon.await_runs(1);
     let asked = site.read("../asked");
-    let drifts = ["echo two >> a", "echo two > new; mv new a", "rm a", "chmod 666 a", "cd ..; mv out gone"];
+    let drifts =
+        ["echo two >> a", "echo two > new; mv new a", "rm a", "chmod 666 a", "cd ..; mv out gone"];
     for (at, drift) in drifts.into_iter().enumerate() {
         site.ask(&format!("cd ../out; {drift}"));
         daemon.await_lines("`told`", at + 2);
@@ -23,7 +24,12 @@ fn drift_repairs_that_file_and_what_it_notifies_and_nothing_else() {
     }
     give_it_a_while();
     let status = daemon.status("site");
-    assert_eq!([&status["runs"], &status["repairs"], &status["watched"]], [1, 5, 2], "{}", daemon.log());
+    assert_eq!(
+        [&status["runs"], &status["repairs"], &status["watched"]],
+        [1, 5, 2],
+        "{}",
+        daemon.log()
+    );
     assert_eq!((site.read("../told").lines().count(), site.read("../asked")), (6, asked));
     site.run("history --run 2").succeeds().says("repair at").says("changed outside Saltern");
 }

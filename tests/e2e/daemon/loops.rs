@@ -41,7 +41,10 @@ fn a_timer_reuses_the_render_and_repeats_only_guarded_commands() {
     site.sh("rm ../made; echo drift > a").succeeds();
     daemon.await_file("../made", "made");
     daemon.await_file("a", "one");
-    assert_eq!((&daemon.status("site")["renders"], site.read("../bare").as_str()), (&1.into(), "x\n"));
+    assert_eq!(
+        (&daemon.status("site")["renders"], site.read("../bare").as_str()),
+        (&1.into(), "x\n")
+    );
     daemon.stop();
 
     let daemon = Daemon::start(&site, arguments);
@@ -70,7 +73,12 @@ fn a_salt_tree_is_followed_and_a_timer_spares_its_bare_command() {
     site.write("main.sls", states("one"));
     let daemon = Daemon::start(&site, "daemon . --interval 300ms --var config-dir=none");
     daemon.await_runs(3);
-    assert_eq!(daemon.count("run (timer): synced; no changes"), daemon.count("run (timer)"), "{}", daemon.log());
+    assert_eq!(
+        daemon.count("run (timer): synced; no changes"),
+        daemon.count("run (timer)"),
+        "{}",
+        daemon.log()
+    );
     site.sh("rm ../made; echo drift > ../edit; mv ../edit ../motd").succeeds();
     daemon.await_file("../made", "made");
     daemon.await_file("../told", "x\nx");
@@ -155,7 +163,12 @@ fn a_reload_takes_a_good_config_and_a_bad_one_changes_nothing_even_after_a_resta
     site.configure("stacks:\n  new: { path: ../site/new, mode: automatik }");
     daemon.signal(Signal::HUP);
     daemon.await_log("the last good config stays in force");
-    assert_eq!(daemon.count("config.yaml:2:35: stacks.new.mode: unknown variant `automatik`"), 1, "{}", daemon.log());
+    assert_eq!(
+        daemon.count("config.yaml:2: stacks.new.mode: unknown variant `automatik`"),
+        1,
+        "{}",
+        daemon.log()
+    );
     site.run("sync new").succeeds();
     daemon.stop();
 
@@ -175,7 +188,10 @@ fn a_new_policy_is_enforced_at_once() {
     site.write("../rules/main.rego", "package main\ndeny contains \"never\" if false\n");
     let daemon = Daemon::start(&site, "daemon . --policy ../rules");
     daemon.await_log("run (start): synced");
-    site.write("../rules/more.rego", "package main\ndeny contains \"no files\" if input.id == \"a\"\n");
+    site.write(
+        "../rules/more.rego",
+        "package main\ndeny contains \"no files\" if input.id == \"a\"\n",
+    );
     daemon.await_log("run (config): failed");
     site.run("sync").exits(3).says("no files");
 }

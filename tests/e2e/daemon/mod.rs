@@ -5,7 +5,9 @@ mod control;
 mod git;
 mod healing;
 mod loops;
+mod page;
 mod serving;
+mod survival;
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -83,7 +85,8 @@ impl<'a> Daemon<'a> {
     /// Until a file of the site holds this line and no other.
     #[track_caller]
     pub fn await_file(&self, path: &str, line: &str) {
-        let holds = || fs::read_to_string(self.site.path(path)).is_ok_and(|it| it.trim_end() == line);
+        let holds =
+            || fs::read_to_string(self.site.path(path)).is_ok_and(|it| it.trim_end() == line);
         self.until(&format!("`{path}` holds `{line}`"), holds);
     }
 

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::Daemon;
 use crate::faults::rig::{command, file, site_with};
+use crate::support::Site;
+use crate::support::cluster::Cluster;
 
 #[test]
 fn the_listener_serves_health_and_metrics_and_no_commands() {
@@ -19,8 +21,10 @@ fn the_listener_serves_health_and_metrics_and_no_commands() {
     daemon.await_log("repair: synced");
     let url = daemon.url("webhooks are at");
     assert!(url.starts_with("http://127.0.0.1:"));
-    let status = |request: &str| site.ask(&format!("curl -so /dev/null -w '%{{http_code}}' {url}{request}"));
-    let requests = ["/healthz", "/readyz", "/api/status", "/api/suspend?stack=site -X POST", "/webhook -d {}"];
+    let status =
+        |request: &str| site.ask(&format!("curl -so /dev/null -w '%{{http_code}}' {url}{request}"));
+    let requests =
+        ["/healthz", "/readyz", "/api/status", "/api/suspend?stack=site -X POST", "/webhook -d {}"];
     assert_eq!(requests.map(status), ["200", "200", "404", "404", "403"]);
     site.sh(&format!("curl -sf {url}/metrics"))
         .succeeds()
@@ -47,7 +51,9 @@ fn both_ports_speak_tls_and_a_reload_takes_a_new_certificate() {
     let get = |rest: &str| site.sh(&format!("curl -sSf --cacert ../home/tls.crt {rest}"));
     get(&format!("{public}/healthz")).succeeds().says("ok");
     get(&format!("{web}/api/status")).says("401");
-    get(&format!("{web}/api/status -H 'Authorization: Bearer '$(cat ../home/daemon/token)")).succeeds().says("site");
+    get(&format!("{web}/api/status -H 'Authorization: Bearer '$(cat ../home/daemon/token)"))
+        .succeeds()
+        .says("site");
     assert_ne!(get(&format!("{}/healthz", public.replace("https", "http"))).code, Some(0));
 
     site.ask(issue);
@@ -84,10 +90,13 @@ fn a_failure_and_its_end_are_posted_once_and_no_secret_is_in_them_or_in_the_json
     let site = site_with(&[command("leak", "cat ../password >&2; test -e ../mended")]);
     let (url, notices) = receiver();
     site.write("../password", "correct horse battery");
-    site.configure(&json!({
-        "stacks": { "site": { "path": "../site", "secrets": { "password": "../password" } } },
-        "daemon": { "notify": url, "log-format": "json" },
-    }).to_string());
+    site.configure(
+        &json!({
+            "stacks": { "site": { "path": "../site", "secrets": { "password": "../password" } } },
+            "daemon": { "notify": url, "log-format": "json" },
+        })
+        .to_string(),
+    );
     let daemon = Daemon::start(&site, "daemon");
     daemon.await_log("run (retry): failed");
     site.write("../mended", "");
@@ -96,11 +105,36 @@ fn a_failure_and_its_end_are_posted_once_and_no_secret_is_in_them_or_in_the_json
         heard.extend(notices.try_iter());
         heard.len() >= 2
     });
-    assert_eq!([&heard[0]["kind"], &heard[1]["kind"], &heard[1]["stack"]], ["failed", "recovered", "site"]);
+    assert_eq!(
+        [&heard[0]["kind"], &heard[1]["kind"], &heard[1]["stack"]],
+        ["failed", "recovered", "site"]
+    );
     assert!(heard[0]["text"].as_str().unwrap().contains("(sensitive)"), "{heard:?}");
     let log = daemon.stop();
     let lines = Vec::from_iter(log.lines().map(|it| serde_json::from_str::<Value>(it).unwrap()));
     let run = lines.iter().find(|it| it["message"] == "run (start): failed; no changes").unwrap();
     assert!(run["level"] == "info" && run["stack"] == "site" && run["took_ms"].is_u64(), "{run}");
     assert!(!format!("{log}{heard:?}").contains("horse") && !log.contains("s3cret"), "{log}");
+}
+
+#[test]
+fn the_unit_is_sound_and_a_cluster_takes_the_manifests() {
+    let site = Site::copy_of("deploy");
+    let verify = "sed -i \"s|/usr/local/bin/saltern|$SALTERN|\" saltern.service
+                  systemd-analyze verify --recursive-errors=no ./saltern.service";
+    site.sh(verify).succeeds().never_says("saltern.service:");
+
+    let cluster = Cluster::second();
+    site.set_kubeconfig(&cluster.kubeconfig_for(&cluster.new_admin().token, "default"));
+    site.run("apply kubernetes --yes").succeeds().says("6 created");
+    // With no controller to make the Pod, it is put to the namespace's `restricted` level by hand.
+    let mut pod =
+        cluster.kubectl("get -n saltern statefulset saltern -o json").json()["spec"]["template"]
+            .take();
+    pod["spec"]["volumes"].as_array_mut().unwrap().push(json!({ "name": "state", "emptyDir": {} }));
+    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "one" }, "spec": pod["spec"] });
+    cluster.kubectl_with("create -n saltern --dry-run=server -f -", &pod.to_string()).succeeds();
+
+    let daemon = Daemon::start(&site, "daemon --config kubernetes/config.yaml --listen 0 --web 0");
+    assert_eq!(daemon.count("\"level\":\"warn\""), 0, "{}", daemon.log());
 }

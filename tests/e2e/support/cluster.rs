@@ -94,7 +94,8 @@ impl Cluster {
         &SECOND
     }
 
-    fn start() -> Self {
+    /// One for a test that disturbs it, with no controllers.
+    pub fn start() -> Self {
         let [etcd, peer, port] = [(); 3].map(|()| free_port());
         let cluster = Self {
             url: format!("https://127.0.0.1:{port}"),
@@ -135,6 +136,22 @@ impl Cluster {
         cluster.wait_for("get --raw /readyz", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         cluster.wait_for("get namespace default kube-system", || true);
         cluster
+    }
+
+    /// Kills the API server of a cluster with no controllers, and starts it again after `meanwhile`.
+    pub fn restart_api_server(&self, meanwhile: impl FnOnce()) {
+        let keeper = self.keepers.lock().unwrap().last().unwrap().id();
+        let server = fs::read_to_string(format!("/proc/{keeper}/task/{keeper}/children")).unwrap();
+        let words = fs::read_to_string(format!("/proc/{}/cmdline", server.trim())).unwrap();
+        self.sh(&format!(
+            "kill -9 {server}; until grep -q 'the server has ended' kube-apiserver.out; do sleep 0.1; done
+             rm kube-apiserver.out"
+        ));
+        meanwhile();
+        self.serve("kube-apiserver", &words.split_once('\0').unwrap().1.replace('\0', " "));
+        self.wait_for("get --raw /readyz", || {
+            TcpStream::connect(&self.url["https://".len()..]).is_ok()
+        });
     }
 
     fn with_controllers(self) -> Self {

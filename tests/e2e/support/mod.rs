@@ -1,5 +1,6 @@
 //! A stack in a folder of its own, and the binary to run on it.
 
+pub mod browser;
 pub mod cluster;
 pub mod double;
 mod ran;

@@ -73,8 +73,12 @@ fn status_of(home: &Home, name: String, daemon: Option<saltern_daemon::Status>) 
 fn remarks(kept: &saltern_daemon::Status) -> impl Iterator<Item = String> {
     let name = &kept.name;
     let own = [
-        kept.pending.as_ref().map(|it| format!("the plan {it:.12} awaits `saltern approve {name}`")),
-        kept.rollback.as_ref().map(|it| format!("held at commit {it:.12} until `saltern resume {name}`")),
+        kept.pending
+            .as_ref()
+            .map(|it| format!("the plan {it:.12} awaits `saltern approve {name}`")),
+        kept.rollback
+            .as_ref()
+            .map(|it| format!("held at commit {it:.12} until `saltern resume {name}`")),
         kept.waits_for.as_ref().map(|it| format!("waiting for {it}")),
         kept.poll_problem.clone(),
     ];

@@ -63,7 +63,8 @@ impl<S: Subscriber> Layer<S> for Lines {
         let mut fields = Fields::default();
         event.record(&mut fields);
         let level = *event.metadata().level();
-        let (word, time) = (level.as_str().to_lowercase(), || format!("{:.3}", jiff::Timestamp::now()));
+        let (word, time) =
+            (level.as_str().to_lowercase(), || format!("{:.3}", jiff::Timestamp::now()));
         let service = *SERVICE.read();
         match service {
             Some(true) => {
@@ -75,7 +76,9 @@ impl<S: Subscriber> Layer<S> for Lines {
                 tell(&format!("{} {word:<5} {stack}{}\n", time(), inline(&fields.in_words())));
             }
             None if level <= Level::WARN => warn(&fields.in_words()),
-            None => tell(&format!("{} {}\n", paint(DIM, word + ":"), printable(&fields.in_words()))),
+            None => {
+                tell(&format!("{} {}\n", paint(DIM, word + ":"), printable(&fields.in_words())))
+            }
         }
     }
 }

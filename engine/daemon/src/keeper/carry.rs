@@ -22,7 +22,8 @@ fn is_mass(removals: usize, records: usize) -> bool {
 impl Render {
     /// Locks its store again. If another run has written there since, it can serve no more.
     pub(super) fn lock_again(&self) -> bool {
-        let waiting = Waiting { purpose: "daemon", patience: Some(LOCK_PATIENCE), announce: &|_| {} };
+        let waiting =
+            Waiting { purpose: "daemon", patience: Some(LOCK_PATIENCE), announce: &|_| {} };
         self.store.lock_again(&waiting).unwrap_or(false)
     }
 
@@ -48,7 +49,12 @@ impl Keeper {
         Ran { is_repair, ..ran }
     }
 
-    fn plan_and_apply(&self, render: &mut Render, cause: Cause, is_repair: bool) -> Result<Ran, Problems> {
+    fn plan_and_apply(
+        &self,
+        render: &mut Render,
+        cause: Cause,
+        is_repair: bool,
+    ) -> Result<Ran, Problems> {
         let mode = self.setup().cadence.mode;
         let (records, strays) = if is_repair { (0, 0) } else { render.run.records_and_strays() };
         if mode == Mode::Automatic && !is_mass(strays, records) && !render.run.needs_plan() {
@@ -64,7 +70,10 @@ impl Keeper {
             let approved = self.memory.lock().approved.clone();
             if approved.as_ref() != Some(&digest) {
                 if approved.is_some() {
-                    tracing::warn!(stack = self.name, "the plan has changed, so its approval is void");
+                    tracing::warn!(
+                        stack = self.name,
+                        "the plan has changed, so its approval is void"
+                    );
                     self.note(|memory| memory.approved = None);
                 }
                 return Ok(Ran { pending: Some(digest), ..Ran::of(cause, plan.report) });
@@ -81,7 +90,13 @@ impl Keeper {
         ran
     }
 
-    fn apply(&self, render: &mut Render, plan: Option<Plan>, cause: Cause, is_repair: bool) -> Result<Ran, Problems> {
+    fn apply(
+        &self,
+        render: &mut Render,
+        plan: Option<Plan>,
+        cause: Cause,
+        is_repair: bool,
+    ) -> Result<Ran, Problems> {
         let (started, clock) = (jiff::Timestamp::now(), Instant::now());
         if !is_repair {
             render.prepare_store().map_err(|problem| vec![problem])?;

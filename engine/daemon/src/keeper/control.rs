@@ -31,7 +31,11 @@ impl Keeper {
     }
 
     fn announce(&self, what: &str, detail: Option<&str>) {
-        tracing::info!(stack = self.name, "{what}{}", String::from_iter(detail.map(|it| format!(" {it}"))));
+        tracing::info!(
+            stack = self.name,
+            "{what}{}",
+            String::from_iter(detail.map(|it| format!(" {it}")))
+        );
         let tag = format!("saltern/stack/{}/{}", self.name, what.replace(' ', "-"));
         self.daemon.bus.publish(tag, json!({ "stack": self.name, "detail": detail }));
     }
@@ -77,8 +81,9 @@ impl Keeper {
                 .hint("give it `mode: approval` in the config"));
         }
         let pending = self.status.lock().pending.clone();
-        let pending = pending
-            .ok_or_else(|| Problem::new(format!("no plan of the stack `{name}` awaits approval")))?;
+        let pending = pending.ok_or_else(|| {
+            Problem::new(format!("no plan of the stack `{name}` awaits approval"))
+        })?;
         if !is_named_by(&pending, digest) {
             return Err(Problem::new(format!("the plan that awaits approval is not `{digest}`"))
                 .hint(format!("`saltern approve {name}` shows it, with its digest")));
@@ -93,8 +98,10 @@ impl Keeper {
     pub(crate) fn roll_back(&self, to: Option<&str>) -> Result<Promise> {
         let name = &self.name;
         if self.setup().location.is_none() {
-            return Err(Problem::new(format!("the stack `{name}` is a folder, which has no commits"))
-                .hint("put the folder's files back, or name it by a git URL"));
+            return Err(Problem::new(format!(
+                "the stack `{name}` is a folder, which has no commits"
+            ))
+            .hint("put the folder's files back, or name it by a git URL"));
         }
         let in_force = self.daemon.home.info(name)?.and_then(|info| info.source.commit);
         let commits = self.memory.lock().commits.clone();
@@ -108,7 +115,9 @@ impl Keeper {
             return Err(Problem::new(format!("the daemon has applied no {which} of `{name}`"))
                 .hint(format!("it has applied: {}", known.join(", "))));
         };
-        self.remember(|memory| (memory.is_suspended, memory.rollback) = (false, Some(commit.clone())))?;
+        self.remember(|memory| {
+            (memory.is_suspended, memory.rollback) = (false, Some(commit.clone()))
+        })?;
         self.announce("rolled back", Some(commit));
         Ok(self.promise(Cause::Rollback))
     }

@@ -70,7 +70,11 @@ pub async fn run(keeper: &Arc<Keeper>) {
 }
 
 /// Waits until something is due and the stack is free. `None` once the loop is closed.
-async fn next_job(keeper: &Keeper, clock: &mut Clock, worker: &mut Worker) -> Option<(Job, Waiters)> {
+async fn next_job(
+    keeper: &Keeper,
+    clock: &mut Clock,
+    worker: &mut Worker,
+) -> Option<(Job, Waiters)> {
     loop {
         let timer = clock.last_whole + period(keeper.setup.lock().cadence.interval);
         let is_suspended = keeper.memory.lock().is_suspended;
@@ -87,7 +91,11 @@ async fn next_job(keeper: &Keeper, clock: &mut Clock, worker: &mut Worker) -> Op
                 inbox.waiters.clear();
                 now + NEVER
             } else if inbox.causes.is_empty() && drifted.is_empty() {
-                held_until.map(Instant::from_std).into_iter().chain(clock.retry).fold(timer, Ord::min)
+                held_until
+                    .map(Instant::from_std)
+                    .into_iter()
+                    .chain(clock.retry)
+                    .fold(timer, Ord::min)
             } else if let Some(holder) = keeper.daemon.home.holder(&keeper.name) {
                 keeper.status.lock().waits_for = Some(holder);
                 now + LOCK_POLL

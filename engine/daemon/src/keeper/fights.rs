@@ -17,8 +17,8 @@ struct Score {
 
 #[derive(Default)]
 pub struct Fights {
- scores: BTreeMap<String, Score>,
- noise: Noise,
+    scores: BTreeMap<String, Score>,
+    noise: Noise,
 }
 
 /// For a thing that keeps changing in ways that need no repair, such as a log: when the looks at
@@ -46,7 +46,11 @@ impl Fights {
     }
 
     /// Those of `drifted` that may be repaired now, and when there is next something to do.
-    pub fn sort(&mut self, drifted: &BTreeSet<String>, now: Instant) -> (BTreeSet<String>, Option<Instant>) {
+    pub fn sort(
+        &mut self,
+        drifted: &BTreeSet<String>,
+        now: Instant,
+    ) -> (BTreeSet<String>, Option<Instant>) {
         self.scores.retain(|_, score| score.clear_at > now);
         self.noise.retain(|_, clear_at| *clear_at > now);
         let held_until = |key: &String| {
@@ -60,7 +64,11 @@ impl Fights {
     }
 
     pub fn keys(&self) -> Vec<String> {
-        self.scores.iter().filter(|(_, it)| it.pause.is_some()).map(|(key, _)| key.clone()).collect()
+        self.scores
+            .iter()
+            .filter(|(_, it)| it.pause.is_some())
+            .map(|(key, _)| key.clone())
+            .collect()
     }
 }
 

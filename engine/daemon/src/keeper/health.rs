@@ -45,7 +45,8 @@ impl Keeper {
             };
             ailments.insert(id, found);
         }
-        self.status.lock().health = ailments.values().map(|it| it.0).max().unwrap_or(Health::Healthy);
+        self.status.lock().health =
+            ailments.values().map(|it| it.0).max().unwrap_or(Health::Healthy);
         *self.ailments.lock() = ailments;
     }
 }

@@ -41,7 +41,10 @@ impl Memory {
         };
         read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).unwrap_or_else(|problem| {
             let path = path.display();
-            tracing::warn!(stack, "cannot read `{path}`, so it is suspended until `saltern resume`: {problem}");
+            tracing::warn!(
+                stack,
+                "cannot read `{path}`, so it is suspended until `saltern resume`: {problem}"
+            );
             Self { is_suspended: true, ..Self::default() }
         })
     }

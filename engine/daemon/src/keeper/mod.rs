@@ -80,6 +80,13 @@ struct Inbox {
     is_closed: bool,
 }
 
+/// The graph that is in force, and what is wrong in it.
+#[derive(Serialize)]
+pub(crate) struct Picture {
+    vertices: Arc<Vec<Vertex>>,
+    ailments: Ailments,
+}
+
 /// Keeps one stack.
 pub struct Keeper {
     /// The stack's name.
@@ -187,8 +194,7 @@ impl Keeper {
         let _ = self.has_ended.subscribe().wait_for(|it| *it).await;
     }
 
-    /// The graph that is in force.
-    pub fn graph(&self) -> Arc<Vec<Vertex>> {
-        self.graph.lock().clone()
+    pub(crate) fn picture(&self) -> Picture {
+        Picture { vertices: self.graph.lock().clone(), ailments: self.ailments.lock().clone() }
     }
 }

@@ -39,6 +39,16 @@ impl Sources {
         from_here.next().is_some_and(|it| it.starts_with(path))
     }
 
+    /// Notes where a ref is now, and says whether that is news. So one move starts one run.
+    pub fn move_tip(&self, location: &Location, commit: &str) -> bool {
+        let tips = &mut *self.tips.lock();
+        let mut has_moved = false;
+        for (_, known) in tips.iter_mut().filter(|it| it.0.has_ref_of(location)) {
+            has_moved |= known.replace(commit.into()).as_deref() != Some(commit);
+        }
+        has_moved
+    }
+
     /// Of `files` and the commits.
     pub fn digest(&self, files: &[(PathBuf, String)], commits: &[String]) -> String {
         let files = files.iter().filter(|(path, _)| !self.is_output(path));
@@ -89,19 +99,8 @@ pub async fn follow_refs(keeper: &Arc<Keeper>) {
         if sources.tips.lock().is_empty() || keeper.memory.lock().is_suspended {
             continue;
         }
-        let (asker, asked) = (keeper.clone(), sources.clone());
-        let trouble = match apart(move || has_moved(&asker, &asked)).await.flatten() {
-            Ok(true) if Arc::ptr_eq(&sources, &keeper.sources.lock()) => {
-                keeper.trigger(Cause::Commit);
-                None
-            }
-            Ok(true) => {
-                keeper.poll_now();
-                None
-            }
-            Ok(false) => None,
-            Err(problem) => Some(in_words(&problem)),
-        };
+        let asker = keeper.clone();
+        let trouble = apart(move || poll(&asker)).await.flatten().err().map(|it| in_words(&it));
         if let Some(text) = trouble.as_ref().filter(|_| last_trouble.is_none()) {
             keeper.notice("unreachable", text);
         }
@@ -110,16 +109,16 @@ pub async fn follow_refs(keeper: &Arc<Keeper>) {
     }
 }
 
-fn has_moved(keeper: &Keeper, sources: &Sources) -> Result<bool> {
-    let (fetcher, tips) = (keeper.setup().renderer.fetcher()?, sources.tips.lock().clone());
-    let mut verdict = Ok(false);
-    for (location, known) in tips {
+fn poll(keeper: &Keeper) -> Result<()> {
+    let (fetcher, sources) = (keeper.setup().renderer.fetcher()?, || keeper.sources.lock().clone());
+    let (tips, mut verdict) = (sources().tips.lock().clone(), Ok(()));
+    for (location, _) in tips {
         match fetcher.tip(&location) {
-            Ok(now) if Some(&now) == known.as_ref() => {}
-            Ok(now) => {
+            Ok(now) if sources().move_tip(&location, &now) => {
                 tracing::info!(stack = keeper.name, "`{location}` is now at commit {now}");
-                return Ok(true);
+                keeper.trigger(Cause::Commit);
             }
+            Ok(_) => {}
             Err(problem) => verdict = Err(problem),
         }
     }

@@ -1,6 +1,8 @@
 //! What came of a stack's runs, for `status`, the log, the bus and the notices.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use saltern_model::Problem;
 use saltern_model::protocol::policy::Severity;
@@ -106,11 +108,23 @@ fn some_of(mut all: Vec<String>) -> Vec<String> {
 impl Ran {
     pub(super) fn of(cause: Cause, report: Report) -> Self {
         let time = String::new();
-        Self { cause, time, took_ms: 0, has_applied: false, is_repair: false, pending: None, report }
+        Self {
+            cause,
+            time,
+            took_ms: 0,
+            has_applied: false,
+            is_repair: false,
+            pending: None,
+            report,
+        }
     }
 
     pub(super) fn failure(stack: &str, cause: Cause, errors: Vec<Problem>) -> Self {
         Self::of(cause, Report { stack: stack.into(), errors, ..Report::default() })
+    }
+
+    pub(super) fn timed(self, since: Instant) -> Self {
+        Self { took_ms: u64::try_from(since.elapsed().as_millis()).unwrap_or(u64::MAX), ..self }
     }
 
     /// Whether anything went wrong, or a policy denied it.
@@ -185,7 +199,9 @@ impl Keeper {
     pub(super) fn notice(&self, kind: &str, text: &str) {
         tracing::warn!(stack = self.name, "{text}");
         let text = format!("the stack `{}`: {text}", self.name);
-        self.daemon.bus.publish(notices::TAG, json!({ "stack": self.name, "kind": kind, "text": text }));
+        self.daemon
+            .bus
+            .publish(notices::TAG, json!({ "stack": self.name, "kind": kind, "text": text }));
     }
 
     /// Tells everyone of a run.
@@ -216,14 +232,20 @@ impl Keeper {
             "stack": self.name, "cause": cause, "standing": outcome, "commit": ran.report.commit,
             "summary": ran.report.summary, "changes": changes, "problems": problems, "took-ms": ran.took_ms,
         });
-        let tag = format!("saltern/stack/{}/{}", self.name, if ran.is_repair { "repair" } else { "run" });
+        let tag =
+            format!("saltern/stack/{}/{}", self.name, if ran.is_repair { "repair" } else { "run" });
         self.daemon.bus.publish(tag, data);
         match (standing, &ran.pending) {
+            // Whoever stopped it knows.
+            _ if self.stop.load(Ordering::Relaxed) => {}
             (Standing::Failed, _) if was.problems != problems => {
                 self.notice("failed", &problems.join("; "));
             }
             (_, Some(digest)) if was.pending != ran.pending => {
-                self.notice("awaiting-approval", &format!("the plan {digest:.12} awaits approval: {what}"));
+                self.notice(
+                    "awaiting-approval",
+                    &format!("the plan {digest:.12} awaits approval: {what}"),
+                );
             }
             (Standing::Synced, _) if is_stale && was.standing == Standing::Failed => {
                 self.notice("recovered", "it has recovered");
@@ -245,7 +267,8 @@ impl Keeper {
         }
         if !ran.is_repair || ran.has_failed() {
             (status.standing, status.problems) = (ran.standing(), problems.into());
-            status.failures_in_a_row = if ran.has_failed() { status.failures_in_a_row + 1 } else { 0 };
+            status.failures_in_a_row =
+                if ran.has_failed() { status.failures_in_a_row + 1 } else { 0 };
         }
     }
 }

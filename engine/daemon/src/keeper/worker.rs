@@ -63,8 +63,7 @@ impl Worker {
         let repaired = causes.is_empty().then(|| self.repair(&drifted)).flatten();
         causes.extend((!drifted.is_empty()).then_some(Cause::Drift));
         let cause = *causes.first()?;
-        let mut ran = repaired.unwrap_or_else(|| self.run_whole(cause, &causes));
-        ran.took_ms = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
+        let ran = repaired.unwrap_or_else(|| self.run_whole(cause, &causes)).timed(clock);
         self.count_repairs(&ran, &drifted);
         // Looking at what Saltern itself has just written is no run.
         let was = self.keeper.status();
@@ -80,7 +79,8 @@ impl Worker {
             // A thing that is watched tells when to look at it.
             let is_due = |key: &str| {
                 drifted.contains(key)
-                    || is_whole && (!self.watches.has(key) || self.keeper.ailments.lock().contains_key(key))
+                    || is_whole
+                        && (!self.watches.has(key) || self.keeper.ailments.lock().contains_key(key))
             };
             if !has_failed && !self.keeper.stop.load(Ordering::Relaxed) {
                 self.keeper.examine(&render.run, &is_due);
@@ -97,7 +97,8 @@ impl Worker {
             if !touched.contains(key) {
                 self.fights.count_noise(key, Instant::now());
             } else if self.fights.count(key, Instant::now()) {
-                let text = format!("another writer keeps changing `{key}`, so its repairs slow down");
+                let text =
+                    format!("another writer keeps changing `{key}`, so its repairs slow down");
                 self.keeper.notice("fight", &text);
             }
         }
@@ -148,7 +149,8 @@ impl Worker {
             Err(problems) => Ran::failure(&keeper.name, cause, problems),
         };
         self.watches.follow_sources();
-        let is_due = causes.iter().any(|it| matches!(it, Cause::Timer | Cause::Retry | Cause::Drift));
+        let is_due =
+            causes.iter().any(|it| matches!(it, Cause::Timer | Cause::Retry | Cause::Drift));
         if is_automatic && (is_due || self.in_force.is_none()) {
             self.run_last_good();
         }
@@ -170,7 +172,12 @@ impl Worker {
 
     fn order(&self, commit: Option<String>) -> Order {
         let Keeper { stop, ends_commands, .. } = &*self.keeper;
-        Order { commit, stop: stop.clone(), ends_commands: ends_commands.clone(), ..Order::default() }
+        Order {
+            commit,
+            stop: stop.clone(),
+            ends_commands: ends_commands.clone(),
+            ..Order::default()
+        }
     }
 
     fn render_latest(&mut self) -> Result<Rendered, Problems> {
@@ -180,8 +187,12 @@ impl Worker {
         let followed = setup.location.filter(|_| order.commit.is_none());
         let tip = followed.as_ref().map(|it| setup.renderer.fetcher()?.tip(it)).transpose();
         order.commit = order.commit.or_else(|| tip.clone().ok().flatten());
-        let rendered = tip.map_err(|problem| vec![problem]).and_then(|_| self.render(&order));
         let earlier = keeper.sources.lock().clone();
+        followed
+            .iter()
+            .zip(&order.commit)
+            .for_each(|(it, commit)| _ = earlier.move_tip(it, commit));
+        let rendered = tip.map_err(|problem| vec![problem]).and_then(|_| self.render(&order));
         let mut tips = Vec::from_iter(followed.map(|it| (it, order.commit.clone())));
         let downloads = rendered.iter().flat_map(|it| it.render.fetcher.tips());
         tips.extend(downloads.map(|(location, commit)| (location, Some(commit))));
@@ -239,16 +250,22 @@ impl Worker {
     fn run_last_good(&mut self) {
         let keeper = self.keeper.clone();
         let recorded = keeper.daemon.home.info(&keeper.name).ok().flatten();
-        let commit = recorded.and_then(|it| it.source.commit).filter(|_| keeper.setup().location.is_some());
+        let commit =
+            recorded.and_then(|it| it.source.commit).filter(|_| keeper.setup().location.is_some());
         let again = self.take_repeatable().or_else(|| {
             let rendered = self.render(&self.order(Some(commit?)));
-            rendered.inspect_err(|it| tracing::debug!(stack = keeper.name, "no last good render: {it:?}")).ok()
+            rendered
+                .inspect_err(|it| {
+                    tracing::debug!(stack = keeper.name, "no last good render: {it:?}")
+                })
+                .ok()
         });
         let Some(mut rendered) = again else { return };
         rendered.render.run.set_occasion(Occasion { is_routine: true, ..Occasion::default() });
         // An approval is for the latest source's plan, and must outlast this one.
         let approved = keeper.memory.lock().approved.clone();
-        let ran = keeper.carry_out(&mut rendered.render, Cause::Drift, false);
+        let clock = Instant::now();
+        let ran = keeper.carry_out(&mut rendered.render, Cause::Drift, false).timed(clock);
         keeper.note(|memory| memory.approved = memory.approved.take().or(approved));
         if ran.has_applied {
             self.put_in_force(rendered);
@@ -269,11 +286,13 @@ impl Worker {
             }
         }
         self.watches.follow_sources();
-        let sights = if keeper.setup().cadence.self_heal { render.run.sights() } else { Default::default() };
+        let sights =
+            if keeper.setup().cadence.self_heal { render.run.sights() } else { Default::default() };
         self.watches.follow_things(sights);
- let watched = self.watches.count();
+        let watched = self.watches.count();
         *keeper.graph.lock() = Arc::new(render.run.vertices());
-        let resources = render.run.with_state(|it| it.records.values().filter(|it| !it.incidental).count());
+        let resources =
+            render.run.with_state(|it| it.records.values().filter(|it| !it.incidental).count());
         let commit = render.store.info().and_then(|it| it.source.commit);
         {
             let status = &mut *keeper.status.lock();
@@ -286,7 +305,10 @@ impl Worker {
 fn note_outputs(sources: &Sources, render: &Render) {
     let paths = render.run.with_state(|state| {
         let identities = state.records.values().filter_map(|it| it.identity.as_ref());
-        identities.filter(|it| matches!(it, Identity::Path(_))).map(|it| to_path(it.as_str())).collect()
+        identities
+            .filter(|it| matches!(it, Identity::Path(_)))
+            .map(|it| to_path(it.as_str()))
+            .collect()
     });
     *sources.outputs.lock() = paths;
 }

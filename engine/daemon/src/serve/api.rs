@@ -6,11 +6,14 @@ use std::sync::Arc;
 use http::request::Parts;
 use http::{Method, StatusCode};
 use saltern_model::{Problem, Result};
+use saltern_store::{Home, RunHeader};
 
 use super::reply::{Response, json, lines, refusal};
 use crate::bus::Event;
 use crate::keeper::Promise;
 use crate::{Daemon, Keeper, apart};
+
+const RUNS_LISTED: usize = 30;
 
 struct Query(HashMap<String, String>);
 
@@ -33,6 +36,16 @@ pub async fn answer(daemon: &Arc<Daemon>, request: Parts) -> Response {
             (&Method::GET, "status") => json(StatusCode::OK, &daemon.overview()),
             (&Method::GET, "events") => events(daemon, &query),
             (&Method::GET, "last") => json(StatusCode::OK, &keeper?.last_run()),
+            (&Method::GET, "graph") => json(StatusCode::OK, &keeper?.picture()),
+            (&Method::GET, "history") => {
+                let (home, name) = (daemon.home.clone(), keeper?.name.clone());
+                json(StatusCode::OK, &apart(move || history(&home, &name)).await??)
+            }
+            (&Method::GET, "run") => {
+                let (home, name) = (daemon.home.clone(), keeper?.name.clone());
+                let number = query.need("number")?.parse()?;
+                json(StatusCode::OK, &apart(move || home.run(&name, number)).await??)
+            }
             (&Method::POST, "sync") => order(keeper?, query, |it, _| it.sync().map(Some)).await?,
             (&Method::POST, "suspend") => {
                 order(keeper?, query, |it, _| it.suspend().map(|()| None)).await?
@@ -50,6 +63,13 @@ pub async fn answer(daemon: &Arc<Daemon>, request: Parts) -> Response {
         })
     };
     route.await.unwrap_or_else(|problem: Problem| json(StatusCode::BAD_REQUEST, &problem))
+}
+
+/// The latest first.
+fn history(home: &Home, stack: &str) -> Result<Vec<RunHeader>> {
+    let numbers = home.run_numbers(stack)?.into_iter().rev().take(RUNS_LISTED);
+    // One may have been trimmed meanwhile.
+    Ok(numbers.filter_map(|number| Some(home.run(stack, number).ok()?.header)).collect())
 }
 
 /// With `wait`, the answer is the run that came of it. Otherwise it is null.

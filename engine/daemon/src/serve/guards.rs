@@ -65,7 +65,8 @@ impl Guards {
 
     /// Whether a request bears the web page's token.
     pub fn admits(&self, headers: &HeaderMap) -> bool {
-        let given = headers.get(AUTHORIZATION).and_then(|it| it.as_bytes().strip_prefix(b"Bearer "));
+        let given =
+            headers.get(AUTHORIZATION).and_then(|it| it.as_bytes().strip_prefix(b"Bearer "));
         self.token.as_ref().zip(given).is_some_and(|(token, given)| is_same(token, given))
     }
 }
@@ -78,13 +79,16 @@ pub fn is_same(secret: &str, given: &[u8]) -> bool {
 
 fn acceptor(Tls { certificate, key }: &Tls) -> Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect);
-    let chain = chain.map_err(|it| because(&format!("cannot read `{}`", certificate.display()), it))?;
+    let chain =
+        chain.map_err(|it| because(&format!("cannot read `{}`", certificate.display()), it))?;
     let private = PrivateKeyDer::from_pem_file(key);
     let private = private.map_err(|it| because(&format!("cannot read `{}`", key.display()), it))?;
     #[allow(deprecated, reason = "the other provider would add a second C library")]
-    let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .and_then(|it| it.with_no_client_auth().with_single_cert(chain, private));
-    let unfit = |it| Problem::new(format!("cannot serve TLS with `{}`: {it}", certificate.display()));
+    let config =
+        ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .and_then(|it| it.with_no_client_auth().with_single_cert(chain, private));
+    let unfit =
+        |it| Problem::new(format!("cannot serve TLS with `{}`: {it}", certificate.display()));
     Ok(Arc::new(config.map_err(unfit)?).into())
 }

@@ -3,6 +3,7 @@
 mod api;
 mod guards;
 mod metrics;
+mod page;
 mod reply;
 mod webhooks;
 
@@ -99,7 +100,9 @@ impl Listeners {
                 }
                 tracing::info!("the web page is at {scheme}://{address}, {}", guards.token_place);
                 if guards.tls.is_none() && !address.ip().is_loopback() {
-                    tracing::warn!("with no `tls`, the page's token crosses the network in the clear");
+                    tracing::warn!(
+                        "with no `tls`, the page's token crosses the network in the clear"
+                    );
                 }
             }
             daemon.runtime.spawn(serve_port(daemon.clone(), door, listener));
@@ -164,6 +167,7 @@ async fn answer(daemon: &Arc<Daemon>, door: Door, request: Request) -> Response 
             webhooks::answer(daemon, &guards, request).await
         }
         (Door::Public, _) => refusal(StatusCode::NOT_FOUND, "there is nothing here"),
+        (Door::Web, path) if reads && let Some(file) = page::file(path) => file,
         (Door::Web, _) if !guards.admits(request.headers()) => {
             refusal(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
         }

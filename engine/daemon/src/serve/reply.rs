@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use http::header::{self, HeaderValue};
 use http::StatusCode;
+use http::header::{self, HeaderValue};
 use http_body_util::{Either, Full};
 use hyper::body::{Body, Bytes, Frame};
 use saltern_model::Problem;
@@ -13,7 +13,8 @@ use serde::Serialize;
 use tokio::sync::mpsc;
 
 /// The page runs its own script and nothing else, and no other site may frame it.
-const POLICY: &str = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str =
+    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 pub type Response = http::Response<Either<Full<Bytes>, Lines>>;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use saltern_model::Result;
 use saltern_model::cue::Streamer;
 use saltern_model::protocol::wake::StreamWake;
 use serde_json::Value;
@@ -142,13 +143,13 @@ impl Stream {
 
     fn run(&self) {
         let position = self.wake.resume.as_ref().and_then(|it| it.from.clone());
-        let progress = RefCell::new(Progress { position, ..Progress::default() });
+        // With no position, it does not hear of what goes between the subscription and the request.
+        let has_gap = self.wake.resume.is_some() && position.is_none();
+        let progress = RefCell::new(Progress { position, has_gap, ..Progress::default() });
         let mut pause = FIRST_PAUSE;
         loop {
             let (streamer, began) = (self.state.lock().streamer.clone(), Instant::now());
-            let path = self.path(progress.borrow().position.as_deref());
-            let tap = |piece: &[u8]| self.take(&mut progress.borrow_mut(), piece);
-            let ending = streamer.read(&path, self.wake.accept.as_deref(), &tap);
+            let ending = self.read(&*streamer, &progress);
             let mut progress = progress.borrow_mut();
             if matches!(ending, Ok(410)) {
                 progress.position = None;
@@ -175,6 +176,27 @@ impl Stream {
             }
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
+    }
+
+    /// Gives the status of its last request.
+    fn read(&self, streamer: &dyn Streamer, progress: &RefCell<Progress>) -> Result<u16> {
+        let start = self.wake.resume.as_ref().and_then(|it| it.start.as_ref());
+        if let Some(start) = start.filter(|_| progress.borrow().position.is_none()) {
+            let body = RefCell::new(Vec::new());
+            let gather = |piece: &[u8]| {
+                body.borrow_mut().extend_from_slice(piece);
+                body.borrow().len() <= LONGEST_LINE && !self.state.lock().is_over
+            };
+            match streamer.read(&start.path, start.accept.as_deref(), &gather)? {
+                200 => {}
+                other => return Ok(other),
+            }
+            progress.borrow_mut().position =
+                text_at(&serde_json::from_slice(&body.borrow())?, &start.pointer);
+        }
+        let path = self.path(progress.borrow().position.as_deref());
+        let tap = |piece: &[u8]| self.take(&mut progress.borrow_mut(), piece);
+        streamer.read(&path, self.wake.accept.as_deref(), &tap)
     }
 
     fn path(&self, position: Option<&str>) -> String {

@@ -180,6 +180,7 @@ fn a_shared_stream_resumes_and_tells_of_a_gap_once_it_is_open_again() {
         pointer: "/at".into(),
         parameter: "from".into(),
         from: None,
+        start: None,
         expired: [("/code".into(), "410".into())].into(),
     };
     let wakes = Wakes::new().unwrap();
@@ -194,6 +195,7 @@ fn a_shared_stream_resumes_and_tells_of_a_gap_once_it_is_open_again() {
     answers
         .send(vec![r#"{"name":"one","#, "\"at\":1}\n\n{\"name\":\"two\",\"at\":\"2&\"}\n{\"cut"])
         .unwrap();
+    assert_eq!([one.next(), two.next()], [Signal::Missed, Signal::Missed]);
     assert_eq!(one.next(), Signal::Line(json!({ "name": "one", "at": 1 })));
     assert_eq!(two.next(), Signal::Line(json!({ "name": "two", "at": "2&" })));
     assert_eq!(asked(), "/things?watch=1&from=2%26");

@@ -180,7 +180,8 @@ impl Generator for Session {
     fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>> {
         self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
-        let name = at_work(&mut self.instance)?.call_fallible("stack-name", &request, &mut self.grant);
+        let name =
+            at_work(&mut self.instance)?.call_fallible("stack-name", &request, &mut self.grant);
         self.screened(name)
     }
 

@@ -25,7 +25,8 @@ fn find(kept: &Kept) -> Result<(Home, String)> {
 }
 
 fn show(ran: &Ran, name: &str, args: &OrderArgs) -> Outcome {
-    let exit = print(&ran.report, if ran.has_applied { View::Applied } else { View::Plan }, args.format)?;
+    let exit =
+        print(&ran.report, if ran.has_applied { View::Applied } else { View::Plan }, args.format)?;
     if let Some(digest) = &ran.pending {
         ui::note(&format!("this plan awaits `saltern approve {name} --digest {digest:.12}`"));
     }

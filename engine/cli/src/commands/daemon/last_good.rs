@@ -10,8 +10,8 @@ use saltern_store::Home;
 use crate::args::Global;
 use crate::config::Config;
 use crate::failure::Outcome;
-use crate::session::App;
 use crate::inputs;
+use crate::session::App;
 
 /// The config file, and where its copy is.
 fn files(global: &Global, home: &Home) -> Option<(PathBuf, PathBuf)> {

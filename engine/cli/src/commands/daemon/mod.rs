@@ -48,7 +48,9 @@ pub fn run(global: &Global, args: &DaemonArgs) -> Outcome {
             _ => break,
         }
     }
-    tracing::info!("stopping once the calls in flight have finished; a second signal stops at once");
+    tracing::info!(
+        "stopping once the calls in flight have finished; a second signal stops at once"
+    );
     let _ = std::thread::Builder::new().name("signals".into()).spawn(move || {
         if signals.forever().any(|it| it == SIGINT || it == SIGTERM) {
             saltern_sandbox::end_programs();
@@ -66,7 +68,8 @@ fn check(DaemonArgs { run, .. }: &DaemonArgs) -> Result<(), Problem> {
         let problem = Problem::new("the daemon takes neither `-f` nor `--replace`");
         return Err(problem.hint("they are for one run of `saltern apply`"));
     }
-    let names_one = source.stack.is_some() || source.revision.is_some() || source.sub_path.is_some();
+    let names_one =
+        source.stack.is_some() || source.revision.is_some() || source.sub_path.is_some();
     if source.path.is_none() && names_one {
         return Err(Problem::new("`--stack`, `--ref` and `--path` need a folder or a git URL"));
     }

@@ -27,8 +27,8 @@ impl StackRenderer {
     fn prepare(&self, order: &Order) -> Outcome<Render> {
         let (app, args) = (&App { order: Some(order.clone()), ..self.app.clone() }, &self.args);
         if args.source.location()?.is_none() {
-            // It may not be there yet.
-            args.source.path.iter().flat_map(std::path::absolute).for_each(|it| order.inputs.note(&it));
+            let missing = args.source.path.iter().filter(|it| !it.exists());
+            missing.flat_map(std::path::absolute).for_each(|it| order.inputs.note(&it));
         }
         let session = Session::start(app, args, Some(app.root(args)?))?;
         let Prepared { session, run, store, has_moved, .. } =

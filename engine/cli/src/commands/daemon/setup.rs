@@ -19,7 +19,8 @@ pub fn of(app: &App, args: &DaemonArgs, running: Option<&Daemon>) -> Outcome<Set
     let sources: Vec<(String, PathBuf)> = match &args.run.source.path {
         Some(path) => {
             // The files may be broken by now, and could then not tell its name.
-            let kept = running.iter().flat_map(|it| it.stacks()).find(|it| it.setup().parent.is_none());
+            let kept =
+                running.iter().flat_map(|it| it.stacks()).find(|it| it.setup().parent.is_none());
             let name = kept.map_or_else(|| name_of(app, &args.run), |it| Ok(it.name.clone()))?;
             vec![(name, path.clone())]
         }
@@ -85,7 +86,9 @@ fn services(app: &App, DaemonArgs { run, keeping }: &DaemonArgs) -> Result<Servi
         })?;
         let bytes = inputs::read(&file)
             .map_err(|_| Problem::new(format!("cannot read the file of the secret `{name}`")))?;
-        Ok::<_, Problem>(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().into())
+        Ok::<_, Problem>(
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().into(),
+        )
     };
     Ok(Services {
         listen: keeping.listen.or(section.listen).map(|it| it.0),
