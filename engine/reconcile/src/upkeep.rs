@@ -45,6 +45,7 @@ pub struct Sight {
 }
 
 /// A resource as a picture of the graph shows it.
+#[derive(serde::Serialize)]
 pub struct Vertex {
     /// Its whole id.
     pub id: String,

@@ -5,7 +5,7 @@ use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::OnRemoval;
 use saltern_sdk::protocol::connection::Reach;
 use saltern_sdk::protocol::upkeep::{Feed, Herald, Tidings};
-use saltern_sdk::protocol::wake::{Resume, StreamWake};
+use saltern_sdk::protocol::wake::{Resume, Start, StreamWake};
 
 use crate::application::{cascades, is_finalizer};
 use crate::declare;
@@ -34,6 +34,11 @@ fn list(source: &Source, namespace: &str, plural: &str) -> Result<(Vec<Value>, F
         pointer: "/object/metadata/resourceVersion".into(),
         parameter: "resourceVersion".into(),
         from: Some(text(&list["metadata"]["resourceVersion"]).into()),
+        start: Some(Start {
+            path: request().query("limit", "1").path,
+            accept: None,
+            pointer: "/metadata/resourceVersion".into(),
+        }),
         expired: [("/type".into(), "ERROR".into())].into(),
     };
     let mut feed = Feed {

@@ -2,7 +2,7 @@
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::Reach;
-use saltern_sdk::protocol::wake::{Resume, StreamWake, Wake};
+use saltern_sdk::protocol::wake::{Resume, Start, StreamWake, Wake};
 
 use crate::api::{METADATA, METADATA_LIST, Route};
 use crate::discovery::{self, Served};
@@ -32,6 +32,11 @@ pub fn wake(target: &Target<'_>) -> Result<Option<Wake>> {
 
 /// A watch on the metadata of what `list` lists.
 pub fn stream(list: Request, from: Option<String>) -> StreamWake {
+    let start = Start {
+        path: list.clone().query("limit", "1").path,
+        accept: Some(METADATA_LIST.into()),
+        pointer: "/metadata/resourceVersion".into(),
+    };
     let request = list.query("watch", "1");
     let request = request.query("allowWatchBookmarks", "true").query("timeoutSeconds", "240");
     StreamWake {
@@ -42,6 +47,8 @@ pub fn stream(list: Request, from: Option<String>) -> StreamWake {
             pointer: "/object/metadata/resourceVersion".into(),
             parameter: "resourceVersion".into(),
             from,
+            // A watch from no version would send every object first, which some servers refuse.
+            start: Some(start),
             expired: [("/type".into(), "ERROR".into())].into(),
         }),
         ..StreamWake::default()

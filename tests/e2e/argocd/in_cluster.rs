@@ -53,8 +53,8 @@ fn await_status(rig: &Rig, daemon: &Daemon, name: &str, wanted: &str) -> Value {
 #[test]
 fn they_are_followed_as_they_come_change_and_go_and_their_status_is_written_back() {
     let rig = rig();
-    let balancer = json!({ "spec": { "type": "LoadBalancer", "ports": [{ "port": 80 }] } });
-    rig.put("repo/web/a.yaml", &[note("web", "1"), object("v1 Service", "web", balancer)]);
+    let pod = json!({ "spec": { "containers": [{ "name": "main", "image": "web" }] } });
+    rig.put("repo/web/a.yaml", &[note("web", "1"), object("v1 Pod", "web", pod)]);
     rig.put("repo/side/a.yaml", &[note("side", "1")]);
     let commit = rig.commit();
     let daemon = rig.daemon("--interval 0");
@@ -62,8 +62,8 @@ fn they_are_followed_as_they_come_change_and_go_and_their_status_is_written_back
     submit(&rig, &cascading(rig.application("web", json!({}))));
     let status = await_status(&rig, &daemon, "web", "Synced Progressing");
     assert_eq!(status["sync"]["revision"], commit);
-    let address = r#"{"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}"#;
-    rig.kubectl(&format!("patch service web --subresource status -p {address}")).succeeds();
+    let ready = r#"{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}"#;
+    rig.kubectl(&format!("patch pod web --subresource status -p {ready}")).succeeds();
     await_status(&rig, &daemon, "web", "Synced Healthy");
     assert_eq!(daemon.status("apps")["renders"], 2, "a status that is written starts no run");
 
@@ -78,7 +78,7 @@ fn they_are_followed_as_they_come_change_and_go_and_their_status_is_written_back
 
     rig.kubectl("delete application side web --wait=false").succeeds();
     daemon.until("both are gone", || rig.get("applications")["items"] == json!([]));
-    assert_eq!((rig.notes(), rig.get("service/web")), ("side=1".into(), Value::Null));
+    assert_eq!((rig.notes(), rig.get("pod/web")), ("side=1".into(), Value::Null));
 }
 
 #[test]

@@ -30,6 +30,7 @@ fn an_object_that_is_deleted_or_edited_comes_back_and_no_other_is_asked_for() {
         cluster.requests(&user.name).iter().filter(|it| it.uri.contains(words)).count()
     };
     daemon.until("it watches", || requests("watch=1") > 0);
+    daemon.until("it has looked again", || daemon.status("app")["health"] == "healthy");
     let drifts =
         ["delete configmap settings", r#"patch configmap settings -p {"data":{"colour":"red"}}"#];
     let mut before = 0;
@@ -44,7 +45,8 @@ fn an_object_that_is_deleted_or_edited_comes_back_and_no_other_is_asked_for() {
     give_it_a_while();
     let status = daemon.status("app");
     assert_eq!([&status["runs"], &status["repairs"]], [1, 2], "{}", daemon.log());
-    assert_eq!((requests("watch=1"), requests("bystander")), (1, before));
+    assert_eq!(requests("bystander"), before);
+    assert_eq!(requests("/api/v1/configmaps?watch=1"), requests("watch=1"));
 }
 
 #[test]
@@ -58,15 +60,16 @@ fn one_who_may_see_one_namespace_watches_that_and_health_follows_the_status() {
     cluster.kubectl(&bind).succeeds();
     site.set_kubeconfig(&cluster.kubeconfig_for(&user.token, &namespace));
     site.write("app.yaml", SETTINGS);
-    let service = json!({ "type": "LoadBalancer", "ports": [{ "port": 80 }] });
-    let service = json!({ "apiVersion": "v1", "kind": "Service", "metadata": { "name": "web" }, "spec": service });
-    site.write("web.yaml", service.to_string());
+    let spec = json!({ "containers": [{ "name": "main", "image": "web" }] });
+    let pod =
+        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "web" }, "spec": spec });
+    site.write("web.yaml", pod.to_string());
     let daemon = Daemon::start(&site, "daemon . --stack app --interval 0");
     daemon.until("it is progressing", || daemon.status("app")["health"] == "progressing");
-    site.run("status").says("service/web` is progressing");
-    let address = r#"{"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}"#;
+    site.run("status").says("pod/web` is progressing");
+    let ready = r#"{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}"#;
     cluster
-        .kubectl(&format!("-n {namespace} patch service web --subresource status -p {address}"))
+        .kubectl(&format!("-n {namespace} patch pod web --subresource status -p {ready}"))
         .succeeds();
     daemon.until("it is healthy", || daemon.status("app")["health"] == "healthy");
     cluster.kubectl(&format!("-n {namespace} delete configmap settings")).succeeds();

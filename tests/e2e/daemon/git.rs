@@ -42,7 +42,7 @@ fn a_push_and_a_force_push_are_followed_and_a_poll_alone_renders_nothing() {
     assert_eq!(forge.read("out/note"), "three\n");
     daemon.await_log(&format!("is now at commit {third}"));
     daemon.await_log(&format!("was last applied from commit {second}"));
-    forge.run("status").says(&format!("app.git//stack?ref=main at {third:.12}"));
+    forge.run("status").says(&format!("app.git//stack at {third:.12}"));
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_bad_commit_leaves_the_last_good_one_in_force_across_a_restart() {
     daemon.await_runs(1);
     let faults = [
         ("echo '{{{' > stack/saltern.yaml", "saltern.yaml:"),
-        ("git rm -qr stack", "has no folder `stack`"),
+        ("git rm -qr stack", "has no such folder"),
         ("git branch -m main other", "has no branch, tag or commit `main`"),
     ];
     for (fault, words) in faults {

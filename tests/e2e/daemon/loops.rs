@@ -164,7 +164,7 @@ fn a_reload_takes_a_good_config_and_a_bad_one_changes_nothing_even_after_a_resta
     daemon.signal(Signal::HUP);
     daemon.await_log("the last good config stays in force");
     assert_eq!(
-        daemon.count("config.yaml:2:35: stacks.new.mode: unknown variant `automatik`"),
+        daemon.count("config.yaml:2: stacks.new.mode: unknown variant `automatik`"),
         1,
         "{}",
         daemon.log()

@@ -9,7 +9,9 @@ mod loops;
 pub mod minion;
 mod reactors;
 mod schedules;
+mod page;
 mod serving;
+mod survival;
 
 use std::fs::{self, File};
 use std::path::PathBuf;

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::Daemon;
 use crate::faults::rig::{command, file, site_with};
+use crate::support::Site;
+use crate::support::cluster::Cluster;
 
 #[test]
 fn the_listener_serves_health_and_metrics_and_no_commands() {
@@ -113,4 +115,26 @@ fn a_failure_and_its_end_are_posted_once_and_no_secret_is_in_them_or_in_the_json
     let run = lines.iter().find(|it| it["message"] == "run (start): failed; no changes").unwrap();
     assert!(run["level"] == "info" && run["stack"] == "site" && run["took_ms"].is_u64(), "{run}");
     assert!(!format!("{log}{heard:?}").contains("horse") && !log.contains("s3cret"), "{log}");
+}
+
+#[test]
+fn the_unit_is_sound_and_a_cluster_takes_the_manifests() {
+    let site = Site::copy_of("deploy");
+    let verify = "sed -i \"s|/usr/local/bin/saltern|$SALTERN|\" saltern.service
+                  systemd-analyze verify --recursive-errors=no ./saltern.service";
+    site.sh(verify).succeeds().never_says("saltern.service:");
+
+    let cluster = Cluster::second();
+    site.set_kubeconfig(&cluster.kubeconfig_for(&cluster.new_admin().token, "default"));
+    site.run("apply kubernetes --yes").succeeds().says("6 created");
+    // With no controller to make the Pod, it is put to the namespace's `restricted` level by hand.
+    let mut pod =
+        cluster.kubectl("get -n saltern statefulset saltern -o json").json()["spec"]["template"]
+            .take();
+    pod["spec"]["volumes"].as_array_mut().unwrap().push(json!({ "name": "state", "emptyDir": {} }));
+    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "one" }, "spec": pod["spec"] });
+    cluster.kubectl_with("create -n saltern --dry-run=server -f -", &pod.to_string()).succeeds();
+
+    let daemon = Daemon::start(&site, "daemon --config kubernetes/config.yaml --listen 0 --web 0");
+    assert_eq!(daemon.count("\"level\":\"warn\""), 0, "{}", daemon.log());
 }

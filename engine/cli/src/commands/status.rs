@@ -83,7 +83,8 @@ fn remarks(kept: &saltern_daemon::Status) -> impl Iterator<Item = String> {
         kept.poll_problem.clone(),
     ];
     let fights = kept.fights.iter().map(|it| format!("another writer keeps changing `{it}`"));
-    let lists = kept.problems.iter().chain(&kept.unready).cloned();
+    let differing = kept.differing.iter().map(|it| format!("left out of sync: {it}"));
+    let lists = kept.problems.iter().chain(&kept.unready).cloned().chain(differing);
     let all = own.into_iter().flatten().chain(lists).chain(fights);
     all.map(move |it| format!("{name}: {}\n", ui::inline(&it)))
 }

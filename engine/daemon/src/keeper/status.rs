@@ -1,6 +1,8 @@
 //! What came of a stack's runs, for `status`, the log, the bus and the notices.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use saltern_model::Problem;
 use saltern_model::protocol::policy::Severity;
@@ -123,6 +125,10 @@ impl Ran {
         Self::of(cause, Report { stack: stack.into(), errors, ..Report::default() })
     }
 
+    pub(super) fn timed(self, since: Instant) -> Self {
+        Self { took_ms: u64::try_from(since.elapsed().as_millis()).unwrap_or(u64::MAX), ..self }
+    }
+
     /// Whether anything went wrong, or a policy denied it.
     pub fn has_failed(&self) -> bool {
         self.report.has_failed() || self.report.is_denied()
@@ -236,6 +242,8 @@ impl Keeper {
             format!("saltern/stack/{}/{}", self.name, if ran.is_repair { "repair" } else { "run" });
         self.daemon.bus.publish(tag, data);
         match (standing, &ran.pending) {
+            // Whoever stopped it knows.
+            _ if self.stop.load(Ordering::Relaxed) => {}
             (Standing::Failed, _) if was.problems != problems => {
                 self.notice("failed", &problems.join("; "));
             }

@@ -66,8 +66,7 @@ impl Worker {
         let repaired = causes.is_empty().then(|| self.repair(&drifted)).flatten();
         causes.extend((!drifted.is_empty()).then_some(Cause::Drift));
         let cause = *causes.first()?;
-        let mut ran = repaired.unwrap_or_else(|| self.run_whole(cause, &causes));
-        ran.took_ms = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
+        let ran = repaired.unwrap_or_else(|| self.run_whole(cause, &causes)).timed(clock);
         self.count_repairs(&ran, &drifted);
         // Looking at what Saltern itself has just written is no run.
         let was = self.keeper.status();
@@ -195,8 +194,12 @@ impl Worker {
         let followed = setup.location.filter(|_| order.commit.is_none());
         let tip = followed.as_ref().map(|it| setup.renderer.fetcher()?.tip(it)).transpose();
         order.commit = order.commit.or_else(|| tip.clone().ok().flatten());
-        let rendered = tip.map_err(|problem| vec![problem]).and_then(|_| self.render(&order));
         let earlier = keeper.sources.lock().clone();
+        followed
+            .iter()
+            .zip(&order.commit)
+            .for_each(|(it, commit)| _ = earlier.move_tip(it, commit));
+        let rendered = tip.map_err(|problem| vec![problem]).and_then(|_| self.render(&order));
         let mut tips = Vec::from_iter(followed.map(|it| (it, order.commit.clone())));
         let downloads = rendered.iter().flat_map(|it| it.render.fetcher.tips());
         tips.extend(downloads.map(|(location, commit)| (location, Some(commit))));
@@ -269,7 +272,8 @@ impl Worker {
         rendered.render.run.set_occasion(Occasion { is_routine: true, ..Occasion::default() });
         // An approval is for the latest source's plan, and must outlast this one.
         let approved = keeper.memory.lock().approved.clone();
-        let ran = keeper.carry_out(&mut rendered.render, Cause::Drift, false);
+        let clock = Instant::now();
+        let ran = keeper.carry_out(&mut rendered.render, Cause::Drift, false).timed(clock);
         keeper.note(|memory| memory.approved = memory.approved.take().or(approved));
         if ran.has_applied {
             self.put_in_force(rendered);

@@ -3,6 +3,7 @@
 mod api;
 mod guards;
 mod metrics;
+mod page;
 mod reply;
 mod webhooks;
 
@@ -170,6 +171,7 @@ async fn answer(daemon: &Arc<Daemon>, door: Door, request: Request) -> Response 
             api::publish(daemon, request).await
         }
         (Door::Public, _) => refusal(StatusCode::NOT_FOUND, "there is nothing here"),
+        (Door::Web, path) if reads && let Some(file) = page::file(path) => file,
         (Door::Web, _) if !guards.admits(request.headers()) => {
             refusal(StatusCode::UNAUTHORIZED, "the token is missing or wrong")
         }
