@@ -88,7 +88,9 @@ pub fn read(entries: &[Entry]) -> Result<Vec<Tool>> {
 impl Entry {
     fn definitions(&self) -> Result<Vec<Value>> {
         match (&self.file, self.definition.keys().next()) {
-            (Some(_), Some(key)) => Err(Problem::new(format!("`{key}` cannot stand beside `file`"))),
+            (Some(_), Some(key)) => {
+                Err(Problem::new(format!("`{key}` cannot stand beside `file`")))
+            }
             (Some(file), None) => in_file(file),
             (None, _) => Ok(vec![self.definition.clone().into()]),
         }
@@ -108,7 +110,8 @@ impl Entry {
             return Err(Problem::new(format!("`provideGitCreds` of `{name}` is not supported")));
         }
         let Find { glob, command, args } = discover.find;
-        let steps = [("init", init), ("generate", generate), ("discover", Command { command, args })];
+        let steps =
+            [("init", init), ("generate", generate), ("discover", Command { command, args })];
         let steps = steps.into_iter().filter(|(_, it)| !it.command.is_empty());
         Ok(Tool {
             name: if version.is_empty() { name } else { format!("{name}-{version}") },

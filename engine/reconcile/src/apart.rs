@@ -114,7 +114,9 @@ impl Run {
     pub fn edition_of(&self, stack: &str) -> Value {
         let node = self.root.as_ref().and_then(|it| it.nodes.get(*it.index.get(stack)?));
         match node {
-            Some(Node { body: Body::Stack(Some(inner)), flaw: None, .. }) => inner.terms.edition.clone(),
+            Some(Node { body: Body::Stack(Some(inner)), flaw: None, .. }) => {
+                inner.terms.edition.clone()
+            }
             _ => Value::Null,
         }
     }

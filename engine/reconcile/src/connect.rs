@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use saltern_model::ports::{Connection, Connector, Open, StateModule, Supplied, Suppliers};
 use saltern_model::protocol::connection::{Provider, Reach, Selector};
-use saltern_model::protocol::{STACK_KIND, pointer};
 use saltern_model::protocol::state::{Request, Supplier, Verdict};
+use saltern_model::protocol::{STACK_KIND, pointer};
 use saltern_model::{Binding, Problem, Record, Result, Seed, State};
 
 use crate::World;
@@ -37,7 +37,8 @@ impl Standing {
             state.records.values().filter(|it| !it.provides.is_empty() && !it.is_superseded());
         let holders = state.records.values().map(|it| it.parent.clone());
         let stacks = state.records.values().filter(|it| it.kind == STACK_KIND);
-        let editions = stacks.filter_map(|it| Some((it.id.clone(), it.private.get(EDITION)?.clone())));
+        let editions =
+            stacks.filter_map(|it| Some((it.id.clone(), it.private.get(EDITION)?.clone())));
         Self {
             name: name.into(),
             editions: editions.collect(),

@@ -119,7 +119,8 @@ impl Unit {
         // Whoever may name this machine's kubeconfigs could read the cluster anyway.
         setting.allows_lookup |= connection.trusted;
         setting.workspace = None;
-        let request = ExpandRequest { params, recursive, setting, edition, ..ExpandRequest::default() };
+        let request =
+            ExpandRequest { params, recursive, setting, edition, ..ExpandRequest::default() };
         let name = spec.get("generator").and_then(Value::as_str);
         let cluster = cluster_of(world, &connection, Some(&node.key), turn);
         let generator = world

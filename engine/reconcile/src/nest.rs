@@ -68,8 +68,12 @@ pub async fn run_stack(
     let inner = match early {
         Some(inner) => inner,
         None => {
-            let nested =
-                || round.unit.nested(&pass.world, node, resource, Some(pass), Value::Null).map_err(first_of);
+            let nested = || {
+                round
+                    .unit
+                    .nested(&pass.world, node, resource, Some(pass), Value::Null)
+                    .map_err(first_of)
+            };
             let Some(inner) = if is_unconnected { Ok(None) } else { nested() }? else {
                 pass.findings.lock().incomplete |= !as_one;
                 outcome.anchors.push(node.key.clone());

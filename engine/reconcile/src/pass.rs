@@ -188,7 +188,8 @@ impl Pass {
         for (round, node) in others.into_iter().chain(newcomers) {
             let clash =
                 early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
-            problems.extend(clash.and_then(|it| self.bar(round, round.blame(&self.world, node, it))));
+            problems
+                .extend(clash.and_then(|it| self.bar(round, round.blame(&self.world, node, it))));
         }
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }

@@ -75,7 +75,9 @@ pub fn asks_of(manifest: &Manifest) -> BTreeSet<String> {
         asks.insert("read any git repository, decrypted with your filters' keys".into());
     }
     if wants.tools {
-        asks.insert("have the tools in your config run, outside the sandbox, on any of those".into());
+        asks.insert(
+            "have the tools in your config run, outside the sandbox, on any of those".into(),
+        );
     }
     if wants.disk_space {
         asks.insert("learn how full any of this machine's file systems is".into());

@@ -7,14 +7,14 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use saltern_model::cue::{Beacon, Cue};
 use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
-use saltern_model::protocol::{IN_CLUSTER, STACK_KIND};
 use saltern_model::protocol::agenda::Post;
-use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
-use saltern_model::protocol::manifest::{self, Kind, matches};
 use saltern_model::protocol::connection::{Provider, Selector};
 use saltern_model::protocol::functions::FunctionCall;
+use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
+use saltern_model::protocol::manifest::{self, Kind, matches};
 use saltern_model::protocol::upkeep::{Herald, Tidings};
 use saltern_model::protocol::wake::StreamWake;
+use saltern_model::protocol::{IN_CLUSTER, STACK_KIND};
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
@@ -110,7 +110,8 @@ impl Sandbox {
     pub fn tell(&self, herald: &Herald, tidings: &Tidings) -> Result<()> {
         let arguments = [herald.argument.clone(), serde_json::to_value(tidings)?];
         let call = FunctionCall::new(&herald.function, arguments);
-        let folder = self.tree.as_ref().ok_or_else(|| Problem::new("this run has no source"))?.top();
+        let folder =
+            self.tree.as_ref().ok_or_else(|| Problem::new("this run has no source"))?.top();
         self.functions.call(&call, folder, Latitude::Acting).map(drop)
     }
 

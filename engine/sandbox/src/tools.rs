@@ -75,7 +75,9 @@ pub fn run(settings: &Settings, errand: &Errand, asked: &ToolRun) -> Result<Vec<
         let what = || format!("`{step}` of the tool `{name}`");
         let argv = tool.steps.get(step);
         let job = Job {
-            program: Program::Argv(argv.ok_or_else(|| Problem::new(format!("there is no {}", what())))?),
+            program: Program::Argv(
+                argv.ok_or_else(|| Problem::new(format!("there is no {}", what())))?,
+            ),
             folder: working_folder.clone(),
             around: &around,
             account: None,
@@ -126,19 +128,24 @@ impl Checkout<'_> {
             for (name, is_folder) in tree.entries(&self.top.join(&folder), ".")? {
                 let name = to_path(&name);
                 // git makes no such commit, but a server can send one.
-                let is_plain = matches!(Vec::from_iter(name.components())[..], [Component::Normal(_)]);
+                let is_plain =
+                    matches!(Vec::from_iter(name.components())[..], [Component::Normal(_)]);
                 if !is_plain || name.as_os_str().eq_ignore_ascii_case(".git") {
                     continue;
                 }
                 let inside = folder.join(name);
                 let real = match is_folder {
-                    true => Some(tree.folder(&self.top.join(&inside))?.strip_prefix(&self.top)?.into()),
+                    true => {
+                        Some(tree.folder(&self.top.join(&inside))?.strip_prefix(&self.top)?.into())
+                    }
                     false => tree.locate(&self.top.join(&inside)),
                 };
                 match real {
                     // A link to nothing, or to the outside.
                     None => {}
-                    Some(real) if real != inside => symlink(self.to.join(real), self.to.join(inside))?,
+                    Some(real) if real != inside => {
+                        symlink(self.to.join(real), self.to.join(inside))?
+                    }
                     Some(_) if is_folder => pending.push(inside),
                     Some(_) => self.file(&inside)?,
                 }
@@ -162,7 +169,9 @@ impl Checkout<'_> {
             Problem::new("the source is too large to check out").hint(Limits::hint("download-size"))
         })?;
         let mode = if tree.is_executable(&path) { 0o700 } else { 0o600 };
-        let file = fs::File::options().write(true).create_new(true).mode(mode).open(self.to.join(inside));
-        file.and_then(|mut it| it.write_all(&bytes)).context(|| format!("cannot check `{name}` out"))
+        let file =
+            fs::File::options().write(true).create_new(true).mode(mode).open(self.to.join(inside));
+        file.and_then(|mut it| it.write_all(&bytes))
+            .context(|| format!("cannot check `{name}` out"))
     }
 }

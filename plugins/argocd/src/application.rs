@@ -230,9 +230,12 @@ impl Application {
             return Err(unsupported("/spec/sourceHydrator"));
         }
         // As in Argo CD, `sources` outranks `source`.
-        let listed = (0..).zip(spec.sources).map(|(at, it): (u32, _)| (format!("/spec/sources/{at}"), it));
+        let listed =
+            (0..).zip(spec.sources).map(|(at, it): (u32, _)| (format!("/spec/sources/{at}"), it));
         let mut written = Vec::from_iter(listed);
-        written.extend(spec.source.filter(|_| written.is_empty()).map(|it| ("/spec/source".into(), it)));
+        written.extend(
+            spec.source.filter(|_| written.is_empty()).map(|it| ("/spec/source".into(), it)),
+        );
         if written.is_empty() {
             return Err(Problem::new("an Application needs `source` or `sources`").field("/spec"));
         }
@@ -240,7 +243,8 @@ impl Application {
         for (at, rule) in spec.ignore_differences.iter().enumerate() {
             rule.check(&format!("/spec/ignoreDifferences/{at}"))?;
         }
-        let SyncPolicy { automated, sync_options, managed_namespace_metadata, .. } = spec.sync_policy;
+        let SyncPolicy { automated, sync_options, managed_namespace_metadata, .. } =
+            spec.sync_policy;
         let options = SyncOptions::read(sync_options.iter().map(String::as_str));
         Ok(Self {
             name: text(&object["metadata"]["name"]).into(),
@@ -273,7 +277,11 @@ impl Cluster {
         }
         let own = Self { server: server.trim_end_matches('/').into(), name: name.clone() };
         let is_local = own.server == IN_CLUSTER_SERVER || own.name == IN_CLUSTER_NAME;
-        Ok(if is_local { Self { server: IN_CLUSTER_SERVER.into(), name: IN_CLUSTER_NAME.into() } } else { own })
+        Ok(if is_local {
+            Self { server: IN_CLUSTER_SERVER.into(), name: IN_CLUSTER_NAME.into() }
+        } else {
+            own
+        })
     }
 
     pub fn is_in_cluster(&self) -> bool {
@@ -318,7 +326,9 @@ impl AppSource {
 
     /// The repository's URL, without a user and a password.
     pub fn public_url(&self) -> String {
-        let Some((scheme, rest)) = self.repo_url.split_once("://") else { return self.repo_url.clone() };
+        let Some((scheme, rest)) = self.repo_url.split_once("://") else {
+            return self.repo_url.clone();
+        };
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         match authority.rsplit_once('@') {
             Some((_, host)) if scheme != "ssh" => format!("{scheme}://{host}{path}"),

@@ -33,21 +33,28 @@ pub fn essentials(object: &Value) -> Value {
 
 /// Applications and projects from the operator's own files.
 pub fn of_operator(objects: Vec<Resource>, settings: &Settings) -> Expansion {
-    let charter = Charter { projects: settings.projects.clone(), may_be_local: true, ..Charter::default() };
+    let charter =
+        Charter { projects: settings.projects.clone(), may_be_local: true, ..Charter::default() };
     all(objects, settings, charter)
 }
 
 /// `charter` is what they all get from whoever declares them.
 pub fn all(objects: Vec<Resource>, settings: &Settings, mut charter: Charter) -> Expansion {
-    let (projects, applications): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| it.kind == PROJECT);
-    let mut expansion = Expansion { empty_on_purpose: applications.is_empty(), ..Expansion::default() };
-    let blame = |problem: Problem, object: &Resource| problem.resource(&object.id).at(object.origin.clone());
+    let (projects, applications): (Vec<_>, Vec<_>) =
+        objects.into_iter().partition(|it| it.kind == PROJECT);
+    let mut expansion =
+        Expansion { empty_on_purpose: applications.is_empty(), ..Expansion::default() };
+    let blame = |problem: Problem, object: &Resource| {
+        problem.resource(&object.id).at(object.origin.clone())
+    };
     for project in projects {
         expansion.problems.extend(Project::read(&project.spec).err().map(|it| blame(it, &project)));
         charter.projects.push(essentials(&project.spec));
     }
     for object in applications {
-        match connection(&object.spec, settings, &charter).and_then(|it| stack(&object, it, &charter)) {
+        match connection(&object.spec, settings, &charter)
+            .and_then(|it| stack(&object, it, &charter))
+        {
             Ok(stack) => expansion.resources.push(stack),
             Err(problem) => expansion.problems.push(blame(problem, &object)),
         }
@@ -69,7 +76,8 @@ pub fn connection(object: &Value, settings: &Settings, charter: &Charter) -> Res
 
 pub fn stack(object: &Resource, connection: Selector, charter: &Charter) -> Result<Resource> {
     let Resource { id, spec, .. } = object;
-    let params = serde_json::to_value(Charter { application: essentials(spec), ..charter.clone() })?;
+    let params =
+        serde_json::to_value(Charter { application: essentials(spec), ..charter.clone() })?;
     let connection = serde_json::to_value(connection)?;
     let mut stack = Resource {
         // One that a `saltern.yaml` declares has an id that edges lead to.

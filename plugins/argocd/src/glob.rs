@@ -23,13 +23,19 @@ impl Glob {
         while let Some(next) = rest.next() {
             match next {
                 '*' if rest.next_if_eq(&'*').is_none() => regex.extend([any, "*"]),
-                '*' if slashes == Slashes::Folders && rest.next_if_eq(&'/').is_some() => regex += "(?:.*/)?",
+                '*' if slashes == Slashes::Folders && rest.next_if_eq(&'/').is_some() => {
+                    regex += "(?:.*/)?"
+                }
                 '*' => regex += ".*",
                 '?' => regex += any,
                 '[' => {
                     regex += if rest.next_if_eq(&'!').is_some() { "[^" } else { "[" };
                     while let Some(member) = rest.next_if(|it| *it != ']') {
-                        regex += &if member == '-' { member.into() } else { escape(&member.to_string()) };
+                        regex += &if member == '-' {
+                            member.into()
+                        } else {
+                            escape(&member.to_string())
+                        };
                     }
                     regex.extend(rest.next());
                 }

@@ -26,13 +26,18 @@ enum Step {
     Member(String),
     Each,
     /// `select(PATH == VALUE)`, or with `!=`.
-    Select { path: Vec<Step>, value: Value, is_equal: bool },
+    Select {
+        path: Vec<Step>,
+        value: Value,
+        is_equal: bool,
+    },
 }
 
 impl Rule {
     pub fn check(&self, at: &str) -> Result<()> {
         if let Some(index) = self.json_pointers.iter().position(|it| !it.starts_with('/')) {
-            return Err(Problem::new("a JSON pointer starts with `/`").field(format!("{at}/jsonPointers/{index}")));
+            return Err(Problem::new("a JSON pointer starts with `/`")
+                .field(format!("{at}/jsonPointers/{index}")));
         }
         for (index, expression) in self.jq_path_expressions.iter().enumerate() {
             parse(expression).map_err(|it| it.field(format!("{at}/jqPathExpressions/{index}")))?;
@@ -62,7 +67,9 @@ pub fn apply(rules: &[Rule], resource: &mut Resource, namespace: &str) -> Result
             fields.extend(follow(&parse(expression)?, spec).into_iter().map(|it| it.0));
         }
         let is_written = |field: &String| spec.pointer(field).is_some();
-        handling.ignore_changes.extend(fields.into_iter().map(|it| as_written(spec, it)).filter(is_written));
+        handling
+            .ignore_changes
+            .extend(fields.into_iter().map(|it| as_written(spec, it)).filter(is_written));
         managers.extend(rule.managed_fields_managers.iter().cloned());
     }
     handling.options.extend((!managers.is_empty()).then(|| ("yields-to".into(), managers.into())));
@@ -110,9 +117,13 @@ fn path(rest: &mut &str, may_select: bool) -> Option<Vec<Step>> {
                 index => index.as_u64()?.to_string(),
             }));
         } else if eat(rest, ".") {
-            let end = rest.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(rest.len());
+            let end = rest
+                .find(|it: char| !it.is_ascii_alphanumeric() && it != '_')
+                .unwrap_or(rest.len());
             match rest.split_at(end) {
-                ("", after) if after.starts_with('"') => steps.push(Step::Member(literal(rest)?.as_str()?.into())),
+                ("", after) if after.starts_with('"') => {
+                    steps.push(Step::Member(literal(rest)?.as_str()?.into()))
+                }
                 ("", after) if after.starts_with('.') => return None,
                 ("", _) => {}
                 (name, after) => {
@@ -124,7 +135,11 @@ fn path(rest: &mut &str, may_select: bool) -> Option<Vec<Step>> {
             let path = path(rest, false)?;
             let is_equal = eat(rest, "==");
             (is_equal || eat(rest, "!=")).then_some(())?;
-            steps.push(Step::Select { path, value: literal(rest).filter(|_| eat(rest, ")"))?, is_equal });
+            steps.push(Step::Select {
+                path,
+                value: literal(rest).filter(|_| eat(rest, ")"))?,
+                is_equal,
+            });
         } else if !eat(rest, "?") && !eat(rest, "|") {
             return Some(steps);
         }
@@ -136,8 +151,10 @@ fn follow<'v>(steps: &[Step], start: &'v Value) -> Vec<(String, &'v Value)> {
     steps.iter().fold(vec![(String::new(), start)], |places, step| {
         let mut next = Vec::new();
         for (at, value) in places {
-            let members = value.as_object().into_iter().flatten().map(|(key, it)| (key.clone(), it));
-            let inner = members.chain(items(value).iter().enumerate().map(|(index, it)| (index.to_string(), it)));
+            let members =
+                value.as_object().into_iter().flatten().map(|(key, it)| (key.clone(), it));
+            let inner = members
+                .chain(items(value).iter().enumerate().map(|(index, it)| (index.to_string(), it)));
             let below = |(key, it): (String, &'v Value)| (pointer::child(&at, &key), it);
             match step {
                 Step::Member(name) => next.extend(inner.filter(|it| it.0 == *name).map(below)),
@@ -169,7 +186,8 @@ mod tests {
             (r#".["b/c"]."d.e""#, "/b~1c/d.e"),
             (".missing[].x", ""),
         ] {
-            let found = Vec::from_iter(follow(&parse(expression)?, &object).into_iter().map(|it| it.0));
+            let found =
+                Vec::from_iter(follow(&parse(expression)?, &object).into_iter().map(|it| it.0));
             assert_eq!(found.join(" "), wanted, "{expression}");
         }
         for refused in [".", "..a", ".a, .b", ".a[-1]", ".a[] | select(.n > 1)", "del(.a)"] {

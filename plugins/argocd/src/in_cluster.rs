@@ -14,7 +14,8 @@ use crate::settings::Settings;
 use crate::stack::Charter;
 
 /// What of an object a stack is made from. Its status is none of that.
-const PARTS: [&str; 3] = ["/object/spec", "/object/metadata/deletionTimestamp", "/object/operation"];
+const PARTS: [&str; 3] =
+    ["/object/spec", "/object/metadata/deletionTimestamp", "/object/operation"];
 
 fn path<'a>(namespace: &'a str, below: &[&'a str]) -> Vec<&'a str> {
     [&["apis", "argoproj.io", "v1alpha1", "namespaces", namespace], below].concat()
@@ -29,7 +30,10 @@ fn list(source: &Source, namespace: &str, plural: &str) -> Result<(Vec<Value>, F
             .hint("apply Argo CD's definitions of Application and AppProject"));
     }
     let list = response.json()?;
-    let watch = request().query("watch", "1").query("allowWatchBookmarks", "true").query("timeoutSeconds", "240");
+    let watch = request()
+        .query("watch", "1")
+        .query("allowWatchBookmarks", "true")
+        .query("timeoutSeconds", "240");
     let resume = Resume {
         pointer: "/object/metadata/resourceVersion".into(),
         parameter: "resourceVersion".into(),
@@ -42,7 +46,12 @@ fn list(source: &Source, namespace: &str, plural: &str) -> Result<(Vec<Value>, F
         expired: [("/type".into(), "ERROR".into())].into(),
     };
     let mut feed = Feed {
-        stream: StreamWake { endpoint: watch.endpoint, path: watch.path, resume: Some(resume), ..StreamWake::default() },
+        stream: StreamWake {
+            endpoint: watch.endpoint,
+            path: watch.path,
+            resume: Some(resume),
+            ..StreamWake::default()
+        },
         key: "/object/metadata/uid".into(),
         parts: PARTS.map(Into::into).into(),
         gone: [("/type".into(), "DELETED".into())].into(),
@@ -56,17 +65,22 @@ fn list(source: &Source, namespace: &str, plural: &str) -> Result<(Vec<Value>, F
 /// A stack for each Application. What is wrong with one shows only in its own stack.
 pub fn expand(source: &Source, settings: &Settings, namespace: &str) -> Result<Expansion> {
     if source.connection()?.is_none_or(|it| it.reach != Reach::Open) {
-        return Err(Problem::new(format!("the Applications in `{namespace}` cannot be read without a cluster")));
+        return Err(Problem::new(format!(
+            "the Applications in `{namespace}` cannot be read without a cluster"
+        )));
     }
     let (applications, of_applications) = list(source, namespace, "applications")?;
     let (projects, of_projects) = list(source, namespace, "appprojects")?;
-    let projects = settings.projects.iter().cloned().chain(projects.iter().map(declare::essentials));
-    let charter = Charter { projects: projects.collect(), is_in_cluster: true, ..Charter::default() };
+    let projects =
+        settings.projects.iter().cloned().chain(projects.iter().map(declare::essentials));
+    let charter =
+        Charter { projects: projects.collect(), is_in_cluster: true, ..Charter::default() };
     let feeds = vec![of_applications, of_projects];
     let mut expansion = Expansion { feeds, empty_on_purpose: true, ..Expansion::default() };
     for object in applications {
         let metadata = &object["metadata"];
-        let (name, is_ending) = (text(&metadata["name"]), metadata["deletionTimestamp"].is_string());
+        let (name, is_ending) =
+            (text(&metadata["name"]), metadata["deletionTimestamp"].is_string());
         if is_ending && !cascades(&object) {
             continue;
         }
@@ -74,10 +88,15 @@ pub fn expand(source: &Source, settings: &Settings, namespace: &str) -> Result<E
             "namespace": namespace, "name": name, "uid": metadata["uid"],
             "is-ending": is_ending, "has-operation": object["operation"].is_object(),
         });
-        expansion.heralds.push(Herald { stack: name.into(), function: "argocd.report".into(), argument });
+        expansion.heralds.push(Herald {
+            stack: name.into(),
+            function: "argocd.report".into(),
+            argument,
+        });
         let connection = declare::connection(&object, settings, &charter).unwrap_or_default();
         let resource = Resource::new(name, declare::APPLICATION, object.clone());
-        let mut stack = declare::stack(&resource, connection, &Charter { is_ending, ..charter.clone() })?;
+        let mut stack =
+            declare::stack(&resource, connection, &Charter { is_ending, ..charter.clone() })?;
         // One that is gone unseen has had its finalizer taken off, so its objects are to stay.
         stack.lifecycle.on_removal = OnRemoval::Keep;
         expansion.resources.push(stack);
@@ -99,9 +118,11 @@ impl Function for Report {
     fn call(&self, host: &Writer) -> Result<Returned> {
         let tidings: Tidings = serde_json::from_value(self.tidings.clone())?;
         let Self { application, .. } = self;
-        let own = path(text(&application["namespace"]), &["applications", text(&application["name"])]);
+        let own =
+            path(text(&application["namespace"]), &["applications", text(&application["name"])]);
         let patch = |path: &[&str], body: &Value| {
-            let request = Request { body: body.to_string().into(), ..Request::new("cluster", "PATCH", path) };
+            let request =
+                Request { body: body.to_string().into(), ..Request::new("cluster", "PATCH", path) };
             host.send(request.header("Content-Type", "application/merge-patch+json"))
         };
         let response = host.send(get(&own))?;
@@ -109,8 +130,11 @@ impl Function for Report {
         if live["metadata"]["uid"] != application["uid"] {
             return Ok(Returned::new(false));
         }
-        if application["is-ending"] == true && tidings.recorded == 0 && tidings.problems.is_empty() {
-            let others = Vec::from_iter(items(&live["metadata"]["finalizers"]).iter().filter(|it| !is_finalizer(it)));
+        if application["is-ending"] == true && tidings.recorded == 0 && tidings.problems.is_empty()
+        {
+            let others = Vec::from_iter(
+                items(&live["metadata"]["finalizers"]).iter().filter(|it| !is_finalizer(it)),
+            );
             let metadata = json!({ "resourceVersion": live["metadata"]["resourceVersion"], "finalizers": others });
             patch(&own, &json!({ "metadata": metadata }))?.success()?;
             return Ok(Returned::new(true));
@@ -140,9 +164,12 @@ fn status(tidings: &Tidings, has_operation: bool) -> Value {
         ("degraded", _) => ("Degraded", Some(reason.clone())),
         _ => ("Unknown", Some(reason.clone())),
     };
-    let refusal = has_operation.then_some(("SyncError", "`operation` is not supported: use `saltern sync`"));
+    let refusal =
+        has_operation.then_some(("SyncError", "`operation` is not supported: use `saltern sync`"));
     let conditions = problems.iter().map(|it| (trouble, it.as_str())).chain(refusal);
-    let conditions = conditions.map(|(kind, message)| json!({ "type": kind, "message": message, "lastTransitionTime": time }));
+    let conditions = conditions.map(
+        |(kind, message)| json!({ "type": kind, "message": message, "lastTransitionTime": time }),
+    );
     let (revision, revisions) = match items(&edition["revisions"]) {
         [] => (None, None),
         [one] => (Some(one), None),

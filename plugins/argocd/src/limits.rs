@@ -16,7 +16,12 @@ use crate::read::{items, text, typed, unsupported};
 pub enum Limit {
     /// An `AppProject`.
     Project(Value),
-    Namespace { application: String, project: String, cluster: Cluster, namespace: String },
+    Namespace {
+        application: String,
+        project: String,
+        cluster: Cluster,
+        namespace: String,
+    },
 }
 
 #[derive(Default, Deserialize)]
@@ -74,8 +79,11 @@ impl Project {
     fn permits_destination(&self, cluster: &Cluster, namespace: &str) -> Result<bool> {
         let mut is_listed = false;
         for item in &self.destinations {
-            let fits = |pattern, text: &str| Ok::<_, Problem>(!text.is_empty() && matches(pattern, text, Slashes::Plain)?);
-            let (name, server) = (fits(&item.name, &cluster.name)?, fits(&item.server, &cluster.server)?);
+            let fits = |pattern, text: &str| {
+                Ok::<_, Problem>(!text.is_empty() && matches(pattern, text, Slashes::Plain)?)
+            };
+            let (name, server) =
+                (fits(&item.name, &cluster.name)?, fits(&item.server, &cluster.server)?);
             let place = matches(&item.namespace, namespace, Slashes::Plain)?;
             if (name || server) && place {
                 is_listed = true;
@@ -95,7 +103,10 @@ impl Project {
         let has = |list: &[Kinds]| -> Result<bool> {
             for Kinds { group, kind, name } in list {
                 let fits = |pattern, text| glob::matches(pattern, text, Slashes::Plain);
-                if fits(group, object.group)? && fits(kind, object.kind)? && (name.is_empty() || fits(name, object.name)?) {
+                if fits(group, object.group)?
+                    && fits(kind, object.kind)?
+                    && (name.is_empty() || fits(name, object.name)?)
+                {
                     return Ok(true);
                 }
             }
@@ -117,7 +128,8 @@ fn denies(pattern: &str) -> bool {
 }
 
 fn matches(pattern: &str, text: &str, slashes: Slashes) -> Result<bool> {
-    Ok(glob::matches(pattern.strip_prefix('!').unwrap_or(pattern), text, slashes)? != denies(pattern))
+    Ok(glob::matches(pattern.strip_prefix('!').unwrap_or(pattern), text, slashes)?
+        != denies(pattern))
 }
 
 fn normal_url(url: &str) -> String {
@@ -144,7 +156,9 @@ impl Limit {
                 cluster: cluster.clone(),
                 namespace: namespace.clone(),
             }),
-            None => Err(Problem::new(format!("there is no AppProject `{project}`")).suggest(project, names()).field("/spec/project")),
+            None => Err(Problem::new(format!("there is no AppProject `{project}`"))
+                .suggest(project, names())
+                .field("/spec/project")),
         }
     }
 }
@@ -160,7 +174,11 @@ impl<'a> Limits<'a> {
         let read = |limit: &'a Limit| match limit {
             Limit::Project(object) => Project::read(object).map(|it| (limit, it)).map_err(|it| {
                 let name = text(&object["metadata"]["name"]);
-                Problem { message: format!("in the AppProject `{name}`, {}", it.message), field: None, ..it }
+                Problem {
+                    message: format!("in the AppProject `{name}`, {}", it.message),
+                    field: None,
+                    ..it
+                }
             }),
             Limit::Namespace { .. } => Ok((limit, Project::default())),
         };
@@ -183,7 +201,9 @@ impl<'a> Limits<'a> {
         for (limit, project) in &self.all {
             let is_permitted = match limit {
                 Limit::Project(_) => project.permits_destination(self.cluster, namespace)?,
-                Limit::Namespace { cluster, namespace: own, .. } => cluster == self.cluster && own == namespace,
+                Limit::Namespace { cluster, namespace: own, .. } => {
+                    cluster == self.cluster && own == namespace
+                }
             };
             if !is_permitted {
                 let what = format!("the namespace `{namespace}` of `{}`", self.cluster.written());
@@ -198,13 +218,18 @@ impl<'a> Limits<'a> {
             let bar = match limit {
                 Limit::Project(_) => project.bar(object, is_namespaced)?,
                 Limit::Namespace { namespace, .. } => {
-                    let is_own = (object.group, object.kind, object.name) == ("", "Namespace", namespace);
+                    let is_own =
+                        (object.group, object.kind, object.name) == ("", "Namespace", namespace);
                     (!is_namespaced && !is_own).then_some("clusterResourceWhitelist")
                 }
             };
             if let Some(list) = bar {
                 let scope = if is_namespaced { "" } else { "cluster-wide " };
-                return Err(refusal(limit, &format!("the {scope}{} `{}`", object.kind, object.name), list));
+                return Err(refusal(
+                    limit,
+                    &format!("the {scope}{} `{}`", object.kind, object.name),
+                    list,
+                ));
             }
         }
         Ok(())
@@ -218,14 +243,20 @@ impl<'a> Limits<'a> {
             return cluster_wide.map(|()| None);
         }
         let namespaced = match object.namespace {
-            "" => Err(Problem::new(format!("the {} `{}` has no namespace", object.kind, object.name))
-                .hint("give the Application a `destination.namespace`")),
-            namespace => self.check_destination(namespace).and_then(|()| self.check_kind(object, true)),
+            "" => {
+                Err(Problem::new(format!("the {} `{}` has no namespace", object.kind, object.name))
+                    .hint("give the Application a `destination.namespace`"))
+            }
+            namespace => {
+                self.check_destination(namespace).and_then(|()| self.check_kind(object, true))
+            }
         };
         match (namespaced, cluster_wide) {
             (Ok(()), Ok(())) => Ok(None),
             (Ok(()), Err(refusal)) => Ok(Some(("refused-if-cluster-wide", refusal))),
-            (Err(refusal), Ok(())) if object.group.contains('.') => Ok(Some(("refused-if-namespaced", refusal))),
+            (Err(refusal), Ok(())) if object.group.contains('.') => {
+                Ok(Some(("refused-if-namespaced", refusal)))
+            }
             (Err(refusal), _) => Err(refusal),
         }
     }

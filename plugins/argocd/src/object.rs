@@ -20,11 +20,22 @@ pub struct Named<'a> {
 
 impl<'a> Named<'a> {
     pub fn of(object: &'a Value, destination: &'a str) -> Self {
-        let or = |value: &'a Value, other| Some(text(value)).filter(|it| !it.is_empty()).unwrap_or(other);
+        let or = |value: &'a Value, other| {
+            Some(text(value)).filter(|it| !it.is_empty()).unwrap_or(other)
+        };
         let (metadata, kind) = (&object["metadata"], text(&object["kind"]));
         let group = text(&object["apiVersion"]).split_once('/').map_or("", |it| it.0);
-        let namespace = if is_cluster_scoped(group, kind) { "" } else { or(&metadata["namespace"], destination) };
-        Self { group, kind, namespace, name: or(&metadata["name"], text(&metadata["generateName"])) }
+        let namespace = if is_cluster_scoped(group, kind) {
+            ""
+        } else {
+            or(&metadata["namespace"], destination)
+        };
+        Self {
+            group,
+            kind,
+            namespace,
+            name: or(&metadata["name"], text(&metadata["generateName"])),
+        }
     }
 }
 
@@ -34,12 +45,18 @@ pub fn annotation<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
 
 /// An annotation's words, which commas part.
 pub fn words<'a>(object: &'a Value, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    annotation(object, name).unwrap_or_default().split(',').map(str::trim).filter(|it| !it.is_empty())
+    annotation(object, name)
+        .unwrap_or_default()
+        .split(',')
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
 }
 
 pub fn not_an_object(kind: &str) -> Problem {
-    Problem::new(format!("an Application's repository can yield only Kubernetes objects, and not a `{kind}`"))
-        .hint("what manages a machine needs a stack that the operator names")
+    Problem::new(format!(
+        "an Application's repository can yield only Kubernetes objects, and not a `{kind}`"
+    ))
+    .hint("what manages a machine needs a stack that the operator names")
 }
 
 /// Fails for what only a source of the operator's may say.
@@ -48,9 +65,12 @@ pub fn check_untrusted(object: &Value) -> Result<()> {
     if kind.contains('.') || kind.starts_with(|it: char| it.is_ascii_lowercase()) {
         return Err(not_an_object(kind));
     }
-    let mut names = object["metadata"]["annotations"].as_object().into_iter().flat_map(|it| it.keys());
+    let mut names =
+        object["metadata"]["annotations"].as_object().into_iter().flat_map(|it| it.keys());
     match names.find(|name| name.starts_with("saltern.io/") && !HARMLESS.contains(&name.as_str())) {
-        Some(name) => Err(Problem::new(format!("an Application's objects cannot have the annotation `{name}`"))),
+        Some(name) => Err(Problem::new(format!(
+            "an Application's objects cannot have the annotation `{name}`"
+        ))),
         None => Ok(()),
     }
 }

@@ -42,7 +42,8 @@ impl SyncOptions {
                 ("PrunePropagationPolicy", _) if matches!(value, "foreground" | "background") => {}
                 (name, Ok(_)) if OF_NO_EFFECT.contains(&name) => {}
                 _ => {
-                    let problem = Problem::new(format!("the sync option `{word}` is not supported"));
+                    let problem =
+                        Problem::new(format!("the sync option `{word}` is not supported"));
                     let known = OF_EFFECT.into_iter().chain(OF_NO_EFFECT);
                     return Err(problem.suggest(name, known.filter(|it| *it != name)));
                 }

@@ -43,7 +43,10 @@ fn without_nulls(value: &Value) -> Value {
         Value::Object(members) => {
             let kept = members.iter().filter(|(_, it)| !it.is_null());
             let is_data = |key: &str| matches!(key, "valuesObject" | "application");
-            kept.map(|(key, it)| (key.clone(), if is_data(key) { it.clone() } else { without_nulls(it) })).collect()
+            kept.map(|(key, it)| {
+                (key.clone(), if is_data(key) { it.clone() } else { without_nulls(it) })
+            })
+            .collect()
         }
         other => other.clone(),
     }
@@ -63,6 +66,7 @@ pub fn items(value: &Value) -> &[Value] {
 
 /// The one document of a file that holds settings. Null if there is no such file.
 pub fn document(source: &Source, path: &str) -> Result<Value> {
-    let documents = saltern_manifests::documents(path, &source.read_text(path)?.unwrap_or_default())?;
+    let documents =
+        saltern_manifests::documents(path, &source.read_text(path)?.unwrap_or_default())?;
     Ok(documents.into_iter().next().map(|it| it.value).unwrap_or_default())
 }

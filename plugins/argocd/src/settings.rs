@@ -36,13 +36,19 @@ impl Settings {
     pub fn connection(&self, application: &Application, is_operators: bool) -> Result<Selector> {
         let Application { cluster, namespace, .. } = application;
         let given = |text: &String| Some(text.clone()).filter(|it| !it.is_empty());
-        let is_it = |key: &str| [&cluster.server, &cluster.name].iter().any(|it| *it == key.trim_end_matches('/'));
+        let is_it = |key: &str| {
+            [&cluster.server, &cluster.name].iter().any(|it| *it == key.trim_end_matches('/'))
+        };
         let selector = match self.destinations.iter().find(|(key, _)| is_it(key)) {
-            Some((_, context)) => Selector { context: Some(context.clone()), ..Selector::default() },
-            None if cluster.is_in_cluster() => Selector::default(),
-            None if is_operators => {
-                Selector { context: given(&cluster.name), server: given(&cluster.server), ..Selector::default() }
+            Some((_, context)) => {
+                Selector { context: Some(context.clone()), ..Selector::default() }
             }
+            None if cluster.is_in_cluster() => Selector::default(),
+            None if is_operators => Selector {
+                context: given(&cluster.name),
+                server: given(&cluster.server),
+                ..Selector::default()
+            },
             None => return Err(unmapped(cluster.written())),
         };
         Ok(Selector { namespace: given(namespace), ..selector })

@@ -62,14 +62,20 @@ pub fn expand(source: &Source, settings: &Settings, charter: &Charter) -> Result
     }
     let connection = declare::connection(&charter.application, settings, charter)?;
     let application = Application::read(&charter.application)?;
-    let all_limits = [charter.limits.clone(), vec![Limit::of(&application, &charter.projects)?]].concat();
+    let all_limits =
+        [charter.limits.clone(), vec![Limit::of(&application, &charter.projects)?]].concat();
     let limits = Limits::new(&all_limits, &application.cluster)?;
     limits.check_destination(&application.namespace)?;
     for (_, its) in &application.sources {
         limits.check_source(its)?;
         if its.is_local() && !charter.may_be_local {
-            let problem = format!("an Application from elsewhere cannot name the local repository `{}`", its.repo_url);
-            return Err(Problem::new(problem).hint("name it by a URL, and lead that to this machine with `mirrors` in the config"));
+            let problem = format!(
+                "an Application from elsewhere cannot name the local repository `{}`",
+                its.repo_url
+            );
+            return Err(Problem::new(problem).hint(
+                "name it by a URL, and lead that to this machine with `mirrors` in the config",
+            ));
         }
     }
     let prunes = settings.prune || application.automated.as_ref().is_some_and(|it| it.prune);
@@ -82,7 +88,8 @@ pub fn expand(source: &Source, settings: &Settings, charter: &Charter) -> Result
         },
         prunes_after_success: true,
         prunes_nothing: !prunes,
-        empty_on_purpose: !prunes || application.automated.as_ref().is_some_and(|it| it.allow_empty),
+        empty_on_purpose: !prunes
+            || application.automated.as_ref().is_some_and(|it| it.allow_empty),
         ..Expansion::default()
     };
     let (seed, last_good) = (&source.setting().seed, source.edition());
@@ -94,17 +101,30 @@ pub fn expand(source: &Source, settings: &Settings, charter: &Charter) -> Result
     let inherited = Charter {
         projects: charter.projects.clone(),
         limits: all_limits.clone(),
-        ancestors: [charter.ancestors.clone(), vec![declare::name_of(&charter.application)]].concat(),
+        ancestors: [charter.ancestors.clone(), vec![declare::name_of(&charter.application)]]
+            .concat(),
         may_be_local: charter.may_be_local && application.sources.iter().all(|it| it.1.is_local()),
         is_elsewhere: charter.is_elsewhere || connection.names_target(),
         ..Charter::default()
     };
-    let mut stack = Stack { source, application: &application, limits, expansion, nests: !charter.is_in_cluster };
+    let mut stack = Stack {
+        source,
+        application: &application,
+        limits,
+        expansion,
+        nests: !charter.is_in_cluster,
+    };
     let objects = stack.without_repeats(rendered);
     let mark = sync::mark(seed, objects.iter().map(|it| &it.object));
-    stack.expansion.edition = json!({ "revisions": revisions, "declaration": declaration, "objects": mark });
-    let (children, objects) = objects.into_iter().filter_map(|it| stack.placed(it)).partition(|it: &Placed| !charter.is_in_cluster && declare::is_argo_cds(&it.resource));
-    let placed = Vec::from_iter(stack.children(children, settings, inherited).into_iter().chain::<Vec<_>>(objects));
+    stack.expansion.edition =
+        json!({ "revisions": revisions, "declaration": declaration, "objects": mark });
+    let (children, objects) = objects
+        .into_iter()
+        .filter_map(|it| stack.placed(it))
+        .partition(|it: &Placed| !charter.is_in_cluster && declare::is_argo_cds(&it.resource));
+    let placed = Vec::from_iter(
+        stack.children(children, settings, inherited).into_iter().chain::<Vec<_>>(objects),
+    );
     let namespace = stack.namespace(&placed)?;
     let resources = match source.setting().renders_only {
         true => placed.into_iter().map(|it| it.resource).collect(),
@@ -130,7 +150,10 @@ impl Stack<'_> {
             let named = Named::of(object, &self.application.namespace);
             is_last.push(seen.insert(named));
             if is_last.last() == Some(&false) {
-                let warning = format!("the {} `{}` is given again later, and that one counts", named.kind, named.name);
+                let warning = format!(
+                    "the {} `{}` is given again later, and that one counts",
+                    named.kind, named.name
+                );
                 self.expansion.warnings.push(Problem::new(warning).at(origin.clone()));
             }
         }
@@ -140,9 +163,10 @@ impl Stack<'_> {
 
     /// `None` for an object that is never applied, or that has a problem.
     fn placed(&mut self, Rendered { object, origin }: Rendered) -> Option<Placed> {
-        let placed = check_untrusted(&object).and_then(|()| Timing::of(&object)).and_then(|timing| {
-            timing.map(|timing| self.resource(object, &origin, timing)).transpose()
-        });
+        let placed =
+            check_untrusted(&object).and_then(|()| Timing::of(&object)).and_then(|timing| {
+                timing.map(|timing| self.resource(object, &origin, timing)).transpose()
+            });
         placed.map_err(|it| self.expansion.problems.push(it.at(origin))).ok()?
     }
 
@@ -183,9 +207,17 @@ impl Stack<'_> {
     }
 
     /// The stacks of the Applications that this one declares.
-    fn children(&mut self, mut all: Vec<Placed>, settings: &Settings, charter: Charter) -> Vec<Placed> {
+    fn children(
+        &mut self,
+        mut all: Vec<Placed>,
+        settings: &Settings,
+        charter: Charter,
+    ) -> Vec<Placed> {
         // An app of apps often lists itself.
-        all.retain(|it| it.resource.kind == declare::PROJECT || !charter.ancestors.contains(&declare::name_of(&it.resource.spec)));
+        all.retain(|it| {
+            it.resource.kind == declare::PROJECT
+                || !charter.ancestors.contains(&declare::name_of(&it.resource.spec))
+        });
         let objects = all.iter().map(|it| it.resource.clone()).collect();
         let Expansion { resources, problems, .. } = declare::all(objects, settings, charter);
         self.expansion.problems.extend(problems);
@@ -208,12 +240,17 @@ impl Stack<'_> {
     /// What `CreateNamespace` makes. It is never deleted.
     fn namespace(&self, placed: &[Placed]) -> Result<Option<Resource>> {
         let Application { namespace, options, namespace_metadata, .. } = self.application;
-        let is_it = |it: &Placed| it.resource.kind == "core/Namespace" && it.resource.spec["metadata"]["name"] == **namespace && !it.timing.is_hook();
+        let is_it = |it: &Placed| {
+            it.resource.kind == "core/Namespace"
+                && it.resource.spec["metadata"]["name"] == **namespace
+                && !it.timing.is_hook()
+        };
         // With nothing else, it would hide that a source has become empty.
         if !options.creates_namespace || namespace.is_empty() || placed.is_empty() {
             return Ok(None);
         }
-        let mut object = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } });
+        let mut object =
+            json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } });
         let metadata = namespace_metadata.as_ref().filter(|_| !placed.iter().any(is_it));
         if let Some(metadata) = metadata {
             object["metadata"]["labels"] = json!(metadata.labels);

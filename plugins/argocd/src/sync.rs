@@ -59,10 +59,17 @@ impl Timing {
                 "SyncFail" => Phase::SyncFail,
                 "PreDelete" => Phase::PreDelete,
                 "PostDelete" => Phase::PostDelete,
-                _ => return Err(unknown(HOOK, word, "PreSync Sync PostSync SyncFail Skip PreDelete PostDelete")),
+                _ => {
+                    return Err(unknown(
+                        HOOK,
+                        word,
+                        "PreSync Sync PostSync SyncFail Skip PreDelete PostDelete",
+                    ));
+                }
             });
         }
-        if !timing.is_hook() && annotation(object, HELM_HOOK).is_some_and(|it| it != "crd-install") {
+        if !timing.is_hook() && annotation(object, HELM_HOOK).is_some_and(|it| it != "crd-install")
+        {
             timing.phases.extend(words(object, HELM_HOOK).filter_map(|word| match word {
                 "pre-install" | "pre-upgrade" => Some(Phase::PreSync),
                 "post-install" | "post-upgrade" => Some(Phase::PostSync),
@@ -76,8 +83,10 @@ impl Timing {
         }
         timing.phases.sort();
         timing.phases.dedup();
-        if let Some((name, wave)) = WAVES.iter().find_map(|it| Some((it, annotation(object, it)?))) {
-            let wrong = |_| Problem::new(format!("`{name}` must be a whole number, and is `{wave}`"));
+        if let Some((name, wave)) = WAVES.iter().find_map(|it| Some((it, annotation(object, it)?)))
+        {
+            let wrong =
+                |_| Problem::new(format!("`{name}` must be a whole number, and is `{wave}`"));
             timing.wave = wave.trim().parse::<i32>().map_err(wrong)?.into();
         }
         for word in words(object, DELETE_POLICY).chain(words(object, HELM_DELETE_POLICY)) {
@@ -85,11 +94,18 @@ impl Timing {
                 "BeforeHookCreation" | "before-hook-creation" => timing.goes_before_creation = true,
                 "HookSucceeded" | "hook-succeeded" => timing.goes_if_succeeded = true,
                 "HookFailed" | "hook-failed" => timing.goes_if_failed = true,
-                _ => return Err(unknown(DELETE_POLICY, word, "BeforeHookCreation HookSucceeded HookFailed")),
+                _ => {
+                    return Err(unknown(
+                        DELETE_POLICY,
+                        word,
+                        "BeforeHookCreation HookSucceeded HookFailed",
+                    ));
+                }
             }
         }
         let metadata = &object["metadata"];
-        timing.is_generated = timing.is_hook() && metadata["name"].is_null() && metadata["generateName"].is_string();
+        timing.is_generated =
+            timing.is_hook() && metadata["name"].is_null() && metadata["generateName"].is_string();
         Ok(Some(timing))
     }
 
@@ -104,7 +120,9 @@ fn unknown(annotation: &str, word: &str, known: &'static str) -> Problem {
 
 /// A digest of some objects, which gives none of their secrets away. A hook runs once for each.
 pub fn mark<'a>(seed: &str, objects: impl IntoIterator<Item = &'a Value>) -> String {
-    let hasher = objects.into_iter().fold(Sha256::new_with_prefix(seed), |all, it| all.chain_update(it.to_string()));
+    let hasher = objects
+        .into_iter()
+        .fold(Sha256::new_with_prefix(seed), |all, it| all.chain_update(it.to_string()));
     hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -123,7 +141,10 @@ fn step(Placed { resource, timing }: &Placed, phase: Phase, mark: &str, clears: 
         true => format!("clear when={when}"),
         false => {
             let fresh = if is_fresh { " fresh" } else { "" };
-            format!("run when={when}{fresh}{}", if goes_if_failed { " clear-if-failed" } else { "" })
+            format!(
+                "run when={when}{fresh}{}",
+                if goes_if_failed { " clear-if-failed" } else { "" }
+            )
         }
     }
     .into();

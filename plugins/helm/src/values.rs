@@ -88,7 +88,9 @@ pub fn given(source: &Source, params: &Params, chart: Option<&Chart>) -> Result<
         let read = |path: &str| source.read(path)?.map(|it| parse(&name, &it)).transpose();
         let values = match file.strip_prefix(IN_CHART).zip(chart) {
             Some((path, chart)) => in_chart(chart, path)?,
-            None if is_url => read(&source.fetch(&Download::File { url: file.clone(), sha256: None })?)?,
+            None if is_url => {
+                read(&source.fetch(&Download::File { url: file.clone(), sha256: None })?)?
+            }
             None => read(file)?,
         };
         match values {

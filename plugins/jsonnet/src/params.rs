@@ -32,7 +32,9 @@ impl Params {
         };
         let texts = |name: &str| match &given[name] {
             Value::Null => Ok(None),
-            Value::Array(all) => all.iter().map(|it| text(name, it)).collect::<Result<_>>().map(Some),
+            Value::Array(all) => {
+                all.iter().map(|it| text(name, it)).collect::<Result<_>>().map(Some)
+            }
             one => Ok(Some(vec![text(name, one)?])),
         };
         Ok(Self {

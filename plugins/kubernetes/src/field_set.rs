@@ -93,7 +93,9 @@ pub fn copy(object: &mut Value, model: &Value, set: &Value) {
             Some(("k", selector)) => {
                 let keys: Object = serde_json::from_str(selector).unwrap_or_default();
                 // A manifest may leave out a key that has a default, such as a port's protocol.
-                let fits = |item: &Value| keys.iter().all(|(key, it)| item.get(key).is_none_or(|own| own == it));
+                let fits = |item: &Value| {
+                    keys.iter().all(|(key, it)| item.get(key).is_none_or(|own| own == it))
+                };
                 let own = object.as_array_mut().and_then(|all| all.iter_mut().find(|it| fits(it)));
                 own.zip(items(model).iter().find(|it| fits(it)))
             }

@@ -93,8 +93,11 @@ impl<'a> Target<'a> {
 
     /// A generator that may write in some places only cannot tell which a custom kind is in.
     pub fn check_scope(&self, served: &Served) -> Result<()> {
-        let name = if served.namespaced { "refused-if-namespaced" } else { "refused-if-cluster-wide" };
-        self.host.option(name).map_or(Ok(()), |refusal| Err(serde_json::from_value(refusal.clone())?))
+        let name =
+            if served.namespaced { "refused-if-namespaced" } else { "refused-if-cluster-wide" };
+        self.host
+            .option(name)
+            .map_or(Ok(()), |refusal| Err(serde_json::from_value(refusal.clone())?))
     }
 
     /// What is applied: the manifest without what the server owns, and with the stack's marks.

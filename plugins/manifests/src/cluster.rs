@@ -58,44 +58,38 @@ pub fn read(source: &Source, request: Request) -> Result<Value> {
 }
 
 /// The version of Kubernetes, such as `v1.34.1`.
-    pub fn version(source: &Source) -> Result<String> {
-        Ok(text(&source.send(get(&["version"]).cached())?.json()?["gitVersion"]).into())
-    }
+pub fn version(source: &Source) -> Result<String> {
+    Ok(text(&source.send(get(&["version"]).cached())?.json()?["gitVersion"]).into())
+}
 
-    /// Each `GROUP/VERSION`, and each `GROUP/VERSION/KIND`.
-    pub fn api_versions(source: &Source) -> Result<Vec<String>> {
-        let mut found = Vec::new();
-        let mut add = |name: &str, kinds: Vec<&Value>| {
-            found.extend(
-                kinds.into_iter().map(|kind| format!("{name}/{}", text(kind))).chain([name.into()]),
-            );
-        };
-        for root in ["api", "apis"] {
-            let answer = read(source, get(&[root]).header("Accept", ALL_AT_ONCE))?;
-            for group in items(&answer["items"]) {
-                for version in items(&group["versions"]) {
-                    let name = format!(
-                        "{}/{}",
-                        text(&group["metadata"]["name"]),
-                        text(&version["version"])
-                    );
-                    add(
-                        name.trim_start_matches('/'),
-                        items(&version["resources"])
-                            .map(|it| &it["responseKind"]["kind"])
-                            .collect(),
-                    );
-                }
-            }
-            let grouped = items(&answer["groups"])
-                .flat_map(|it| items(&it["versions"]))
-                .map(|it| &it["groupVersion"]);
-            for name in items(&answer["versions"]).chain(grouped).map(text) {
-                // As in Helm, a group whose own server is down has no kinds, and fails nothing.
-                let listed = source.send(get(&root_of(name)))?.json().unwrap_or_default();
-                add(name, items(&listed["resources"]).map(|it| &it["kind"]).collect());
+/// Each `GROUP/VERSION`, and each `GROUP/VERSION/KIND`.
+pub fn api_versions(source: &Source) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    let mut add = |name: &str, kinds: Vec<&Value>| {
+        found.extend(
+            kinds.into_iter().map(|kind| format!("{name}/{}", text(kind))).chain([name.into()]),
+        );
+    };
+    for root in ["api", "apis"] {
+        let answer = read(source, get(&[root]).header("Accept", ALL_AT_ONCE))?;
+        for group in items(&answer["items"]) {
+            for version in items(&group["versions"]) {
+                let name =
+                    format!("{}/{}", text(&group["metadata"]["name"]), text(&version["version"]));
+                add(
+                    name.trim_start_matches('/'),
+                    items(&version["resources"]).map(|it| &it["responseKind"]["kind"]).collect(),
+                );
             }
         }
-        Ok(found)
+        let grouped = items(&answer["groups"])
+            .flat_map(|it| items(&it["versions"]))
+            .map(|it| &it["groupVersion"]);
+        for name in items(&answer["versions"]).chain(grouped).map(text) {
+            // As in Helm, a group whose own server is down has no kinds, and fails nothing.
+            let listed = source.send(get(&root_of(name)))?.json().unwrap_or_default();
+            add(name, items(&listed["resources"]).map(|it| &it["kind"]).collect());
+        }
     }
-
+    Ok(found)
+}

@@ -30,7 +30,9 @@ pub mod wake;
 
 pub use handling::{Act, CALL_KIND, Handling, Heirloom, JOIN_KIND};
 pub use problem::{Origin, Problem, did_you_mean};
-pub use resource::{Condition, Edge, IN_CLUSTER, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest};
+pub use resource::{
+    Condition, Edge, IN_CLUSTER, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest,
+};
 
 /// A JSON object that keeps its order.
 pub type Object = serde_json::Map<String, serde_json::Value>;

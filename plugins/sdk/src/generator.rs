@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use saltern_protocol::calls::{Delegation, Download, Tool, ToolRun};
-use saltern_protocol::{Origin, Resource};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{
     Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved,
@@ -11,6 +10,7 @@ use saltern_protocol::generator::{
 };
 use saltern_protocol::invocation::{Account, Invocation, Reply};
 use saltern_protocol::text::decode_text;
+use saltern_protocol::{Origin, Resource};
 
 use crate::bindings::to_problem;
 use crate::imports::{calls, http, secrets, source};

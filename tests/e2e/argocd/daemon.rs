@@ -33,7 +33,9 @@ fn one_on_an_encrypted_repository_syncs_prunes_and_heals() {
 fn without_self_heal_drift_stays_until_a_commit_and_without_automated_until_a_sync() {
     let rig = Rig::new();
     let push = |text| {
-        ["once", "manual"].iter().for_each(|it| rig.put(&format!("repo/{it}/a.yaml"), &[note(it, text)]));
+        ["once", "manual"]
+            .iter()
+            .for_each(|it| rig.put(&format!("repo/{it}/a.yaml"), &[note(it, text)]));
         rig.commit();
     };
     push("1");
@@ -71,7 +73,8 @@ fn a_sick_one_stops_no_other_and_its_last_good_commit_stays_in_force() {
     rig.put("repo/well/a.yaml", &[note("well", "1"), note("old", "1")]);
     rig.put("repo/rival/a.yaml", &[note("rival", "1")]);
     rig.commit();
-    let mut applications = Vec::from(["rival", "sick", "well"].map(|it| rig.application(it, json!({}))));
+    let mut applications =
+        Vec::from(["rival", "sick", "well"].map(|it| rig.application(it, json!({}))));
     rig.declare(&applications);
     let daemon = rig.daemon("--interval 0");
     daemon.await_log("run (start): synced");
@@ -85,7 +88,9 @@ fn a_sick_one_stops_no_other_and_its_last_good_commit_stays_in_force() {
     rig.await_notes(&daemon, "rival=1 sick=1 well=2");
     daemon.stop();
 
-    applications.push(rig.application("lost", json!({ "source": { "repoURL": rig.url("open/lost.git") } })));
+    applications.push(
+        rig.application("lost", json!({ "source": { "repoURL": rig.url("open/lost.git") } })),
+    );
     rig.declare(&applications);
     rig.put("repo/rival/a.yaml", &[]);
     rig.commit();

@@ -17,9 +17,11 @@ pub fn define(cluster: &Cluster, group: &str, kind: &str, scope: &str) {
         "versions": [{ "name": "v1alpha1", "served": true, "storage": true, "schema": schema }],
     });
     let name = format!("{plural}.{group}");
-    let definition = object("apiextensions.k8s.io/v1 CustomResourceDefinition", &name, json!({ "spec": spec }));
+    let definition =
+        object("apiextensions.k8s.io/v1 CustomResourceDefinition", &name, json!({ "spec": spec }));
     cluster.kubectl_with("create -f -", &definition.to_string()).succeeds();
-    let is_served = || cluster.kubectl(&format!("get --raw /apis/{group}/v1alpha1")).stdout.contains(&plural);
+    let is_served =
+        || cluster.kubectl(&format!("get --raw /apis/{group}/v1alpha1")).stdout.contains(&plural);
     crate::support::wait_until("the kind is served", is_served);
 }
 
@@ -28,15 +30,21 @@ fn rig() -> Rig {
     static DEFINED: Once = Once::new();
     let rig = Rig::new();
     DEFINED.call_once(|| {
-        ["Application", "AppProject"].iter().for_each(|it| define(rig.cluster, "argoproj.io", it, "Namespaced"));
+        ["Application", "AppProject"]
+            .iter()
+            .for_each(|it| define(rig.cluster, "argoproj.io", it, "Namespaced"));
     });
     rig.write("apps/.keep", "");
-    rig.set_config(json!({ "generator": "argocd", "settings": { "argocd": { "namespace": rig.namespace } } }));
+    rig.set_config(
+        json!({ "generator": "argocd", "settings": { "argocd": { "namespace": rig.namespace } } }),
+    );
     rig
 }
 
 fn submit(rig: &Rig, object: &Value) {
-    rig.cluster.kubectl_with(&format!("apply -n {} -f -", rig.namespace), &object.to_string()).succeeds();
+    rig.cluster
+        .kubectl_with(&format!("apply -n {} -f -", rig.namespace), &object.to_string())
+        .succeeds();
 }
 
 /// `wanted` is its sync status and its health, with a space between.
@@ -45,7 +53,9 @@ fn await_status(rig: &Rig, daemon: &Daemon, name: &str, wanted: &str) -> Value {
     let mut status = Value::Null;
     daemon.until(&format!("`{name}` is {wanted}"), || {
         status = rig.get(&format!("application/{name}"))["status"].clone();
-        wanted.split(' ').eq(["sync", "health"].map(|it| status[it]["status"].as_str().unwrap_or_default()))
+        wanted
+            .split(' ')
+            .eq(["sync", "health"].map(|it| status[it]["status"].as_str().unwrap_or_default()))
     });
     status
 }
@@ -69,9 +79,15 @@ fn they_are_followed_as_they_come_change_and_go_and_their_status_is_written_back
 
     submit(&rig, &rig.application("side", json!({ "syncPolicy": null })));
     await_status(&rig, &daemon, "side", "OutOfSync Missing");
-    submit(&rig, &rig.application("side", json!({ "destination": { "server": "https://other.invalid" } })));
+    submit(
+        &rig,
+        &rig.application("side", json!({ "destination": { "server": "https://other.invalid" } })),
+    );
     let status = await_status(&rig, &daemon, "side", "Unknown Unknown");
-    assert!(status["conditions"][0]["message"].to_string().contains("leads to no context"), "{status}");
+    assert!(
+        status["conditions"][0]["message"].to_string().contains("leads to no context"),
+        "{status}"
+    );
     submit(&rig, &rig.application("side", json!({})));
     assert_eq!(await_status(&rig, &daemon, "side", "Synced Healthy")["conditions"], Value::Null);
     assert_eq!(rig.notes(), "side=1 web=1");
@@ -88,14 +104,20 @@ fn there_an_app_of_apps_makes_objects_and_a_project_is_followed_too() {
     rig.put("repo/child/a.yaml", &[note("child", "1")]);
     rig.commit();
     let team = |repository| {
-        project("team", json!({ "sourceRepos": [repository], "destinations": [{ "server": "*", "namespace": "*" }] }))
+        project(
+            "team",
+            json!({ "sourceRepos": [repository], "destinations": [{ "server": "*", "namespace": "*" }] }),
+        )
     };
     submit(&rig, &team("https://other.invalid/*"));
     submit(&rig, &rig.application("root", json!({})));
     let daemon = rig.daemon("--interval 0");
     await_status(&rig, &daemon, "root", "Synced Healthy");
     let status = await_status(&rig, &daemon, "child", "Unknown Unknown");
-    assert!(status["conditions"].to_string().contains("`team` does not permit the repository"), "{status}");
+    assert!(
+        status["conditions"].to_string().contains("`team` does not permit the repository"),
+        "{status}"
+    );
     submit(&rig, &team("*"));
     await_status(&rig, &daemon, "child", "Synced Healthy");
     assert_eq!(rig.notes(), "child=1");

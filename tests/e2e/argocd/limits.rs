@@ -14,7 +14,10 @@ fn a_repository_that_would_manage_the_machine_is_refused() {
     let rig = Rig::new();
     let spec = json!({ "name": format!("touch {}", rig.path("out/ran").display()) });
     let file = json!({ "name": rig.path("out/written"), "contents": "x" });
-    rig.put("repo/native/saltern.yaml", &[json!({ "resources": { "a": { "kind": "cmd.run", "spec": spec } } })]);
+    rig.put(
+        "repo/native/saltern.yaml",
+        &[json!({ "resources": { "a": { "kind": "cmd.run", "spec": spec } } })],
+    );
     rig.put("repo/dressed/a.yaml", &[note("a", "1"), object("v1 file.managed", "a", file)]);
     rig.write("repo/salt/top.sls", "base: {}");
     rig.write("repo/computed/a.jsonnet", object("v1 cmd.run", "a", spec).to_string());
@@ -42,29 +45,49 @@ fn a_repository_that_would_manage_the_machine_is_refused() {
 fn with_no_project_it_keeps_to_its_namespace_and_a_project_says_how_far_it_may_go() {
     let rig = Rig::new();
     let (other, role) = (rig.cluster.new_namespace(), rig.cluster.new_name("role"));
-    rig.put("repo/wide/a.yaml", &[object("rbac.authorization.k8s.io/v1 ClusterRole", &role, json!({}))]);
+    rig.put(
+        "repo/wide/a.yaml",
+        &[object("rbac.authorization.k8s.io/v1 ClusterRole", &role, json!({}))],
+    );
     rig.put("repo/astray/a.yaml", &[note("own", "1"), placed(note("astray", "1"), &other)]);
     let open = json!({
         "sourceRepos": ["*"],
         "destinations": [{ "server": "*", "namespace": "*" }],
         "clusterResourceWhitelist": [{ "group": "*", "kind": "*" }],
     });
-    let [wide, astray, parent] = ["wide", "astray", "parent"].map(|it| rig.application(it, json!({})));
+    let [wide, astray, parent] =
+        ["wide", "astray", "parent"].map(|it| rig.application(it, json!({})));
     rig.put("repo/parent/a.yaml", &[project("default", open.clone()), wide.clone()]);
     rig.commit();
     for application in [&wide, &astray, &parent] {
         rig.declare(std::slice::from_ref(application));
-        rig.apply().exits(1).says("may touch only its destination namespace").says("define an AppProject");
+        rig.apply()
+            .exits(1)
+            .says("may touch only its destination namespace")
+            .says("define an AppProject");
     }
     let cases = [
         (json!({ "sourceRepos": [rig.url("private/*")] }), "`sourceRepos`"),
-        (json!({ "destinations": [{ "server": "*", "namespace": rig.namespace }] }), "`destinations`"),
-        (json!({ "clusterResourceBlacklist": [{ "group": "rbac.*", "kind": "*" }] }), "`clusterResourceBlacklist`"),
-        (json!({ "namespaceResourceWhitelist": [{ "group": "", "kind": "Secret" }] }), "`namespaceResourceWhitelist`"),
+        (
+            json!({ "destinations": [{ "server": "*", "namespace": rig.namespace }] }),
+            "`destinations`",
+        ),
+        (
+            json!({ "clusterResourceBlacklist": [{ "group": "rbac.*", "kind": "*" }] }),
+            "`clusterResourceBlacklist`",
+        ),
+        (
+            json!({ "namespaceResourceWhitelist": [{ "group": "", "kind": "Secret" }] }),
+            "`namespaceResourceWhitelist`",
+        ),
         (json!({ "syncWindows": [{ "kind": "deny" }] }), "`spec.syncWindows` is not supported"),
     ];
     for (changes, words) in cases {
-        rig.declare(&[project("default", merged(open.clone(), changes)), wide.clone(), astray.clone()]);
+        rig.declare(&[
+            project("default", merged(open.clone(), changes)),
+            wide.clone(),
+            astray.clone(),
+        ]);
         rig.apply().exits(1).says(words);
     }
     assert_eq!(rig.notes(), "");
@@ -93,7 +116,9 @@ fn the_config_leads_a_destination_to_a_context() {
     rig.set_kubeconfig(&kubeconfig);
     rig.put("repo/web/a.yaml", &[note("web", "1")]);
     rig.commit();
-    rig.declare(&[rig.application("web", json!({ "destination": { "server": null, "name": "prod" } }))]);
+    rig.declare(&[
+        rig.application("web", json!({ "destination": { "server": null, "name": "prod" } }))
+    ]);
     rig.apply().exits(1).says("`prod`");
     rig.set_config(json!({ "settings": { "argocd": { "destinations": { "prod": "test" } } } }));
     rig.apply().succeeds();

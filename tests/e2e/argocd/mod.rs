@@ -68,8 +68,11 @@ impl Rig {
 
     /// From here on, git-crypt encrypts the folder `vault` of `repo`. Its key is `../key`.
     fn encrypt(&self) {
-        self.push("repo", "git-crypt init; git-crypt export-key ../../key
-            echo 'vault/** filter=git-crypt diff=git-crypt' > .gitattributes");
+        self.push(
+            "repo",
+            "git-crypt init; git-crypt export-key ../../key
+            echo 'vault/** filter=git-crypt diff=git-crypt' > .gitattributes",
+        );
     }
 
     fn program(&self, arguments: &str) -> Command {
@@ -97,7 +100,10 @@ impl Rig {
 
     #[track_caller]
     fn daemon(&self, flags: &str) -> Daemon<'_> {
-        Daemon::of(self, &mut self.program(&format!("daemon apps --stack apps --poll 200ms {flags}")))
+        Daemon::of(
+            self,
+            &mut self.program(&format!("daemon apps --stack apps --poll 200ms {flags}")),
+        )
     }
 
     fn kubectl(&self, arguments: &str) -> Ran {
@@ -115,7 +121,9 @@ impl Rig {
     #[track_caller]
     fn notes(&self) -> String {
         let all = self.get("configmaps");
-        let note = |it: &Value| Some(format!("{}={}", it["metadata"]["name"].as_str()?, it["data"]["note"].as_str()?));
+        let note = |it: &Value| {
+            Some(format!("{}={}", it["metadata"]["name"].as_str()?, it["data"]["note"].as_str()?))
+        };
         Vec::from_iter(all["items"].as_array().unwrap().iter().filter_map(note)).join(" ")
     }
 
@@ -154,7 +162,10 @@ fn marked(mut object: Value, annotations: &[(&str, &str)]) -> Value {
 }
 
 fn cascading(application: Value) -> Value {
-    merged(application, json!({ "metadata": { "finalizers": ["resources-finalizer.argocd.argoproj.io"] } }))
+    merged(
+        application,
+        json!({ "metadata": { "finalizers": ["resources-finalizer.argocd.argoproj.io"] } }),
+    )
 }
 
 fn project(name: &str, spec: Value) -> Value {

@@ -27,7 +27,10 @@ fn each_kind_of_folder_is_detected_and_takes_its_options() {
     rig.put("repo/deep/below/in.json", &[note("deep", "below")]);
     rig.put("repo/deep/below/out.yaml", &[note("excluded", "")]);
     rig.write("repo/lib/note.libsonnet", "function(it) { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'computed' }, data: { note: it } }");
-    rig.write("repo/deep/main.jsonnet", "function(n) (import 'note.libsonnet')(std.extVar('app') + (n + 1))");
+    rig.write(
+        "repo/deep/main.jsonnet",
+        "function(n) (import 'note.libsonnet')(std.extVar('app') + (n + 1))",
+    );
     write_chart(&rig, "repo/chart");
     rig.put("repo/base/note.yaml", &[note("base", "base")]);
     rig.write("repo/base/kustomization.yaml", "resources: [note.yaml]");
@@ -55,7 +58,10 @@ fn each_kind_of_folder_is_detected_and_takes_its_options() {
         with("overlay", json!({ "kustomize": { "namePrefix": "app-", "commonLabels": { "team": "a" }, "patches": [patch] } })),
         with("qbec", json!({ "plugin": { "name": "qbec", "env": [{ "name": "ENVIRONMENT", "value": "prod" }] } })),
     ]);
-    rig.saltern("plan apps --detailed-exitcode").exits(2).says("plain/configmap/plain").says("6 to create");
+    rig.saltern("plan apps --detailed-exitcode")
+        .exits(2)
+        .says("plain/configmap/plain")
+        .says("6 to create");
     assert_eq!(rig.notes(), "");
     rig.apply().succeeds();
     assert_eq!(
@@ -73,7 +79,10 @@ fn several_sources_join_a_chart_of_a_repository_to_values_from_git() {
     write_chart(&rig, "chart");
     rig.script("tar -czf served/chart-1.2.0.tgz chart");
     let entry = json!({ "name": "chart", "version": "1.2.0", "urls": ["chart-1.2.0.tgz"] });
-    rig.write("served/index.yaml", json!({ "apiVersion": "v1", "entries": { "chart": [entry] } }).to_string());
+    rig.write(
+        "served/index.yaml",
+        json!({ "apiVersion": "v1", "entries": { "chart": [entry] } }).to_string(),
+    );
     rig.write("repo/values.yaml", "c: git");
     rig.put("repo/first/all.yaml", &[note("first", "1"), note("both", "1")]);
     rig.put("repo/second/all.yaml", &[note("both", "2")]);
@@ -117,7 +126,10 @@ fn a_mistake_in_an_application_is_named_with_its_place() {
     let cases = [
         (json!({ "source": { "helm": { "valueFile": [] } } }), "did you mean `valueFiles`?"),
         (json!({ "sourceHydrator": {} }), "`spec.sourceHydrator` is not supported"),
-        (json!({ "syncPolicy": { "syncOptions": ["Prune=confirm"] } }), "`Prune=confirm` is not supported"),
+        (
+            json!({ "syncPolicy": { "syncOptions": ["Prune=confirm"] } }),
+            "`Prune=confirm` is not supported",
+        ),
         (json!({ "source": { "path": "../.." } }), "leads out of its repository"),
         (json!({ "source": { "path": "missing" } }), "missing"),
         (json!({ "source": { "targetRevision": "v9" } }), "no branch, tag or commit `v9`"),

@@ -6,7 +6,8 @@ use super::{Rig, cascading, marked, merged, note, object};
 use crate::support::wait_until;
 
 fn task(name: &str, annotations: &[(&str, &str)]) -> Value {
-    let spec = json!({ "restartPolicy": "Never", "containers": [{ "name": "task", "image": "task:1" }] });
+    let spec =
+        json!({ "restartPolicy": "Never", "containers": [{ "name": "task", "image": "task:1" }] });
     marked(object("v1 Pod", name, json!({ "spec": spec })), annotations)
 }
 
@@ -31,7 +32,8 @@ fn what_leaves_goes_only_with_prune_and_an_application_cascades_only_with_its_fi
     rig.put("repo/side/all.yaml", &[note("side", "1")]);
     rig.commit();
     let app = |name, prune| {
-        let policy = json!({ "automated": { "prune": prune }, "syncOptions": ["CreateNamespace=true"] });
+        let policy =
+            json!({ "automated": { "prune": prune }, "syncOptions": ["CreateNamespace=true"] });
         rig.application(name, json!({ "syncPolicy": policy }))
     };
     rig.declare(&[app("web", false), app("side", true)]);
@@ -48,7 +50,10 @@ fn what_leaves_goes_only_with_prune_and_an_application_cascades_only_with_its_fi
     rig.put("repo/web/all.yaml", &[]);
     rig.commit();
     rig.apply().exits(1).says("no resources");
-    rig.declare(&[merged(note("plain", "1"), json!({ "metadata": { "namespace": rig.namespace } }))]);
+    rig.declare(&[merged(
+        note("plain", "1"),
+        json!({ "metadata": { "namespace": rig.namespace } }),
+    )]);
     rig.apply().succeeds();
     assert_eq!(rig.notes(), "kept=1 plain=1 side=1");
 }
@@ -57,17 +62,21 @@ fn what_leaves_goes_only_with_prune_and_an_application_cascades_only_with_its_fi
 fn phases_and_waves_wait_for_each_other_and_hooks_run_once_for_each_sync() {
     let rig = Rig::new();
     let mut before = task("", &[("hook", "PreSync"), ("hook-delete-policy", "HookSucceeded")]);
-    before["metadata"] = merged(before["metadata"].take(), json!({ "name": null, "generateName": "before-" }));
+    before["metadata"] =
+        merged(before["metadata"].take(), json!({ "name": null, "generateName": "before-" }));
     let push = |text| {
-        rig.put("repo/web/all.yaml", &[
-            marked(note("after", text), &[("hook", "PostSync")]),
-            marked(note("alarm", text), &[("hook", "SyncFail")]),
-            marked(note("never", text), &[("hook", "Skip")]),
-            marked(note("late", text), &[("sync-wave", "5")]),
-            task("between", &[("hook", "Sync")]),
-            marked(note("early", text), &[("sync-wave", "-1")]),
-            before.clone(),
-        ]);
+        rig.put(
+            "repo/web/all.yaml",
+            &[
+                marked(note("after", text), &[("hook", "PostSync")]),
+                marked(note("alarm", text), &[("hook", "SyncFail")]),
+                marked(note("never", text), &[("hook", "Skip")]),
+                marked(note("late", text), &[("sync-wave", "5")]),
+                task("between", &[("hook", "Sync")]),
+                marked(note("early", text), &[("sync-wave", "-1")]),
+                before.clone(),
+            ],
+        );
         rig.commit();
     };
     push("1");
@@ -104,8 +113,10 @@ fn ignored_differences_are_no_drift_and_outlast_a_sync() {
     });
     rig.declare(&[rig.application("web", json!({ "ignoreDifferences": [rule] }))]);
     rig.apply().succeeds();
-    rig.kubectl(r#"patch configmap web -p {"data":{"pointed":"live","queried":"live"}}"#).succeeds();
-    rig.kubectl(r#"patch configmap web --field-manager tuner -p {"data":{"managed":"live"}}"#).succeeds();
+    rig.kubectl(r#"patch configmap web -p {"data":{"pointed":"live","queried":"live"}}"#)
+        .succeeds();
+    rig.kubectl(r#"patch configmap web --field-manager tuner -p {"data":{"managed":"live"}}"#)
+        .succeeds();
     rig.is_settled();
     push("2");
     rig.apply().succeeds();
@@ -118,7 +129,8 @@ fn ignored_differences_are_no_drift_and_outlast_a_sync() {
 #[test]
 fn an_app_of_apps_nests_its_applications_and_prunes_them() {
     let rig = Rig::new();
-    let [root, one, two] = ["root", "one", "two"].map(|it| cascading(rig.application(it, json!({}))));
+    let [root, one, two] =
+        ["root", "one", "two"].map(|it| cascading(rig.application(it, json!({}))));
     rig.put("repo/root/all.yaml", &[root.clone(), one.clone(), marked(two, &[("sync-wave", "1")])]);
     rig.put("repo/one/all.yaml", &[note("one", "1")]);
     rig.put("repo/two/all.yaml", &[note("two", "1")]);

@@ -16,13 +16,23 @@ fn both_forms_run_in_a_checkout_of_their_own_with_the_environment_of_argo_cd() {
     rig.write("repo/found/deep/a.mark", "");
     rig.write("repo/asked/question", "");
     let commit = rig.commit();
-    let prepare = format!("cp word made; pwd > {0}/where; stat -c %a ../.. > {0}/mode", rig.path("out").display());
+    let prepare = format!(
+        "cp word made; pwd > {0}/where; stat -c %a ../.. > {0}/mode",
+        rig.path("out").display()
+    );
     let old = json!([{
         "name": "old",
         "init": { "command": ["sh", "-ec", prepare] },
         "generate": printing("named", "$(cat made),$X,$ARGOCD_ENV_X,$ARGOCD_APP_REVISION,$PARAM_SIZE,${KUBECONFIG:-none},${LD_X:-none}"),
     }]);
-    rig.put("argocd-cm.yaml", &[object("v1 ConfigMap", "argocd-cm", json!({ "data": { "configManagementPlugins": old.to_string() } }))]);
+    rig.put(
+        "argocd-cm.yaml",
+        &[object(
+            "v1 ConfigMap",
+            "argocd-cm",
+            json!({ "data": { "configManagementPlugins": old.to_string() } }),
+        )],
+    );
     let sidecar = |name, discover| {
         let spec = json!({ "version": "v1", "discover": discover, "generate": printing(name, "$ARGOCD_APP_SOURCE_PATH") });
         object("argoproj.io/v1alpha1 ConfigManagementPlugin", name, json!({ "spec": spec }))
@@ -41,7 +51,10 @@ fn both_forms_run_in_a_checkout_of_their_own_with_the_environment_of_argo_cd() {
     rig.declare(&[named, rig.application("found", json!({})), rig.application("asked", json!({}))]);
     rig.saltern("plan apps --pure").exits(1).says("`--pure` forbids running the tool");
     rig.apply().succeeds();
-    assert_eq!(rig.notes(), format!("by-command=asked by-glob=found named=hello,named,named,{commit},3,none,none"));
+    assert_eq!(
+        rig.notes(),
+        format!("by-command=asked by-glob=found named=hello,named,named,{commit},3,none,none")
+    );
     assert_eq!(rig.read("out/mode"), "700\n");
     assert!(!rig.exists(rig.read("out/where").trim()));
 }
@@ -55,13 +68,17 @@ fn a_tool_sees_decrypted_files_only_if_the_config_says_so_and_its_failure_prunes
     rig.declare(&[rig.application("vault", json!({ "source": { "plugin": { "name": "tool" } } }))]);
     let apply = |generate: Value, decrypt: bool| {
         let tool = json!({ "name": "tool", "generate": generate, "decrypt": decrypt });
-        rig.set_config(json!({ "tools": [tool], "secrets": { "gitcrypt": rig.root().join("key") } }));
+        rig.set_config(
+            json!({ "tools": [tool], "secrets": { "gitcrypt": rig.root().join("key") } }),
+        );
         rig.apply().never_says(CANARY)
     };
     apply(printing("word", "$(head -c 9 word | tail -c 8)"), false).succeeds();
     assert_eq!(rig.notes(), "word=GITCRYPT");
     apply(printing("word", "$(cat word)"), true).succeeds();
     apply(json!({ "command": ["sh", "-c", "cat word >&2; exit 3"] }), true).exits(1);
-    apply(json!({ "command": ["sh", "-c", "echo no luck >&2; exit 3"] }), false).exits(1).says("exited with 3: no luck");
+    apply(json!({ "command": ["sh", "-c", "echo no luck >&2; exit 3"] }), false)
+        .exits(1)
+        .says("exited with 3: no luck");
     assert_eq!(rig.notes(), format!("word={CANARY}"));
 }

@@ -7,9 +7,9 @@ mod git;
 mod healing;
 mod loops;
 pub mod minion;
+mod page;
 mod reactors;
 mod schedules;
-mod page;
 mod serving;
 mod survival;
 

@@ -147,7 +147,8 @@ async fn supervise(
 
 async fn superseded(keeper: &Keeper, patience: Duration) {
     sleep(patience).await;
-    let is_news = |it: &Cause| matches!(it, Cause::Commit | Cause::Files | Cause::Event | Cause::Rollback);
+    let is_news =
+        |it: &Cause| matches!(it, Cause::Commit | Cause::Files | Cause::Event | Cause::Rollback);
     while !keeper.inbox.lock().causes.iter().any(is_news) {
         keeper.has_mail.notified().await;
     }

@@ -33,7 +33,9 @@ impl Keeper {
                 now.extend(items.map(|it| (it.id, it.action)));
             }
             Some(Err(problems)) => {
-                problems.iter().for_each(|it| tracing::warn!(stack = self.name, "{}", in_words(it)));
+                problems
+                    .iter()
+                    .for_each(|it| tracing::warn!(stack = self.name, "{}", in_words(it)));
                 return;
             }
             None => {}
@@ -94,8 +96,14 @@ impl Correspondence {
             let news = (herald.clone(), self.tidings(keeper, render, &herald.stack));
             if told.remove(&herald.stack).as_ref() != Some(&news) {
                 let time = format!("{:.0}", jiff::Timestamp::now());
-                if let Err(problem) = render.sandbox.tell(herald, &Tidings { time, ..news.1.clone() }) {
-                    tracing::warn!(stack = keeper.name, "cannot report on `{}`: {problem}", herald.stack);
+                if let Err(problem) =
+                    render.sandbox.tell(herald, &Tidings { time, ..news.1.clone() })
+                {
+                    tracing::warn!(
+                        stack = keeper.name,
+                        "cannot report on `{}`: {problem}",
+                        herald.stack
+                    );
                     continue;
                 }
             }
@@ -106,7 +114,8 @@ impl Correspondence {
     fn tidings(&self, keeper: &Keeper, render: &Render, stack: &str) -> Tidings {
         let mut differences = keeper.differences.lock().clone();
         differences.retain(|id, _| is_in(id, stack));
-        let missing = differences.iter().filter(|it| *it.1 == Action::Create).map(|it| it.0.clone());
+        let missing =
+            differences.iter().filter(|it| *it.1 == Action::Create).map(|it| it.0.clone());
         let ailments = keeper.ailments.lock();
         let worst = ailments.iter().filter(|it| is_in(it.0, stack)).max_by_key(|it| it.1.0);
         Tidings {

@@ -234,7 +234,8 @@ impl Worker {
         let (keeper, sources) = (&self.keeper, self.keeper.sources.lock().clone());
         let memory = keeper.memory.lock().clone();
         let is_routine = memory.source == Some(sources.digest(files, commits));
-        let (is_asked_for, unfinished) = (matches!(cause, Cause::Sync | Cause::Approval), memory.unfinished);
+        let (is_asked_for, unfinished) =
+            (matches!(cause, Cause::Sync | Cause::Approval), memory.unfinished);
         render.run.set_occasion(Occasion { is_routine, is_asked_for, unfinished, only: None });
         let ran = keeper.carry_out(render, cause, false);
         if ran.has_applied {

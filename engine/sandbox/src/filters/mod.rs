@@ -140,7 +140,8 @@ impl Filters {
         let top = tree.source_of(file).unwrap_or_else(|| tree.top().into());
         // Git too passes over a file of attributes that it cannot read.
         let read = |file: &str| tree.read(&top, file).ok().flatten();
-        let attribute = self.attributes.lock().entry(top.clone()).or_default().filter_of(&path, read);
+        let attribute =
+            self.attributes.lock().entry(top.clone()).or_default().filter_of(&path, read);
         let named = || self.all.iter().find(|it| it.is_named_by(attribute.as_deref()));
         let Some(filter) = recognising.or_else(named) else {
             return Ok(None);
@@ -155,12 +156,7 @@ impl Filters {
                 tracing::warn!("`{path}` is marked for `{plugin}`, but is stored as it is");
             }
         }
-        Ok(Some(Claim {
-            filter,
-            top,
-            request: FilterRequest { path, attribute },
-            needs_rewriting,
-        }))
+        Ok(Some(Claim { filter, top, request: FilterRequest { path, attribute }, needs_rewriting }))
     }
 
     fn rewrite(&self, claim: &Claim<'_>, name: &str, stored: &[u8]) -> Result<Vec<u8>> {

@@ -72,8 +72,10 @@ impl Host {
         if matches!(download, Download::Source { .. }) {
             errand.sources.lock().insert(path.clone());
         }
-        let is_followed =
-            matches!(download, Download::Git { .. } | Download::Source { .. } | Download::File { sha256: Some(_), .. });
+        let is_followed = matches!(
+            download,
+            Download::Git { .. } | Download::Source { .. } | Download::File { sha256: Some(_), .. }
+        );
         errand.tree.inputs().filter(|_| !is_followed).inspect(|inputs| inputs.note_volatile());
         let is_remote = !errand.tree.is_local(&path);
         self.grant.has_fetched_remote |= is_remote && matches!(download, Download::Git { .. });

@@ -19,12 +19,12 @@ use saltern_source::Tree;
 use serde_json::Value;
 
 use super::{Functions, Latitude};
-use crate::{Plugin, Tool};
 use crate::exposure::Exposure;
 use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
 use crate::instance::{Instance, Role};
 use crate::runtime::Runtime;
+use crate::{Plugin, Tool};
 
 /// What a generator may reach, beyond its manifest's endpoints and secrets.
 #[derive(Clone)]
@@ -199,7 +199,8 @@ impl Session {
         let Some(errand) = errand else { return Ok(()) };
         for plugin in &*errand.plugins {
             let Some(role) = &plugin.manifest().generator else { continue };
-            let is_its = |it: &mut Resource| role.objects.contains(&it.kind) && it.unknown.is_empty();
+            let is_its =
+                |it: &mut Resource| role.objects.contains(&it.kind) && it.unknown.is_empty();
             let objects = Vec::from_iter(expansion.resources.extract_if(.., is_its));
             if objects.is_empty() {
                 continue;
@@ -207,7 +208,8 @@ impl Session {
             let setting = setting.clone();
             let request = ExpandRequest { objects, setting, ..ExpandRequest::default() };
             let errand = Errand { depth: errand.depth + 1, connector: None, ..(*errand).clone() };
-            let mut session = Self::start(&self.runtime, plugin, errand, self.grant.folder.clone())?;
+            let mut session =
+                Self::start(&self.runtime, plugin, errand, self.grant.folder.clone())?;
             let request = session.as_it_may_see(&request);
             let answer = session.instance.call("expand", &request, &mut session.grant);
             let Expansion { resources, mut problems, .. } = session.screened(answer)?;
@@ -215,10 +217,15 @@ impl Session {
                 // The reader may run programs, and must not lend that to another.
                 if resource.kind != STACK_KIND && !request.objects.contains(resource) {
                     let name = &plugin.manifest().name;
-                    let problem = format!("plugin `{name}` made a `{}` of an object", resource.kind);
+                    let problem =
+                        format!("plugin `{name}` made a `{}` of an object", resource.kind);
                     return Err(Problem::new(problem).hint("it can only make stacks"));
                 }
-                check_connection(plugin, &self.grant.folder, resource.handling.connection.as_ref())?;
+                check_connection(
+                    plugin,
+                    &self.grant.folder,
+                    resource.handling.connection.as_ref(),
+                )?;
             }
             for problem in &mut problems {
                 let field = problem.resource.as_deref().zip(problem.field.as_deref());

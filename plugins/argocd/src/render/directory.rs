@@ -18,8 +18,10 @@ pub fn files(host: &Source, folder: &str, is_recursive: bool) -> Result<Vec<Stri
     let (mut found, mut pending) = (Vec::new(), vec![String::new()]);
     while let Some(above) = pending.pop() {
         if above.matches('/').count() > MAX_DEPTH {
-            return Err(Problem::new(format!("folders nest more than {MAX_DEPTH} deep, at `{folder}/{above}`"))
-                .hint("look for a symlink that leads back to a folder above it"));
+            return Err(Problem::new(format!(
+                "folders nest more than {MAX_DEPTH} deep, at `{folder}/{above}`"
+            ))
+            .hint("look for a symlink that leads back to a folder above it"));
         }
         for entry in host.entries(&format!("{folder}/{above}"))? {
             match entry.is_folder {
@@ -39,13 +41,15 @@ pub fn render(job: &Job<'_>) -> Result<Expansion> {
     let (include, exclude) = (glob(&options.include)?, glob(&options.exclude)?);
     let mut chosen = files(job.host, &folder, options.recurse)?;
     chosen.retain(|file| {
-        include.as_ref().is_none_or(|it| it.matches(file)) && !exclude.as_ref().is_some_and(|it| it.matches(file))
+        include.as_ref().is_none_or(|it| it.matches(file))
+            && !exclude.as_ref().is_some_and(|it| it.matches(file))
     });
     let (chosen, others): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|file| {
         options.disable_extension_filter || EXTENSIONS.iter().any(|it| file.ends_with(it))
     });
     // Passed over, these would look as if they had been applied.
-    let is_stack = |file: &&String| STACK_FILES.contains(&file.rsplit('/').next().unwrap_or_default());
+    let is_stack =
+        |file: &&String| STACK_FILES.contains(&file.rsplit('/').next().unwrap_or_default());
     if let Some(file) = chosen.iter().find(is_stack).map(|it| format!("{folder}/{it}")) {
         let stack = document(job.host, &file)?;
         let first = stack["resources"].as_object().and_then(|it| it.values().next());

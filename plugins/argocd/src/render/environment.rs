@@ -14,7 +14,12 @@ pub struct Environment {
 }
 
 impl Environment {
-    pub fn new(host: &Source, application: &Application, source: &AppSource, top: Option<&str>) -> Result<Self> {
+    pub fn new(
+        host: &Source,
+        application: &Application,
+        source: &AppSource,
+        top: Option<&str>,
+    ) -> Result<Self> {
         let revision = super::revision(source, top);
         let short = |length| revision.get(..length).unwrap_or(revision);
         let has_cluster = host.connection()?.is_some_and(|it| it.reach == Reach::Open);
@@ -22,7 +27,8 @@ impl Environment {
             None if has_cluster => cluster::version(host)?,
             given => given.clone().unwrap_or_default(),
         };
-        let kube_version = version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
+        let kube_version =
+            version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
         let variables = [
             ("ARGOCD_APP_NAME", &*application.name),
             ("ARGOCD_APP_NAMESPACE", &application.namespace),
@@ -74,8 +80,10 @@ mod tests {
     #[test]
     fn variables_expand_as_in_go() {
         let variables = vec![("A".into(), "$A".into())];
-        let environment = Environment { variables, kube_version: String::new(), has_cluster: false };
-        let cases = [("$A-${A}x$Ax", "$A-$Ax"), ("$$A $", "$A $"), ("a$1b$é", "ab$é"), ("${}${A", "A")];
+        let environment =
+            Environment { variables, kube_version: String::new(), has_cluster: false };
+        let cases =
+            [("$A-${A}x$Ax", "$A-$Ax"), ("$$A $", "$A $"), ("a$1b$é", "ab$é"), ("${}${A", "A")];
         for (text, wanted) in cases {
             assert_eq!(environment.expand(text), wanted, "{text}");
         }

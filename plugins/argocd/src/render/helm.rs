@@ -8,7 +8,9 @@ use crate::application::{AppSource, Helm};
 pub fn render(job: &Job<'_>) -> Result<Expansion> {
     let (none, environment) = (Helm::default(), &job.environment);
     let helm = job.source.helm.as_ref().unwrap_or(&none);
-    let or = |own: &'_ String, other: &'_ String| if own.is_empty() { other.clone() } else { own.clone() };
+    let or = |own: &'_ String, other: &'_ String| {
+        if own.is_empty() { other.clone() } else { own.clone() }
+    };
     // Helm takes every `--set` first, then `--set-string`, then `--set-file`.
     let mut parameters = Vec::from_iter(&helm.parameters);
     parameters.sort_by_key(|it| it.force_string);
@@ -17,8 +19,11 @@ pub fn render(job: &Job<'_>) -> Result<Expansion> {
         json!({ "name": it.name, "value": with_commas_escaped(&environment.expand(&it.value)), "type": form })
     }));
     for parameter in &helm.file_parameters {
-        let missing = || Problem::new(format!("there is no file `{}` in a repository", parameter.path));
-        let path = Some(file(job, &parameter.path)?).filter(|it| it.starts_with('/')).ok_or_else(missing)?;
+        let missing =
+            || Problem::new(format!("there is no file `{}` in a repository", parameter.path));
+        let path = Some(file(job, &parameter.path)?)
+            .filter(|it| it.starts_with('/'))
+            .ok_or_else(missing)?;
         let text = job.host.read_text(&path)?.ok_or_else(missing)?;
         let value = text.replace('\\', r"\\").replace(',', r"\,").replace('{', r"\{");
         settings.push(json!({ "name": parameter.name, "value": value, "type": "string" }));
@@ -53,10 +58,13 @@ pub fn render(job: &Job<'_>) -> Result<Expansion> {
             params["chart"] = format!("oci://{registry}/{chart}").into();
         }
     }
-    let mut expansion = job.delegate("helm", params, &or(&helm.namespace, &job.application.namespace))?;
+    let mut expansion =
+        job.delegate("helm", params, &or(&helm.namespace, &job.application.namespace))?;
     if has_text && helm.values_object.is_some() {
         let name = &job.application.name;
-        expansion.warnings.push(Problem::new(format!("`{name}` has `valuesObject`, so, as in Argo CD, its `values` go unused")));
+        expansion.warnings.push(Problem::new(format!(
+            "`{name}` has `valuesObject`, so, as in Argo CD, its `values` go unused"
+        )));
     }
     Ok(expansion)
 }
@@ -69,17 +77,22 @@ fn is_on_the_web(url: &str) -> bool {
 fn file(job: &Job<'_>, written: &str) -> Result<String> {
     let (first, rest) = written.split_once('/').unwrap_or((written, ""));
     let sources = job.application.sources.iter().zip(job.tops);
-    let mut referred = sources.filter(|((_, it), _)| first.strip_prefix('$') == Some(&it.reference));
+    let mut referred =
+        sources.filter(|((_, it), _)| first.strip_prefix('$') == Some(&it.reference));
     let (top, folder, path) = match referred.next() {
         Some((_, top)) => (top.as_deref(), "", rest),
         None if first.starts_with('$') && !first.contains("ARGOCD_") => {
-            return Err(Problem::new(format!("no source has the `ref` that `{written}` starts with")));
+            return Err(Problem::new(format!(
+                "no source has the `ref` that `{written}` starts with"
+            )));
         }
         None if is_on_the_web(written) => return Ok(written.into()),
         None => (job.top, &*job.path, written),
     };
     if path.contains(['*', '?', '[']) {
-        return Err(Problem::new(format!("a pattern such as `{written}` is not supported as a values file")));
+        return Err(Problem::new(format!(
+            "a pattern such as `{written}` is not supported as a values file"
+        )));
     }
     let path = inside(folder, &job.environment.expand(path))?;
     Ok(top.map_or_else(|| format!("chart://{path}"), |top| format!("{top}/{path}")))

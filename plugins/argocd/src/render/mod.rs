@@ -36,7 +36,11 @@ struct Job<'a> {
 }
 
 /// The objects, and each source's commit or chart version. The sources' problems and warnings go to `expansion`.
-pub fn all(host: &Source, application: &Application, expansion: &mut Expansion) -> Result<(Vec<Rendered>, Vec<String>)> {
+pub fn all(
+    host: &Source,
+    application: &Application,
+    expansion: &mut Expansion,
+) -> Result<(Vec<Rendered>, Vec<String>)> {
     let fetch = |(at, (_, source)): (usize, &(Value, AppSource))| {
         let revision = host.edition()["revisions"][at].as_str().unwrap_or(&source.target_revision);
         let revision = (!revision.is_empty()).then(|| revision.into());
@@ -44,7 +48,12 @@ pub fn all(host: &Source, application: &Application, expansion: &mut Expansion) 
         source.chart.is_empty().then(|| host.fetch(&download)).transpose()
     };
     let tops = application.sources.iter().enumerate().map(fetch).collect::<Result<Vec<_>>>()?;
-    let names = Names(tops.iter().zip(&application.sources).filter_map(|(top, it)| Some((top.clone()?, it.1.public_url()))).collect());
+    let names = Names(
+        tops.iter()
+            .zip(&application.sources)
+            .filter_map(|(top, it)| Some((top.clone()?, it.1.public_url())))
+            .collect(),
+    );
     let mut rendered = Vec::new();
     for ((written, source), top) in application.sources.iter().zip(&tops) {
         if source.path.is_empty() && source.chart.is_empty() {
@@ -52,14 +61,25 @@ pub fn all(host: &Source, application: &Application, expansion: &mut Expansion) 
         }
         let path = inside("", &source.path)?;
         let environment = Environment::new(host, application, source, top.as_deref())?;
-        let job = Job { host, application, source, tops: &tops, top: top.as_deref(), path, environment };
-        let made = job.overridden(written).and_then(|source| Job { source: &source, ..job }.render());
-        let Expansion { resources, problems, warnings, .. } = made.map_err(|it| names.problem(it))?;
+        let job =
+            Job { host, application, source, tops: &tops, top: top.as_deref(), path, environment };
+        let made =
+            job.overridden(written).and_then(|source| Job { source: &source, ..job }.render());
+        let Expansion { resources, problems, warnings, .. } =
+            made.map_err(|it| names.problem(it))?;
         expansion.problems.extend(problems.into_iter().map(|it| names.problem(it)));
         expansion.warnings.extend(warnings.into_iter().map(|it| names.problem(it)));
-        rendered.extend(resources.into_iter().map(|it| Rendered { object: it.spec, origin: names.origin(it.origin) }));
+        rendered.extend(
+            resources
+                .into_iter()
+                .map(|it| Rendered { object: it.spec, origin: names.origin(it.origin) }),
+        );
     }
-    let revisions = application.sources.iter().zip(&tops).map(|((_, it), top)| revision(it, top.as_deref()).into());
+    let revisions = application
+        .sources
+        .iter()
+        .zip(&tops)
+        .map(|((_, it), top)| revision(it, top.as_deref()).into());
     Ok((rendered, revisions.collect()))
 }
 
@@ -87,7 +107,9 @@ struct Names(Vec<(String, String)>);
 
 impl Names {
     fn text(&self, text: &str) -> String {
-        self.0.iter().fold(text.into(), |text: String, (top, url)| text.replace(top, &format!("{url}/")))
+        self.0
+            .iter()
+            .fold(text.into(), |text: String, (top, url)| text.replace(top, &format!("{url}/")))
     }
 
     fn origin(&self, origin: Origin) -> Origin {
@@ -96,14 +118,21 @@ impl Names {
 
     fn problem(&self, problem: Problem) -> Problem {
         let origin = problem.origin.map(|it| Box::new(self.origin(*it)));
-        Problem { message: self.text(&problem.message), origin, resource: None, field: None, ..problem }
+        Problem {
+            message: self.text(&problem.message),
+            origin,
+            resource: None,
+            field: None,
+            ..problem
+        }
     }
 }
 
 impl Job<'_> {
     /// For a chart, which has none, the stack's own.
     fn folder(&self) -> String {
-        self.top.map_or(".".into(), |top| [top, "/", &self.path].concat().trim_end_matches('/').into())
+        self.top
+            .map_or(".".into(), |top| [top, "/", &self.path].concat().trim_end_matches('/').into())
     }
 
     /// The source, with what its folder's `.argocd-source` files change.
@@ -137,8 +166,10 @@ impl Job<'_> {
         }
         match tool::discover(self)? {
             Some(tool) => tool::render(self, tool),
-            None if plugin.is_some() => Err(Problem::new(format!("no tool of the config discovers `{}`", self.folder()))
-                .hint("give the source's `plugin` a `name`")),
+            None if plugin.is_some() => {
+                Err(Problem::new(format!("no tool of the config discovers `{}`", self.folder()))
+                    .hint("give the source's `plugin` a `name`"))
+            }
             None if kustomization.is_some() => kustomize::render(self, kustomization),
             None if has(&"Chart.yaml") => helm::render(self),
             None => directory::render(self),
@@ -147,7 +178,12 @@ impl Job<'_> {
 
     fn delegate(&self, generator: &str, params: Value, namespace: &str) -> Result<Expansion> {
         let namespace = Some(namespace.to_owned()).filter(|it| !it.is_empty());
-        self.host.delegate(&Delegation { generator: generator.into(), path: self.folder(), params, namespace })
+        self.host.delegate(&Delegation {
+            generator: generator.into(),
+            path: self.folder(),
+            params,
+            namespace,
+        })
     }
 }
 

@@ -16,9 +16,9 @@ const QBEC_ENVIRONMENT: &str = "ENVIRONMENT";
 pub fn named(job: &Job<'_>, name: &str) -> Result<Expansion> {
     let tools = job.host.tools();
     match (tools.iter().find(|it| it.name == name), &job.source.plugin) {
-        (Some(tool), _) if has_discovery(tool) && !discovers(job, tool)? => {
-            Err(Problem::new(format!("by its `discover`, the tool `{name}` is not for `{}`", job.folder())))
-        }
+        (Some(tool), _) if has_discovery(tool) && !discovers(job, tool)? => Err(Problem::new(
+            format!("by its `discover`, the tool `{name}` is not for `{}`", job.folder()),
+        )),
         (Some(tool), _) => render(job, tool),
         (None, Some(plugin)) if name == QBEC => qbec(job, plugin),
         (None, _) => Err(Problem::new(format!("the config has no tool `{name}`"))
@@ -30,9 +30,12 @@ pub fn named(job: &Job<'_>, name: &str) -> Result<Expansion> {
 fn qbec(job: &Job<'_>, plugin: &Plugin) -> Result<Expansion> {
     let names = plugin.env.iter().map(|it| &it.name).filter(|it| *it != QBEC_ENVIRONMENT);
     if let Some(name) = names.chain(plugin.parameters.iter().map(|it| &it.name)).next() {
-        return Err(Problem::new(format!("the built-in `qbec` takes `{QBEC_ENVIRONMENT}`, and has no use for `{name}`")));
+        return Err(Problem::new(format!(
+            "the built-in `qbec` takes `{QBEC_ENVIRONMENT}`, and has no use for `{name}`"
+        )));
     }
-    let missing = || Problem::new(format!("the plugin `qbec` needs `{QBEC_ENVIRONMENT}` in its `env`"));
+    let missing =
+        || Problem::new(format!("the plugin `qbec` needs `{QBEC_ENVIRONMENT}` in its `env`"));
     let environment = job.environment.expand(&plugin.env.last().ok_or_else(missing)?.value);
     job.delegate("jsonnet", json!({ "env": environment }), &job.application.namespace)
 }
@@ -71,11 +74,15 @@ pub fn render(job: &Job<'_>, tool: &Tool) -> Result<Expansion> {
 fn run(job: &Job<'_>, tool: &Tool, steps: &[&str]) -> Result<Vec<u8>> {
     let mut env = job.environment.variables.clone();
     env.push(("KUBE_API_VERSIONS".into(), job.environment.api_versions(job.host)?.join(",")));
-    let (entries, parameters) = job.source.plugin.as_ref().map_or((&[][..], &[][..]), |it| (&it.env, &it.parameters));
+    let (entries, parameters) =
+        job.source.plugin.as_ref().map_or((&[][..], &[][..]), |it| (&it.env, &it.parameters));
     for entry in entries {
         let value = job.environment.expand(&entry.value);
         let is_taken = entry.name.starts_with("ARGOCD_") || env.iter().any(|it| it.0 == entry.name);
-        env.extend((!is_taken && !steers_programs(&entry.name)).then(|| (entry.name.clone(), value.clone())));
+        env.extend(
+            (!is_taken && !steers_programs(&entry.name))
+                .then(|| (entry.name.clone(), value.clone())),
+        );
         env.push((format!("ARGOCD_ENV_{}", entry.name), value));
     }
     let listed = Some(parameters).filter(|it| !it.is_empty());
@@ -83,10 +90,15 @@ fn run(job: &Job<'_>, tool: &Tool, steps: &[&str]) -> Result<Vec<u8>> {
     for PluginParameter { name, string, map, array } in parameters {
         let name = format!("PARAM_{}", escaped(name));
         env.extend(string.iter().map(|it| (name.clone(), it.clone())));
-        env.extend(map.iter().flatten().map(|(key, it)| (format!("{name}_{}", escaped(key)), it.clone())));
-        env.extend(array.iter().flatten().enumerate().map(|(at, it)| (format!("{name}_{at}"), it.clone())));
+        env.extend(
+            map.iter().flatten().map(|(key, it)| (format!("{name}_{}", escaped(key)), it.clone())),
+        );
+        env.extend(
+            array.iter().flatten().enumerate().map(|(at, it)| (format!("{name}_{at}"), it.clone())),
+        );
     }
-    let steps = steps.iter().map(|it| it.to_string()).filter(|it| tool.steps.contains(it)).collect();
+    let steps =
+        steps.iter().map(|it| it.to_string()).filter(|it| tool.steps.contains(it)).collect();
     job.host.run_tool(&ToolRun { tool: tool.name.clone(), steps, path: job.folder(), env })
 }
 
