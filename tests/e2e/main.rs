@@ -10,9 +10,11 @@
 )]
 
 mod approval;
+mod argocd;
 mod call;
 mod command_line;
 mod crashes;
+mod daemon;
 mod edges;
 mod faults;
 mod gcp;

@@ -11,9 +11,11 @@ use saltern_protocol::invocation::{Account, Reply};
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::policy::{CheckRequest, Interest, Violation};
 use saltern_protocol::state::{Applied, Observation, Plan, Request, Survey, Verdict};
+use saltern_protocol::wake::Wake;
 use saltern_protocol::{Object, OnRemoval};
 use serde_json::Value;
 
+use crate::cue::Cue;
 use crate::report::Item;
 use crate::{
     Binding, Claim, Edit, Identity, Origin, PluginRef, Problem, Record, Redactor, Result, Watch,
@@ -23,6 +25,11 @@ use crate::{
 pub trait Plugins: Send + Sync {
     /// The state module for a kind.
     fn module(&self, kind: &str) -> Result<Arc<dyn StateModule>>;
+
+    /// The kind under which an object of the kind `group/Kind` goes to its cluster.
+    fn kind_in_cluster(&self, kind: &str) -> String {
+        kind.into()
+    }
 
     /// The state module for a record, which may be one that the store kept.
     fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>>;
@@ -80,6 +87,8 @@ pub trait Generator: Send {
         let _ = account;
         Err(Problem::new("the generator answers no command line"))
     }
+    /// Frees it, as nothing more will be asked of it.
+    fn retire(&mut self) {}
     /// Where a field of a resource was written.
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin>;
 }
@@ -158,6 +167,8 @@ pub struct Described {
     pub on_removal: Option<OnRemoval>,
     /// What a plan says if it deletes the thing.
     pub removal_note: Option<String>,
+    /// What its module says to watch for drift.
+    pub cues: Vec<Cue>,
 }
 
 impl Described {
@@ -283,6 +294,11 @@ pub trait StateModule: Send + Sync {
     fn survey(&self, calls: &[Call<'_>]) -> Result<Survey, Fault>;
     /// Compares the real thing with the spec, and cannot change it.
     fn plan(&self, call: &Call<'_>) -> Result<Plan, Fault>;
+    /// Holds the wakes of a plan to that call's grant.
+    fn arm(&self, call: &Call<'_>, wakes: Vec<Wake>) -> Result<Vec<Cue>, Fault> {
+        let _ = (call, wakes);
+        Ok(Vec::new())
+    }
     /// Makes the real thing match.
     fn apply(&self, call: &Call<'_>) -> Result<Applied, Fault>;
     /// Removes the real thing.

@@ -11,8 +11,10 @@
 //! | `script` | for a generator that steers each turn: reviews, calls, and timing |
 //! | `inherit`, `lineage`, `change`, `demolition`, `removal` | which record is whose, intents, and pruning |
 //! | `readiness`, `conclude`, `sighting` | what follows an apply, and `saltern get` |
+//! | `upkeep`, `focus` | one expansion for run after run, and a pass over a few resources |
 //! | `guard`, `depict`, `present` | policies and approval; masked reports |
 
+mod apart;
 mod change;
 mod conclude;
 mod connect;
@@ -23,6 +25,7 @@ mod enact;
 mod entry;
 mod epilogue;
 mod expand;
+mod focus;
 mod gate;
 mod guard;
 mod inherit;
@@ -48,7 +51,9 @@ mod stack;
 mod stack_spec;
 mod survey;
 mod turn;
+mod upkeep;
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
@@ -60,6 +65,7 @@ use saltern_model::protocol::{pointer, state};
 use saltern_model::{Limits, Problem, Redactor, Result, Seed, State};
 pub use sighting::Sighting;
 pub use stack::{Answer, Stack};
+pub use upkeep::{Occasion, Sight, Vertex};
 
 /// Every mistake that stops a run before it changes anything.
 pub type Problems = Vec<Problem>;
@@ -90,6 +96,8 @@ pub struct Options {
     pub follows_contexts: bool,
     /// An apply ends only when every resource is ready.
     pub waits: bool,
+    /// The run is kept for more applies, so it frees what it can and notes what to watch.
+    pub stays: bool,
     /// The seed of a run that opens no store.
     pub seed: Seed,
     /// Limits on number and time.
@@ -111,6 +119,10 @@ struct World {
     is_seeded: AtomicBool,
     /// What the root's generator has found to have no value.
     questions: Mutex<Vec<Question>>,
+    /// In a run that stays: what there is to watch, by resource.
+    sights: Mutex<HashMap<String, Sight>>,
+    /// The nested stacks that an apply has held.
+    held: Mutex<std::collections::BTreeSet<String>>,
 }
 
 impl World {
@@ -120,6 +132,7 @@ impl World {
             stack: self.standing.get().map_or("", |it| &it.name).into(),
             additive: self.options.additive,
             applying: false,
+            watching: false,
             take_over: self.options.take_over,
             replace: pointer::covered(&self.options.replaces, address),
             dismantles: false,
@@ -148,6 +161,8 @@ impl Reconciler {
             standing: Arc::default(),
             is_seeded: false.into(),
             questions: Mutex::default(),
+            sights: Mutex::default(),
+            held: Mutex::default(),
         })))
     }
 

@@ -12,11 +12,12 @@ use saltern_model::report::Item;
 use saltern_model::{Claim, Edit, Identity, Problem, Record, Result};
 
 use crate::expand::MAX_PROBLEMS;
+use crate::focus::Focus;
 use crate::guard::{self, Approved};
 use crate::ledger::Ledger;
 use crate::roster::Roster;
 use crate::round::{Body, Node, Round};
-use crate::{Problems, World, selection};
+use crate::{Occasion, Problems, World, selection};
 
 /// What a pass has found apart from any one resource's outcome.
 #[derive(Default)]
@@ -34,6 +35,8 @@ pub struct Pass {
     pub policies: Arc<dyn Policies>,
     pub applies: bool,
     pub approved: Option<Approved>,
+    pub occasion: Arc<Occasion>,
+    pub focus: Option<Focus>,
     pub roster: Mutex<Roster>,
     pub findings: Mutex<Findings>,
     halted: AtomicBool,
@@ -63,6 +66,8 @@ impl Pass {
             policies,
             applies,
             approved: None,
+            occasion: Arc::default(),
+            focus: None,
             roster,
             findings,
             halted,
@@ -161,7 +166,10 @@ impl Pass {
             }
             roster.heed(round);
             match self.check_not_emptied(round) {
-                Err(problem) => problems.push(problem),
+                Err(problem) => {
+                    drop(roster);
+                    problems.extend(self.bar(round, problem));
+                }
                 Ok(()) if !round.waits_for.is_empty() => {}
                 Ok(()) if round.unit.key.is_none() && self.world.options.additive => {}
                 Ok(()) => drop(roster.complete.insert(round.unit.key.clone())),
@@ -171,11 +179,17 @@ impl Pass {
             self.warn(round.terms.warnings.iter().cloned());
             problems.extend(self.inherit(round, true).err().unwrap_or_default());
             self.follow_former_ids(round);
-            for node in &round.nodes {
-                let clash =
-                    early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
-                problems.extend(clash.map(|problem| round.blame(&self.world, node, problem)));
-            }
+        }
+        let nodes = rounds.iter().flat_map(|round| round.nodes.iter().map(move |it| (round, it)));
+        // Of two that want one thing, the newcomer is the one to be barred.
+        let (newcomers, others): (Vec<_>, Vec<_>) = nodes.partition(|(round, node)| {
+            round.unit.is_independent && self.ledger.record(&node.key).is_none()
+        });
+        for (round, node) in others.into_iter().chain(newcomers) {
+            let clash =
+                early_claim(node).and_then(|(identity, claim)| self.own(identity, claim).err());
+            problems
+                .extend(clash.and_then(|it| self.bar(round, round.blame(&self.world, node, it))));
         }
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }

@@ -6,14 +6,16 @@
 //! | module | job |
 //! |---|---|
 //! | `runtime`, `cache`, `instance` | compile, instantiate, limit and call a component |
-//! | `roles` | the exports: state, functions, generator, policy |
+//! | `roles` | the exports: state, functions, beacon, generator, policy |
 //! | `filters`, `exposure` | which files pass a filter, and what becomes of a generator that read a secret |
 //! | `imports` | one module for each host import, with its grant check |
 //! | `files`, `process` | what those imports do on the machine |
+//! | `tools` | the operator's own programs, run on a checkout of a source |
 
 mod account;
 mod approval;
 mod cache;
+mod cues;
 mod exposure;
 mod files;
 mod filters;
@@ -26,12 +28,16 @@ mod registry;
 mod roles;
 mod runtime;
 mod schema;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 pub use approval::{Approver, asks_of, endpoint_ask, schemas_of};
+pub use files::OwnWrites;
 pub use filters::Filtered;
 pub use plugin::Plugin;
 pub use process::{end_programs, task_limit};
@@ -41,6 +47,7 @@ use saltern_model::protocol::pointer;
 use saltern_model::{Limits, Redactor};
 pub use saltern_network::Operator;
 pub use schema::{check_schemas, expected as schema_in_words};
+pub use tools::Tool;
 
 /// What the operator decided for every call of a run.
 #[derive(Default)]
@@ -71,6 +78,16 @@ pub struct Settings {
     pub allow_empty: bool,
     /// A plan runs no program.
     pub pure: bool,
+    /// What the config has for each plugin, by name.
+    pub of_plugins: BTreeMap<String, serde_json::Value>,
+    /// The programs that generators may have run on a source.
+    pub tools: Vec<Tool>,
+    /// How long a command with no time-out of its own may run.
+    pub longest_command: Option<Duration>,
+    /// Once set, the commands that are running are ended as if their time were up.
+    pub ends_commands: Arc<AtomicBool>,
+    /// Where the files that are written are noted.
+    pub own_writes: Option<Arc<OwnWrites>>,
 }
 
 impl Settings {

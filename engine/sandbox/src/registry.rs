@@ -5,24 +5,33 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use saltern_model::ports::{Connector, Generator, Plugins, Policies, StateModule};
-use saltern_model::protocol::STACK_KIND;
+use saltern_model::cue::{Beacon, Cue};
+use saltern_model::ports::{Connection, Connector, Generator, Plugins, Policies, StateModule};
+use saltern_model::protocol::agenda::Post;
+use saltern_model::protocol::connection::{Provider, Selector};
+use saltern_model::protocol::functions::FunctionCall;
 use saltern_model::protocol::generator::{Assignment, Document, ExpandRequest};
 use saltern_model::protocol::manifest::{self, Kind, matches};
+use saltern_model::protocol::upkeep::{Herald, Tidings};
+use saltern_model::protocol::wake::StreamWake;
+use saltern_model::protocol::{IN_CLUSTER, STACK_KIND};
 use saltern_model::{Problem, Record, Result, Watch, to_path};
 use saltern_source::Tree;
 
 use crate::files::{self, Place};
 use crate::filters::{Filtered, Filters};
-use crate::roles::{Errand, Functions, Module, PolicySet, Session};
+use crate::roles::{Errand, Functions, Latitude, Lookout, Module, Nobody, PolicySet, Session};
 use crate::runtime::Runtime;
 use crate::{Approver, Plugin, Settings, asks_of};
+
+/// The claim of the module that takes any object to a cluster.
+const ANY_OBJECT: &str = "*/*";
 
 /// Gives the bytes of a component that a store kept, by its digest.
 pub type KeptComponents = Box<dyn Fn(&str) -> Result<Option<Vec<u8>>> + Send + Sync>;
 
 /// By a kept plugin's digest, or none for those that are loaded, and by kind.
-type Modules = HashMap<(Option<String>, String), Result<Arc<dyn StateModule>>>;
+type Modules = HashMap<(Option<String>, String), Result<Arc<Module>>>;
 
 /// The plugins of one run.
 pub struct Sandbox {
@@ -68,6 +77,44 @@ impl Sandbox {
         self.plugins.iter().map(Arc::as_ref)
     }
 
+    /// Fails unless some plugin has such a beacon, and the settings fit it.
+    pub fn beacon(&self, post: &Post) -> Result<Box<dyn Beacon>> {
+        Ok(Box::new(Lookout::new(&self.runtime, &self.filters, &self.plugins, post)?))
+    }
+
+    /// What it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.runtime.settings
+    }
+
+    /// Between runs: frees all but what a repair needs at once.
+    pub fn rest(&self) {
+        let modules = self.modules.lock();
+        let needed = Vec::from_iter(modules.values().flatten().map(|it| it.rest().digest()));
+        self.functions.rest();
+        self.plugins().filter(|it| !needed.contains(&it.digest())).for_each(Plugin::unload);
+    }
+
+    /// A stream from the cluster of `connection`, whatever endpoint the wake names.
+    pub fn cluster_cue(&self, connection: &Connection, wake: StreamWake) -> Result<Cue> {
+        crate::cues::on_cluster(&self.runtime, connection, wake)
+    }
+
+    /// A stream from the operator's own cluster.
+    pub fn feed_cue(&self, wake: StreamWake) -> Result<Cue> {
+        let (network, selector) = (&self.runtime.network, Selector::default());
+        self.cluster_cue(&network.connect(Provider::Kubernetes, &selector, None, &Nobody)?, wake)
+    }
+
+    /// Tells a generator's plugin how one of its stacks is doing.
+    pub fn tell(&self, herald: &Herald, tidings: &Tidings) -> Result<()> {
+        let arguments = [herald.argument.clone(), serde_json::to_value(tidings)?];
+        let call = FunctionCall::new(&herald.function, arguments);
+        let folder =
+            self.tree.as_ref().ok_or_else(|| Problem::new("this run has no source"))?.top();
+        self.functions.call(&call, folder, Latitude::Acting).map(drop)
+    }
+
     /// Says where to find the components that earlier runs applied with.
     pub fn use_kept_components(&self, kept: KeptComponents) {
         let _ = self.kept.set(kept);
@@ -92,7 +139,7 @@ impl Sandbox {
         key: (Option<String>, String),
         make: impl FnOnce() -> Result<Module>,
     ) -> Result<Arc<dyn StateModule>> {
-        self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()
+        Ok(self.modules.lock().entry(key).or_insert_with(|| Ok(Arc::new(make()?))).clone()?)
     }
 
     fn kept_module(&self, record: &Record, name: &str, digest: &str) -> Result<Module> {
@@ -204,7 +251,8 @@ fn check_clash(earlier: &Plugin, plugin: &Plugin) -> Result<()> {
     let is_taken = |name: &&String| one.named_functions().any(|it| it.0 == *name);
     let function = || other.named_functions().map(|it| it.0).find(is_taken);
     let kind = other.kinds.keys().find(|kind| one.kinds.contains_key(*kind));
-    kind.or_else(function).map_or(Ok(()), |kind| {
+    let beacon = || other.beacons.keys().find(|name| one.beacons.contains_key(*name));
+    kind.or_else(function).or_else(beacon).map_or(Ok(()), |kind| {
         Err(Problem::new(format!(
             "the plugins `{}` and `{}` both claim `{kind}`",
             one.name, other.name
@@ -219,7 +267,9 @@ pub fn claimant<'a>(
 ) -> Option<(&'a Arc<Plugin>, &'a Kind)> {
     let claims =
         plugins.into_iter().flat_map(|it| it.manifest().kinds.iter().map(move |claim| (it, claim)));
-    let fitting = claims.filter(|(_, (pattern, _))| matches(pattern, kind));
+    let fitting = claims.filter(|(_, (pattern, _))| {
+        matches(pattern, kind) && (*pattern == ANY_OBJECT || !kind.starts_with(IN_CLUSTER))
+    });
     let best = fitting.max_by_key(|(_, (pattern, _))| (*pattern == kind, pattern.len()));
     best.map(|(plugin, (_, kind))| (plugin, kind))
 }
@@ -239,6 +289,12 @@ impl Plugins for Sandbox {
             })?;
             Module::new(&self.runtime, &self.filters, plugin, kind, claim)
         })
+    }
+
+    fn kind_in_cluster(&self, kind: &str) -> String {
+        let is_elsewhere = claimant(&*self.plugins, kind)
+            .is_some_and(|(plugin, _)| !plugin.manifest().kinds.contains_key(ANY_OBJECT));
+        [if is_elsewhere { IN_CLUSTER } else { "" }, kind].concat()
     }
 
     fn recorded_module(&self, record: &Record) -> Result<Arc<dyn StateModule>> {
@@ -305,6 +361,7 @@ impl Plugins for Sandbox {
             plugins,
             functions: self.functions.clone(),
             has_downloaded: Arc::default(),
+            sources: Arc::default(),
             depth: 0,
             working_folder: None,
             setting,

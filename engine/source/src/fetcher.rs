@@ -25,6 +25,7 @@ pub struct Fetcher {
     repositories: Arc<Repositories>,
     fetched: Memo<Download, Result<PathBuf>>,
     mounts: Mutex<HashMap<PathBuf, Arc<Mount>>>,
+    tips: Mutex<Vec<(Location, String)>>,
 }
 
 impl Fetcher {
@@ -40,7 +41,18 @@ impl Fetcher {
             repositories,
             fetched: Memo::default(),
             mounts: Mutex::default(),
+            tips: Mutex::default(),
         }
+    }
+
+    /// The commit that `location` names, which is then in the cache. Each is looked up once.
+    pub fn tip(&self, location: &Location) -> Result<String> {
+        Ok(self.snapshot(&location.remote, location.revision.as_deref())?.id())
+    }
+
+    /// The repositories that were downloaded, each with the commit that its revision named.
+    pub fn tips(&self) -> Vec<(Location, String)> {
+        self.tips.lock().clone()
     }
 
     /// The mount that holds `path`, and the path from its top.
@@ -69,7 +81,7 @@ impl Fetcher {
 
     pub(crate) fn download(&self, download: &Download, is_asker_local: bool) -> Result<PathBuf> {
         let parse = |url: &str| Remote::parse(url).context(|| "cannot download".into());
-        if let Download::Git { url, .. } = download {
+        if let Download::Git { url, .. } | Download::Source { url, .. } = download {
             self.repositories.check_may_name(&parse(url)?, is_asker_local)?;
         }
         let (web, cache) = (&*self.web, &*self.cache);
@@ -87,13 +99,19 @@ impl Fetcher {
                 file(reference, registry.layer(media_type))
             }
             Download::Tags(name) => file(name, Registry::new(web, cache, name)?.tags()),
-            Download::Git { url, revision } => {
+            Download::Git { url, revision } | Download::Source { url, revision } => {
                 let remote = parse(url)?;
                 let (snapshot, name) =
                     (self.snapshot(&remote, revision.as_deref())?, remote.identity());
+                let location = Location::top_of(&remote, revision.as_deref());
+                self.tips.lock().push((location, snapshot.id()));
                 tracing::info!("using commit {} of `{remote}`", snapshot.id());
-                let top = path_for(&format!("{} {remote}", snapshot.id()), &name);
-                Ok(self.mount(top, Content::Commit(snapshot)))
+                let identity = format!("{} {remote}", snapshot.id());
+                if matches!(download, Download::Git { .. }) {
+                    return Ok(self.mount(path_for(&identity, &name), Content::Commit(snapshot)));
+                }
+                let top = path_for(&format!("nested {identity}"), &snapshot.id());
+                Ok(self.mount(top, Content::Source(snapshot)))
             }
         })
     }

@@ -20,6 +20,26 @@ pub struct Location {
 }
 
 impl Location {
+    pub(crate) fn top_of(remote: &Remote, revision: Option<&str>) -> Self {
+        Self { remote: remote.clone(), revision: revision.map(Into::into), path: String::new() }
+    }
+
+    /// The same folder in this very commit.
+    #[must_use]
+    pub fn at(&self, commit: &str) -> Self {
+        Self { revision: Some(commit.into()), ..self.clone() }
+    }
+
+    /// Whether the two follow the same revision of one repository.
+    pub fn has_ref_of(&self, other: &Self) -> bool {
+        self.revision == other.revision && self.remote.identity() == other.remote.identity()
+    }
+
+    /// Whether `url` names its repository, in any spelling.
+    pub fn is_in(&self, url: &str) -> bool {
+        Remote::parse(url).is_ok_and(|it| !it.is_local() && it.identity() == self.remote.identity())
+    }
+
     /// `None` if `source` is a folder's path. `revision` and `path` come from flags, with which a
     /// checkout is read as a repository too.
     pub fn parse(

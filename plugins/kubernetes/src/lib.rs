@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod apply_set;
 mod awaited;
+mod beacon;
 mod contents;
 mod delete;
 mod describe;
@@ -26,6 +27,7 @@ mod salt;
 mod secret;
 mod survey;
 mod target;
+mod watch;
 
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::Object;
@@ -65,6 +67,7 @@ saltern_sdk::export_functions!(
     salt::labels::Add,
     salt::labels::Remove,
 );
+export_beacons!(beacon::Objects);
 
 /// A whole object. Secrets have a claim of their own, whose schema marks what must not be shown.
 struct Claim<const SECRET: bool>(Value);
@@ -145,7 +148,10 @@ impl<const SECRET: bool> Module for Claim<SECRET> {
         let target = Target::new(&self.0, host)?;
         match Hook::of(&target.manifest)? {
             Some(hook) => hook.plan(&target),
-            None => plan::plan(&target),
+            None => {
+                let plan = plan::plan(&target)?;
+                Ok(Plan { wakes: Vec::from_iter(watch::wake(&target)?), ..plan })
+            }
         }
     }
 

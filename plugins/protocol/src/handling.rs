@@ -47,6 +47,9 @@ pub struct Handling {
     /// come back as it was.
     #[serde(skip_serializing_if = "is_default")]
     pub rechecks: bool,
+    /// `resolve` lets it have its turn only on a condition, so the daemon may repeat its act.
+    #[serde(skip_serializing_if = "is_default")]
+    pub conditional: bool,
     /// Its connection is known only at its turn, from `resolve`.
     #[serde(skip_serializing_if = "is_default")]
     pub connects_late: bool,
@@ -72,6 +75,9 @@ pub struct Handling {
     /// For a nested stack: it is listed and counted in place of its resources.
     #[serde(skip_serializing_if = "is_default")]
     pub as_one: bool,
+    /// For a nested stack under the daemon: if it cannot be expanded, the rest still runs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub independent: bool,
 }
 
 /// Something to do once, such as a command. Its kind must be `traceless`.

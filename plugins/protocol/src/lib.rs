@@ -7,6 +7,8 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+pub mod agenda;
+pub mod beacon;
 pub mod calls;
 pub mod connection;
 pub mod filter;
@@ -23,10 +25,14 @@ mod problem;
 mod resource;
 pub mod state;
 pub mod text;
+pub mod upkeep;
+pub mod wake;
 
 pub use handling::{Act, CALL_KIND, Handling, Heirloom, JOIN_KIND};
 pub use problem::{Origin, Problem, did_you_mean};
-pub use resource::{Condition, Edge, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest};
+pub use resource::{
+    Condition, Edge, IN_CLUSTER, Lifecycle, OnRemoval, Resource, STACK_KIND, is_manifest,
+};
 
 /// A JSON object that keeps its order.
 pub type Object = serde_json::Map<String, serde_json::Value>;

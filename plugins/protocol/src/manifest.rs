@@ -17,6 +17,9 @@ pub const KINDS_SECTION: &str = "saltern:kinds";
 /// The same for the functions.
 pub const FUNCTIONS_SECTION: &str = "saltern:functions";
 
+/// The same for the beacons.
+pub const BEACONS_SECTION: &str = "saltern:beacons";
+
 /// What a plugin is, and what it asks to touch. It is the author's claim; the operator grants.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,6 +37,9 @@ pub struct Manifest {
     /// The functions that it answers.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub functions: BTreeMap<String, Function>,
+    /// The beacons that it has.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub beacons: BTreeMap<String, Beacon>,
     /// Present if it is a generator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generator: Option<Generator>,
@@ -91,6 +97,14 @@ pub struct Function {
     pub writes: bool,
 }
 
+/// One beacon.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Beacon {
+    /// The JSON Schema of its settings, whose `x-saltern` notes say what each grants.
+    pub schema: Value,
+}
+
 impl Manifest {
     /// Each function under each of its names.
     pub fn named_functions(&self) -> impl Iterator<Item = (&String, &Function)> {
@@ -124,6 +138,9 @@ pub struct Generator {
     pub fallback: Vec<String>,
     /// Whether it reads the files given with `-f`.
     pub documents: bool,
+    /// Kinds of objects that stand for stacks. Those among plain manifests are handed to it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<String>,
     /// Whether it reads the files given with `--var-file`.
     #[serde(skip_serializing_if = "is_default")]
     pub variable_files: bool,
@@ -195,6 +212,12 @@ pub struct Capabilities {
     /// A generator may use `calls.fetch`, and a state module may read the URLs in its specs.
     #[serde(skip_serializing_if = "is_default")]
     pub downloads: bool,
+    /// A generator may fetch repositories as sources, whose files pass the operator's filters.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sources: bool,
+    /// A generator may have the tools in the operator's config run on such a source.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools: bool,
     /// For a generator whose stack is on this machine: it may read files outside the source.
     #[serde(skip_serializing_if = "is_default")]
     pub reads_machine: bool,
@@ -204,6 +227,9 @@ pub struct Capabilities {
     /// It may ask for the time and for random bytes. This needs no approval.
     #[serde(skip_serializing_if = "is_default")]
     pub clock: bool,
+    /// It may ask how full any file system is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub disk_space: bool,
     /// For a generator: it may declare resources that run programs.
     #[serde(skip_serializing_if = "is_default")]
     pub declares_commands: bool,

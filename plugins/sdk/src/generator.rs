@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use saltern_protocol::Origin;
-use saltern_protocol::calls::{Delegation, Download};
+use saltern_protocol::calls::{Delegation, Download, Tool, ToolRun};
 use saltern_protocol::connection::Connected;
 use saltern_protocol::generator::{
     Assignment, Dependency, Document, ExpandRequest, Expansion, Marked, ResolveRequest, Resolved,
@@ -11,6 +10,7 @@ use saltern_protocol::generator::{
 };
 use saltern_protocol::invocation::{Account, Invocation, Reply};
 use saltern_protocol::text::decode_text;
+use saltern_protocol::{Origin, Resource};
 
 use crate::bindings::to_problem;
 use crate::imports::{calls, http, secrets, source};
@@ -91,6 +91,31 @@ impl Source {
     /// The files given with `-f`, if the manifest asks for them.
     pub fn documents(&self) -> &[Document] {
         &self.0.documents
+    }
+
+    /// The objects that were handed to it, if its manifest lists kinds under `objects`.
+    pub fn objects(&self) -> &[Resource] {
+        &self.0.objects
+    }
+
+    /// What the config has for this plugin under `settings`, or null.
+    pub fn settings(&self) -> &Value {
+        &self.0.settings
+    }
+
+    /// The edition to expand in place of the latest, or null.
+    pub fn edition(&self) -> &Value {
+        &self.0.edition
+    }
+
+    /// The operator's tools, if the manifest asks for them.
+    pub fn tools(&self) -> &[Tool] {
+        &self.0.tools
+    }
+
+    /// What one of those prints.
+    pub fn run_tool(&self, run: &ToolRun) -> Result<Vec<u8>> {
+        calls::run_tool(&serde_json::to_string(run)?).map_err(to_problem)
     }
 
     /// What the stack is generated for.

@@ -1,5 +1,6 @@
 //! Services of systemd, or else of init scripts. Kinds and fields keep Salt's names.
 
+mod beacon;
 mod functions;
 mod init;
 mod kinds;
@@ -19,3 +20,4 @@ saltern_sdk::export_functions!(
     functions::Order,
     functions::ReloadUnits
 );
+saltern_sdk::export_beacons!(beacon::Services);

@@ -1,5 +1,6 @@
 //! A stack in a folder of its own, and the binary to run on it.
 
+pub mod browser;
 pub mod cluster;
 pub mod double;
 mod ran;
@@ -197,6 +198,10 @@ pub struct Running {
 impl Running {
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(self.child.as_ref().unwrap()), signal).unwrap();
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.as_ref().unwrap().id()
     }
 
     pub fn has_ended(&mut self) -> bool {

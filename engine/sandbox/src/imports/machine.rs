@@ -54,14 +54,22 @@ impl Host {
         }
     }
 
+    fn note_input(&self, path: &str) {
+        if let Some(inputs) = self.grant.errand.as_ref().and_then(|it| it.tree.inputs()) {
+            inputs.note(&self.grant.folder.join(to_path(path)));
+        }
+    }
+
     fn read_anywhere(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let machine = self.whole_machine(path)?;
+        self.note_input(path);
         let Some(real) = self.real_path(path)? else { return Ok(None) };
         machine.read(Path::new("/"), &real)?.map(|stored| self.filtered(path, stored)).transpose()
     }
 
     fn list_anywhere(&self, path: &str) -> Result<Option<Vec<wit::source::Entry>>> {
         let machine = self.whole_machine(path)?;
+        self.note_input(path);
         let Some(real) = self.real_path(path)?.filter(|it| to_path(it).is_dir()) else {
             return Ok(None);
         };
@@ -101,6 +109,17 @@ impl wit::machine::Host for Host {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let digits = status.lines().find_map(|line| line.strip_prefix("Umask:"));
         Ok(digits.and_then(|it| u32::from_str_radix(it.trim(), 8).ok()).unwrap_or(0o022))
+    }
+
+    fn space(&mut self, path: String) -> Answer<(u64, u64)> {
+        self.check_machine(self.plugin.manifest().capabilities.disk_space, "ask for disk space")?;
+        let found = rustix::fs::statvfs(self.grant.folder.join(to_path(&path)));
+        let bytes = |it: rustix::fs::StatVfs| {
+            let used = it.f_blocks.saturating_sub(it.f_bfree);
+            (used.saturating_mul(it.f_frsize), it.f_bavail.saturating_mul(it.f_frsize))
+        };
+        let unknown = |error| saltern_model::because(&format!("cannot measure `{path}`"), error);
+        answer(found.map(bytes).map_err(|error| unknown(std::io::Error::from(error))))
     }
 
     fn now(&mut self) -> wasmtime::Result<u64> {

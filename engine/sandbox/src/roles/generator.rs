@@ -1,28 +1,30 @@
 //! The generator role: one instance for one stack and one run.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Fault, Generator};
-use saltern_model::protocol::connection::Selector;
+use saltern_model::protocol::connection::{Provider, Selector};
 use saltern_model::protocol::generator::{
     ExpandRequest, Expansion, ResolveRequest, Resolved, Setting, Subject,
 };
 use saltern_model::protocol::invocation::{Account, Reply};
+use saltern_model::protocol::{Resource, STACK_KIND};
 use saltern_model::{Origin, Problem, Result, is_fetched, to_path};
 use saltern_source::Tree;
 use serde_json::Value;
 
 use super::{Functions, Latitude};
-use crate::Plugin;
 use crate::exposure::Exposure;
 use crate::filters::Filters;
 use crate::grant::{Grant, Phase};
 use crate::instance::{Instance, Role};
 use crate::runtime::Runtime;
+use crate::{Plugin, Tool};
 
 /// What a generator may reach, beyond its manifest's endpoints and secrets.
 #[derive(Clone)]
@@ -35,6 +37,8 @@ pub struct Errand {
     pub functions: Arc<Functions>,
     /// Shared with those that it calls. What a download changed cannot be told from the rest.
     pub has_downloaded: Arc<AtomicBool>,
+    /// The top folders of the sources that it has fetched, shared likewise.
+    pub sources: Arc<Mutex<BTreeSet<PathBuf>>>,
     /// How many generators have called it.
     pub depth: usize,
     pub setting: Setting,
@@ -43,9 +47,22 @@ pub struct Errand {
     pub connector: Option<Arc<dyn Connector>>,
 }
 
+impl Errand {
+    /// Fails for a path in a source that another stack fetched, whose files would be decrypted.
+    pub fn check_reach(&self, path: &Path) -> Result<()> {
+        match self.tree.source_of(path) {
+            Some(top) if !self.sources.lock().contains(&top) => {
+                Err(Problem::new(format!("`{}` leads out of the source", path.display())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 pub struct Session {
     plugin: Arc<Plugin>,
-    instance: Instance,
+    /// Until it is retired.
+    instance: Option<Instance>,
     grant: Grant,
     runtime: Arc<Runtime>,
     exposure: Arc<Mutex<Exposure>>,
@@ -69,6 +86,26 @@ pub fn check_connection(plugin: &Plugin, folder: &Path, selector: Option<&Select
         .hint("that needs `trusted`, and `reads-machine` and `declares-commands` in its manifest"))
 }
 
+/// A generator follows only a cluster that it may read, and has only its own functions called.
+fn check_upkeep(plugin: &Plugin, Expansion { feeds, heralds, .. }: &Expansion) -> Result<()> {
+    let manifest = plugin.manifest();
+    let reads_cluster = manifest.capabilities.endpoints.values().any(|it| {
+        it.provider == Some(Provider::Kubernetes) && it.read_only_methods().contains(&"GET")
+    });
+    let is_own = |name: &String| manifest.named_functions().any(|it| it.0 == name);
+    let asked = match heralds.iter().find(|it| !is_own(&it.function)) {
+        Some(herald) => format!("have `{}` called", herald.function),
+        None if !feeds.is_empty() && !reads_cluster => "follow a cluster".into(),
+        None => return Ok(()),
+    };
+    let name = &manifest.name;
+    Err(Problem::new(format!("plugin `{name}` asked to {asked}, which is outside its grant")))
+}
+
+fn at_work(instance: &mut Option<Instance>) -> Result<&mut Instance> {
+    instance.as_mut().ok_or_else(|| Problem::new("the generator has ended, which is a bug"))
+}
+
 impl Session {
     pub fn start(
         runtime: &Arc<Runtime>,
@@ -84,7 +121,7 @@ impl Session {
         };
         Ok(Self {
             plugin: plugin.clone(),
-            instance: Instance::new(runtime, plugin, Role::Generator)?,
+            instance: Some(Instance::new(runtime, plugin, Role::Generator)?),
             grant,
             runtime: runtime.clone(),
             exposure,
@@ -119,9 +156,22 @@ impl Session {
     }
 
     fn masked(&self, mut reply: Reply) -> Reply {
-        for text in [&mut reply.output, &mut reply.errors] {
+        let mask = |text: &mut String| {
             self.exposure.lock().printout(text);
             self.runtime.settings.redactor.string(text);
+        };
+        [&mut reply.output, &mut reply.errors].into_iter().for_each(mask);
+        for event in &mut reply.events {
+            mask(&mut event.tag);
+            let mut pending = vec![&mut event.data];
+            while let Some(value) = pending.pop() {
+                match value {
+                    serde_json::Value::String(text) => mask(text),
+                    serde_json::Value::Array(items) => pending.extend(items),
+                    serde_json::Value::Object(members) => pending.extend(members.values_mut()),
+                    _ => {}
+                }
+            }
         }
         reply
     }
@@ -132,7 +182,60 @@ impl Session {
         if !is_seeded && !request.setting.seed.is_empty() {
             request.to_mut().setting.seed.clear();
         }
+        let (manifest, settings) = (self.plugin.manifest(), &self.runtime.settings);
+        if let Some(own) = settings.of_plugins.get(&manifest.name) {
+            request.to_mut().settings = own.clone();
+        }
+        if manifest.capabilities.tools {
+            request.to_mut().tools = settings.tools.iter().map(Tool::outline).collect();
+        }
         request
+    }
+
+    /// Puts in place of the objects that stand for stacks what their own generators make of them.
+    fn hand_over(&mut self, expansion: &mut Expansion, setting: &Setting) -> Result<()> {
+        let is_plain = self.plugin.manifest().generator.as_ref().is_some_and(|it| it.documents);
+        let errand = self.grant.errand.clone().filter(|_| is_plain && !setting.renders_only);
+        let Some(errand) = errand else { return Ok(()) };
+        for plugin in &*errand.plugins {
+            let Some(role) = &plugin.manifest().generator else { continue };
+            let is_its =
+                |it: &mut Resource| role.objects.contains(&it.kind) && it.unknown.is_empty();
+            let objects = Vec::from_iter(expansion.resources.extract_if(.., is_its));
+            if objects.is_empty() {
+                continue;
+            }
+            let setting = setting.clone();
+            let request = ExpandRequest { objects, setting, ..ExpandRequest::default() };
+            let errand = Errand { depth: errand.depth + 1, connector: None, ..(*errand).clone() };
+            let mut session =
+                Self::start(&self.runtime, plugin, errand, self.grant.folder.clone())?;
+            let request = session.as_it_may_see(&request);
+            let answer = session.instance.call("expand", &request, &mut session.grant);
+            let Expansion { resources, mut problems, .. } = session.screened(answer)?;
+            for resource in &resources {
+                // The reader may run programs, and must not lend that to another.
+                if resource.kind != STACK_KIND && !request.objects.contains(resource) {
+                    let name = &plugin.manifest().name;
+                    let problem =
+                        format!("plugin `{name}` made a `{}` of an object", resource.kind);
+                    return Err(Problem::new(problem).hint("it can only make stacks"));
+                }
+                check_connection(
+                    plugin,
+                    &self.grant.folder,
+                    resource.handling.connection.as_ref(),
+                )?;
+            }
+            for problem in &mut problems {
+                let field = problem.resource.as_deref().zip(problem.field.as_deref());
+                let found = field.and_then(|(id, field)| self.locate(id, field));
+                problem.origin = found.map(Box::new).or(problem.origin.take());
+            }
+            expansion.resources.extend(resources);
+            expansion.problems.extend(problems);
+        }
+        Ok(())
     }
 }
 
@@ -175,7 +278,8 @@ impl Generator for Session {
     fn stack_name(&mut self, request: &ExpandRequest) -> Result<Option<String>> {
         self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
-        let name = self.instance.call_fallible("stack-name", &request, &mut self.grant);
+        let name =
+            at_work(&mut self.instance)?.call_fallible("stack-name", &request, &mut self.grant);
         self.screened(name)
     }
 
@@ -190,12 +294,14 @@ impl Generator for Session {
         self.exposure.lock().see_request(request, self.takes_unknown_params());
         let request = self.as_it_may_see(request);
         self.grant.latitude = self.latitude(request.invocation.is_some(), true);
-        let expansion = self.instance.call("expand", &request, &mut self.grant);
+        let expansion = at_work(&mut self.instance)?.call("expand", &request, &mut self.grant);
         self.grant.latitude = Latitude::default();
         if let problems @ [_, ..] = self.exposure.lock().refusals() {
             return Ok(Expansion { problems: problems.into(), ..Expansion::default() });
         }
         let mut expansion: Expansion = self.screened(expansion)?;
+        self.hand_over(&mut expansion, &request.setting)?;
+        check_upkeep(&self.plugin, &expansion)?;
         let inherited = expansion.heirlooms.iter().map(|it| &it.resource);
         for resource in expansion.resources.iter().chain(inherited) {
             check_connection(
@@ -211,7 +317,7 @@ impl Generator for Session {
 
     fn resolve(&mut self, request: &ResolveRequest) -> Result<Resolved> {
         self.grant.latitude = self.latitude(matches!(request.subject, Subject::Call(_)), false);
-        let resolved = self.instance.call("resolve", request, &mut self.grant);
+        let resolved = at_work(&mut self.instance)?.call("resolve", request, &mut self.grant);
         self.grant.latitude = Latitude::default();
         let mut resolved: Resolved = self.screened(resolved)?;
         check_connection(&self.plugin, &self.grant.folder, resolved.connection.as_ref())?;
@@ -220,12 +326,16 @@ impl Generator for Session {
     }
 
     fn reply(&mut self, account: &Account) -> Result<Reply> {
-        let reply = self.instance.call("reply", account, &mut self.grant);
+        let reply = at_work(&mut self.instance)?.call("reply", account, &mut self.grant);
         Ok(self.masked(self.screened(reply)?))
     }
 
+    fn retire(&mut self) {
+        self.instance = None;
+    }
+
     fn locate(&mut self, id: &str, field: &str) -> Option<Origin> {
-        let found = self.instance.call_typed::<_, (Option<String>,)>(
+        let found = self.instance.as_mut()?.call_typed::<_, (Option<String>,)>(
             "locate",
             (id, field),
             &mut self.grant,

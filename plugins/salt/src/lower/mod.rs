@@ -2,6 +2,7 @@
 
 mod arguments;
 mod contents;
+mod entries;
 mod kubernetes;
 mod serialize;
 mod served;
@@ -70,6 +71,7 @@ pub fn lower(
     let arguments = own_arguments(chunk)?;
     match &*kind {
         "module.run" | "module.wait" | "module.watch" => return lower_call(session, arguments),
+        _ if entries::KINDS.contains(&&*kind) => return entries::lower(session, chunk, &arguments),
         "test.check_pillar" => return check_pillar(session, chunk),
         accumulators::KIND => {
             let comment = format!("Gave its text to {}", accumulators::destination(chunk)?.0);

@@ -253,6 +253,10 @@ pub mod calls {
         })
     }
 
+    pub fn run_tool(_: &str) -> Answer<Vec<u8>> {
+        with_host(|_| Err(Problem::new("the fake host has no tools")))
+    }
+
     pub fn call(request: &str) -> Answer<String> {
         with_host(|host| {
             let call: crate::FunctionCall = serde_json::from_str(request)?;
@@ -285,6 +289,15 @@ pub mod machine {
 
     pub fn entries(path: &str) -> Answer<Option<Vec<Entry>>> {
         Ok(source::entries(path).ok().filter(|entries| !entries.is_empty()))
+    }
+
+    /// The files that were put are all that is on a disk of 1 MiB.
+    pub fn space(_: &str) -> Answer<(u64, u64)> {
+        let sizes = |host: &super::FakeHost| {
+            host.files.keys().filter_map(|it| host.stat(it)).map(|it| it.size).sum()
+        };
+        let used: u64 = CURRENT.with_borrow(sizes);
+        Ok((used, (1u64 << 20).saturating_sub(used)))
     }
 
     pub fn variables() -> Vec<(String, String)> {
