@@ -45,7 +45,7 @@ impl saltern_sdk::Module for Entry {
             (None, _) => Verdict::Create,
             _ => Verdict::Update,
         };
-        let change = Change::new(pointer::child("", &self.name), found, self.value.clone());
+        let change = Change::new(&pointer::child("", &self.name), found, self.value.clone());
         Ok(Plan { changes: vec![change], ..Plan::new(verdict) })
     }
 
