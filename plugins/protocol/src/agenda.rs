@@ -17,6 +17,8 @@ pub enum Task {
     React(Event),
     /// Do the `work` of a [`Job`], with a run if need be.
     Work(Value),
+    /// Answer a question of a master, a minion or their command lines.
+    Fleet(Value),
 }
 
 /// All that is set up.

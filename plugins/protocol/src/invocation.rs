@@ -45,6 +45,9 @@ pub struct Reply {
     /// The answer to [`Task::React`].
     #[serde(skip_serializing_if = "is_default")]
     pub jobs: Vec<Job>,
+    /// The answer to [`Task::Fleet`], and what else is for a master or a minion.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answer: serde_json::Value,
 }
 
 /// What came of the run that an invocation asked for. No secret is in it.

@@ -60,6 +60,7 @@ impl Command {
             Some(Task::Work(work)) => {
                 Some(saltern_sdk::serde_json::from_value::<Job>(work.clone())?)
             }
+            Some(Task::Fleet(_)) => return Err(Problem::new("there is no fleet")),
             None => None,
         };
         let (function, arguments) = match (&job, invocation.words.split_first()) {
