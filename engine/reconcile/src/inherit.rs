@@ -62,7 +62,10 @@ impl Pass {
             _ => entry::bare(round, node, resource),
         };
         if matches!(node.body, Body::Stack(_)) && !is_declared {
-            let rounds = round.unit.nested(world, node, resource, None)?.map(|it| it.with_nested());
+            let rounds = round
+                .unit
+                .nested(world, node, resource, None, serde_json::Value::Null)?
+                .map(|it| it.with_nested());
             for inner in rounds.iter().flatten() {
                 inner
                     .nodes
