@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use saltern_daemon::{Mode, Tls};
+use saltern_fleet::master::Cluster;
 use saltern_model::protocol::Object;
 use saltern_model::{Limits, Problem, Result, Seconds, is_fetched};
 use saltern_store::Home;
@@ -55,6 +56,8 @@ pub struct Config {
     pub supersede_after: Option<Seconds>,
     pub daemon: Option<DaemonSection>,
     pub minion: Option<MinionSection>,
+    /// The cluster that a master joins.
+    pub nats: Option<Cluster>,
     /// In a stack's section: its folder or git URL, which then has this name.
     pub path: Option<PathBuf>,
     pub stacks: BTreeMap<String, Self>,
@@ -123,8 +126,12 @@ impl Config {
         if config.stacks.values().any(|it| !it.mirrors.is_empty() || !it.credentials.is_empty()) {
             return misplaced("`mirrors` and `credentials` belong at the top");
         }
-        if config.stacks.values().any(|it| it.daemon.is_some() || it.minion.is_some()) {
-            return misplaced("`daemon` and `minion` belong at the top");
+        if config
+            .stacks
+            .values()
+            .any(|it| it.daemon.is_some() || it.minion.is_some() || it.nats.is_some())
+        {
+            return misplaced("`daemon`, `minion` and `nats` belong at the top");
         }
         config.start_paths_at(&places::without_links(
             file.parent().unwrap_or(file).join(".").as_path(),
@@ -142,6 +149,12 @@ impl Config {
                 self.minion
                     .iter_mut()
                     .flat_map(|it| [&mut it.config_dir, &mut it.file_root, &mut it.pillar_root])
+                    .flatten(),
+            )
+            .chain(
+                self.nats
+                    .iter_mut()
+                    .flat_map(|it| [&mut it.ca_file, &mut it.operator_key, &mut it.system_creds])
                     .flatten(),
             )
             .chain(&mut self.lock_file)

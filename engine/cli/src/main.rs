@@ -47,7 +47,8 @@ fn main() {
         Command::Call(args) => args.log_filter(),
         _ => None,
     };
-    let is_daemon = matches!(cli.command, Command::Daemon(_));
+    let is_daemon =
+        matches!(cli.command, Command::Daemon(_) | Command::Master(_) | Command::Minion(_));
     let usual = if is_daemon { LevelFilter::INFO } else { LevelFilter::WARN };
     ui::start(cli.global.no_color, log_filter, usual);
     let exit = commands::run(cli).unwrap_or_else(|failure| {

@@ -22,9 +22,9 @@ export function show(id, children) {
 }
 
 const TONES = {
-  good: ["synced", "healthy", "create", "done"],
-  wait: ["out-of-sync", "awaiting-approval", "progressing", "suspended", "update", "skipped"],
-  bad: ["failed", "degraded", "delete", "replace"],
+  good: ["synced", "healthy", "create", "done", "accepted"],
+  wait: ["out-of-sync", "awaiting-approval", "progressing", "suspended", "update", "skipped", "pending"],
+  bad: ["failed", "degraded", "delete", "replace", "denied", "rejected"],
 };
 
 export const tone = (word) => Object.keys(TONES).find((it) => TONES[it].includes(word)) ?? "";

@@ -2,6 +2,7 @@
 
 import { drawChanges } from "./changes.js";
 import { badge, byId, html, show, tone } from "./dom.js";
+import { showFleet } from "./fleet.js";
 import { drawGraph } from "./graph.js";
 
 const MOST_DRAWN = 300;
@@ -116,7 +117,7 @@ function showHistory(runs) {
 }
 
 async function refresh() {
-  const { stacks, troubles } = await get("status");
+  const [{ stacks, troubles }, fleet] = await Promise.all([get("status"), get("fleet")]);
   const wanted = new URLSearchParams(location.hash.slice(1)).get("stack");
   const stack = stacks.find((it) => it.name === wanted) ?? stacks[0];
   if (stack?.name !== view.stack) Object.assign(view, { run: null, refusal: null });
@@ -130,7 +131,8 @@ async function refresh() {
   view.stack = stack?.name;
   showList(stacks);
   show("troubles", troubles.map((it) => html("li", {}, it)));
-  [byId("stack").hidden, byId("nothing").hidden] = [!stack, !!stack];
+  [byId("stack").hidden, byId("nothing").hidden] = [!stack, !!(stack || fleet)];
+  showFleet(fleet, date);
   if (!stack) return;
   showSummary(stack);
   showGraph(graph, last);
@@ -196,7 +198,9 @@ byId("sign-in").addEventListener("submit", (event) => {
   sessionStorage.setItem("token", byId("token").value.trim());
   [byId("token").value, byId("refusal").textContent, view.isStale] = ["", "", true];
 });
-byId("filter").addEventListener("input", () => (view.isStale = true));
+for (const filter of ["filter", "minion-filter"]) {
+  byId(filter).addEventListener("input", () => (view.isStale = true));
+}
 addEventListener("hashchange", () => (view.isStale = true));
 
 keepFresh();

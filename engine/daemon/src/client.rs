@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use saltern_model::{Context, Problem, Result, because};
 use saltern_store::Home;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Overview, serve};
@@ -92,4 +93,15 @@ pub fn follow(home: &Home, target: &str, mut each: impl FnMut(&str) -> bool) -> 
 /// Puts events on the daemon's bus.
 pub fn publish(home: &Home, events: &[saltern_model::protocol::beacon::Event]) -> Result<()> {
     send_with(connected(home)?, "POST", "/publish", &serde_json::to_string(events)?).map(drop)
+}
+
+/// Puts a request to the daemon's [`crate::Desk`], and gives the answers as they come. `None` if no
+/// daemon is running.
+pub fn converse<R: Serialize, T: DeserializeOwned>(
+    home: &Home,
+    request: &R,
+) -> Result<Option<impl Iterator<Item = Result<T>> + use<R, T>>> {
+    let Some(stream) = connect(home)? else { return Ok(None) };
+    let lines = send_with(stream, "POST", "/desk", &serde_json::to_string(request)?)?.lines();
+    Ok(Some(lines.map(|line| serde_json::from_str::<Result<T>>(&line?)?)))
 }

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::{Mutex, RwLock};
+use saltern_model::protocol::agenda::Task;
+use saltern_model::protocol::invocation::Reply;
 use saltern_model::{Context, Problem, Result};
 use saltern_store::Home;
 use serde::{Deserialize, Serialize};
@@ -17,7 +19,7 @@ use tokio::sync::Semaphore;
 use crate::agent::{Agent, Machine};
 use crate::bus::Bus;
 use crate::keeper::{Keeper, Ran, Status};
-use crate::serve::{self, Guards};
+use crate::serve::{self, Desk, Guards};
 use crate::wakes::Wakes;
 use crate::{Setup, StackSetup, notices};
 
@@ -78,6 +80,7 @@ pub struct Daemon {
     config_problem: Mutex<Option<String>>,
     /// Started by the first setup that has a machine.
     agent: std::sync::OnceLock<Arc<Agent>>,
+    pub(crate) desk: std::sync::OnceLock<Arc<dyn Desk>>,
     is_stopping: AtomicBool,
 }
 
@@ -108,6 +111,7 @@ impl Daemon {
             leaving: Mutex::default(),
             config_problem: Mutex::default(),
             agent: Default::default(),
+            desk: Default::default(),
             is_stopping: AtomicBool::new(false),
         });
         let listeners = serve::bind(&daemon, &setup.services)?;
@@ -141,6 +145,24 @@ impl Daemon {
         }
         self.agent.get().into_iter().for_each(|agent| agent.adopt(machine.clone()));
         Ok(())
+    }
+
+    /// Has `desk` answer its requests from now on. Only the first counts.
+    pub fn open_desk(&self, desk: Arc<dyn Desk>) {
+        let _ = self.desk.set(desk);
+    }
+
+    /// Puts a task to its machine, on this thread. A run first waits for its turn among the jobs.
+    pub fn perform(&self, task: Task, is_run: bool) -> Result<Reply> {
+        self.agent
+            .get()
+            .ok_or_else(|| Problem::new("the daemon has no machine"))?
+            .perform(task, is_run)
+    }
+
+    /// Returns once its machine's agenda has been read, or has failed to be, for the first time.
+    pub fn await_agenda(&self) {
+        self.agent.get().inspect(|it| _ = it.has_read.wait());
     }
 
     /// Says that the config is bad, until a reload succeeds.
@@ -198,6 +220,7 @@ impl Daemon {
         let mut troubles = self.wakes.troubles();
         troubles.extend(self.config_problem.lock().clone());
         troubles.extend(self.agent.get().into_iter().flat_map(|it| it.troubles()));
+        troubles.extend(self.desk.get().into_iter().flat_map(|it| it.troubles()));
         Overview { stacks: self.stacks().iter().map(|it| it.status()).collect(), troubles }
     }
 

@@ -27,6 +27,7 @@ pub use agent::Machine;
 pub use daemon::{Daemon, Overview, Place};
 pub use keeper::{Cause, Health, Keeper, Ran, Standing, Status};
 use saltern_model::{Problem, Result};
+pub use serve::Desk;
 pub use setup::{Cadence, Mode, Order, Render, Renderer, Services, Setup, StackSetup, Tls};
 
 /// Room for a guest's own stack, and the host calls below it.

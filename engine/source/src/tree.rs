@@ -117,6 +117,11 @@ impl Tree {
         }
     }
 
+    /// What fetches its downloads.
+    pub fn fetcher(&self) -> &Fetcher {
+        &self.fetcher
+    }
+
     /// The bytes of the file at `path` from `folder`, or `None` if there is none.
     pub fn read(&self, folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
         let found = match self.holder(folder, path)? {

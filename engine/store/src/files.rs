@@ -9,6 +9,7 @@ use saltern_model::{Context, Result};
 
 const TEMPORARY_PREFIX: &str = ".tmp";
 
+/// With those above it.
 pub fn make_folder(path: &Path) -> Result<()> {
     let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
     made.context(|| format!("cannot make `{}`", path.display()))
@@ -26,6 +27,7 @@ pub fn draft(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     Ok(file)
 }
 
+/// Makes a change to its name outlast a power cut.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
     File::open(parent_of(path))?.sync_all()
 }
@@ -76,6 +78,7 @@ pub fn sweep(folder: &Path) {
     keep_only(folder, |name| !name.starts_with(TEMPORARY_PREFIX));
 }
 
+/// With all that it holds, if it is there.
 pub fn remove_folder(path: &Path) -> Result<()> {
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

@@ -5,7 +5,7 @@
 mod claims;
 mod database;
 mod export;
-mod files;
+pub mod files;
 mod history;
 mod home;
 mod key;

@@ -1,4 +1,4 @@
-//! The minion's config files, and the parameters that override them.
+//! The config files of a minion or a master, and the parameters that override them.
 
 use saltern_jinja::{Args, Dict, Value, yaml};
 use saltern_sdk::protocol::text::decode_text;
@@ -8,6 +8,9 @@ use crate::data::{Settings, mapping, single, texts, update};
 use crate::glob;
 
 const DEFAULT_FOLDER: &str = "/etc/salt";
+
+/// Set in the config of a minion that talks to a master, whether or not its files come from there.
+pub const HAS_MASTER: &str = "__has_master";
 
 const DEFAULTS: &str = "
 __cli: salt-call
@@ -39,6 +42,16 @@ top_file_merging_strategy: merge
 user: root
 ";
 
+/// Over those. With no `gitfs_base`, a repository's default branch is `base`.
+const MASTER_DEFAULTS: &str = "
+__cli: salt-master
+__role: master
+cachedir: /var/cache/salt/master
+default_include: master.d/*.conf
+gitfs_base: null
+id: master
+";
+
 /// Settings that would change what is applied. Any other unknown one only tunes Salt's daemon.
 const UNSUPPORTED: [&str; 7] = [
     "decrypt_pillar",
@@ -48,6 +61,25 @@ const UNSUPPORTED: [&str; 7] = [
     "pillar_opts",
     "state_runs_disabled",
     "use_yamlloader_old",
+];
+
+/// Those of a master that say who may do what, or where results go.
+const UNSUPPORTED_ON_MASTER: [&str; 15] = [
+    "autoreject_file",
+    "autosign_file",
+    "autosign_grains_dir",
+    "engines",
+    "event_return",
+    "ext_job_cache",
+    "external_auth",
+    "file_recv",
+    "open_mode",
+    "order_masters",
+    "peer",
+    "peer_run",
+    "publisher_acl",
+    "schedule",
+    "syndic_master",
 ];
 
 const PARAMETERS: [&str; 9] = [
@@ -93,26 +125,44 @@ impl Options {
     }
 }
 
+/// Whether the config is a master's.
+pub fn is_master(config: &Dict) -> bool {
+    config.text("__role").is_some_and(|it| it == "master")
+}
+
+/// Whether the states and the pillar come from a master.
+pub fn is_served(config: &Dict) -> bool {
+    config.text("file_client").is_some_and(|it| it == "remote")
+}
+
 /// Salt's `opts`.
 pub fn load(options: &Options) -> Result<Dict> {
     let config = mapping(&yaml::load("defaults", DEFAULTS)?, "the defaults")?;
     let named = options.values.text("config-dir");
     let folder = named.as_deref().unwrap_or(DEFAULT_FOLDER);
+    let is_master = !options.is_stack && options.values.flag("master");
+    let role = if is_master { "master" } else { "minion" };
+    if is_master {
+        config.update(&mapping(&yaml::load("defaults", MASTER_DEFAULTS)?, "the defaults")?);
+    }
     // A stack that may not look at this machine needs no config.
     let is_needed = named.is_some() || !options.is_stack || machine::entries(folder).is_ok();
     if is_needed {
-        let given = read_files(folder, "minion", &config)?;
-        // Such a minion's states are on its master, and whatever is in `/srv/salt` is something else.
-        let is_local = options.is_stack
-            || ["local", "file-root", "pillar-root"].iter().any(|it| options.values.flag(it))
-            || given.text("file_client").is_some_and(|it| it == "local")
-            || given.text("master_type").is_some_and(|it| it == "disable");
-        if let Some(master) = given.text("master").filter(|_| !is_local) {
-            let problem = format!("the config takes its states from the master `{master}`");
-            return Err(Problem::new(problem)
-                .hint("pass `--local`, or set `file_client: local`, to use this machine's"));
-        }
+        let given = read_files(folder, role, &config)?;
+        let has_master = !is_master
+            && !options.is_stack
+            && !options.values.flag("local")
+            && given.flag("master")
+            && given.text("master_type").is_none_or(|it| it != "disable");
+        let is_served = has_master
+            && !["file-root", "pillar-root"].iter().any(|it| options.values.flag(it))
+            && given.text("file_client").is_none_or(|it| it != "local");
         config.update(&given);
+        config.insert("__role", role);
+        if has_master {
+            config.insert(HAS_MASTER, true);
+        }
+        config.insert("file_client", if is_served { "remote" } else { "local" });
     }
     if let Some(id) = options.values.text("id").or(config.text("id")) {
         config.insert("id", id);
@@ -120,7 +170,7 @@ pub fn load(options: &Options) -> Result<Dict> {
         config.insert("id", text.lines().next().map(str::trim).filter(|it| !it.is_empty()));
     }
     config.insert("config_dir", folder);
-    config.insert("conf_file", format!("{folder}/minion"));
+    config.insert("conf_file", format!("{folder}/{role}"));
     for (option, setting) in [("file-root", "file_roots"), ("pillar-root", "pillar_roots")] {
         if let Some(root) = options.values.given(option) {
             config
@@ -130,7 +180,8 @@ pub fn load(options: &Options) -> Result<Dict> {
     if config.given("saltenv").is_none() {
         config.insert("saltenv", config.given("environment"));
     }
-    match UNSUPPORTED.into_iter().find(|it| config.flag(it)) {
+    let for_master = UNSUPPORTED_ON_MASTER.into_iter().filter(|_| is_master);
+    match UNSUPPORTED.into_iter().chain(for_master).find(|it| config.flag(it)) {
         Some(key) => {
             Err(Problem::new(format!("the setting `{key}` in `{folder}` is not supported")))
         }

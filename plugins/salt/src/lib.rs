@@ -3,7 +3,7 @@
 //! A [`Session`] holds the config, the grains and the pillar. With it, `compile` makes the low state
 //! of SLS files, `lower` makes each state a resource, and a [`Run`] decides at each one's turn what
 //! its requisites and guards allow. `command` answers `saltern call`, in the formats of `output`,
-//! and `agenda` answers the daemon.
+//! `agenda` answers the daemon, and `fleet` a master and its minions.
 
 mod accumulators;
 mod agenda;
@@ -11,6 +11,7 @@ mod command;
 mod compile;
 mod config;
 mod data;
+mod fleet;
 mod functions;
 mod gitfs;
 mod glob;

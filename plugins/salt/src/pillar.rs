@@ -20,14 +20,18 @@ struct Compiler<'a> {
     optional: HashSet<(String, String)>,
 }
 
-/// Renders what the pillar's top files give this machine, and lays `pillar=` over it.
+/// Renders what the pillar's top files give this machine, or takes a master's, and lays `pillar=` over it.
 pub fn compile(session: &Session) -> Result<Dict, Problems> {
     let given = session.pillar_override.borrow().clone();
     let pillar = detached(&given).map_err(|it| vec![it])?;
     let scope = Scope::for_pillar(session, Dict::new());
     let mut compiler = Compiler { scope, rendered: HashMap::new(), optional: HashSet::new() };
     let mut problems = Vec::new();
-    for (environment, patterns) in compiler.select().map_err(|it| vec![it])? {
+    let selection = match &session.supply {
+        Some(supply) => compiler.merge(&pillar, &supply.pillar()?).map(|()| Selection::new()),
+        None => compiler.select(),
+    };
+    for (environment, patterns) in selection.map_err(|it| vec![it])? {
         compiler.scope = compiler.scope.in_environment(&environment);
         compiler.rendered.clear();
         problems.extend(patterns.iter().filter_map(|it| compiler.add(&pillar, it).err()));

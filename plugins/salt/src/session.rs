@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use saltern_fleet_protocol::Member;
 use saltern_jinja::{Args, Dict, Engine, Value};
 use saltern_sdk::protocol::Origin;
 use saltern_sdk::protocol::beacon::Event;
@@ -13,6 +14,7 @@ use crate::accumulators::Accumulators;
 use crate::compile::Problems;
 use crate::config::{self, Options};
 use crate::data::{Settings, mapping};
+use crate::fleet::Supply;
 use crate::render::Scope;
 use crate::tree::{Root, Tree};
 use crate::{functions, grains, pillar};
@@ -29,6 +31,8 @@ pub struct Session {
     pub grains: Dict,
     pub states: Tree,
     pub pillar_files: Tree,
+    /// What a master has given in place of the pillar's files.
+    pub supply: Option<Supply>,
     pub engine: Engine,
     /// The `pillar=` of the command line.
     pub pillar_override: RefCell<Dict>,
@@ -50,6 +54,22 @@ impl Session {
         let options = Options::read(source)?;
         let config = config::load(&options)?;
         let grains = grains::load(&config, &options)?;
+        Self::with(source, options, config, grains)
+    }
+
+    /// A master's, as it is when it renders something for one minion.
+    pub fn on_behalf_of(&self, Member { id, facts }: &Member) -> Result<Rc<Self>> {
+        let (config, grains) = (self.config.copy(), Value::from(facts));
+        let grains = grains.as_dict().cloned().unwrap_or_default();
+        // Its key was accepted for this id, whatever it says of itself.
+        config.insert("id", id);
+        grains.insert("id", id);
+        Self::with(&self.source, Options::read(&self.source)?, config, grains)
+    }
+
+    fn with(source: &Source, options: Options, config: Dict, grains: Dict) -> Result<Rc<Self>> {
+        let supply =
+            config::is_served(&config).then(|| Supply::take(source, &config)).transpose()?;
         config.insert("id", config.given("id").or(grains.get("id")));
         config.insert("grains", grains.clone());
         let is_own = |name| options.is_stack && options.values.given(name).is_none();
@@ -79,7 +99,8 @@ impl Session {
             code: Cell::new(0),
             warnings: RefCell::default(),
             events: RefCell::default(),
-            secrets: RefCell::default(),
+            secrets: supply.as_ref().map(Supply::secrets).unwrap_or_default().into(),
+            supply,
             accumulators: Accumulators::default(),
         };
         let params = source.marked_params();
@@ -114,6 +135,11 @@ impl Session {
         let pillar = pillar::compile(self)
             .map_err(|all| all.into_iter().map(blame).collect::<Problems>())?;
         Ok(self.pillar.borrow_mut().insert(pillar).clone())
+    }
+
+    /// For what a master does for itself, and what cannot wait for one.
+    pub fn do_without_pillar(&self) {
+        self.pillar.replace(Some(Dict::new()));
     }
 
     /// Has the pillar compiled again when it is next needed.

@@ -27,36 +27,34 @@ impl RunArgs {
     }
 }
 
-#[derive(Args)]
-pub struct CallArgs {
-    /// A function such as `state.apply`, then its arguments, each VALUE or NAME=VALUE in YAML
-    #[arg(value_name = "FUNCTION", allow_negative_numbers = true)]
-    #[arg(required_unless_present = "grains")]
-    words: Vec<String>,
-    /// Use this machine's files, even if the config names a master
-    #[arg(long)]
-    local: bool,
-    /// The folder of `minion`, `minion.d` and `grains` [default: SALT_CONFIG_DIR, else /etc/salt]
+fn whole(path: &Option<PathBuf>) -> Option<String> {
+    path.as_ref().map(|it| from_path(std::path::absolute(it).unwrap_or_else(|_| it.clone())))
+}
+
+/// The generator's parameters: those that are not null.
+pub fn params(all: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
+    all.into_iter().filter(|(_, value)| !value.is_null()).collect()
+}
+
+#[derive(Args, Clone)]
+pub struct ConfigDir {
+    /// The folder of Salt's config files [default: SALT_CONFIG_DIR, else /etc/salt]
     #[arg(short, long, value_name = "DIR")]
     config_dir: Option<PathBuf>,
-    /// The folder of states [default: the config's, else /srv/salt]
-    #[arg(long, value_name = "DIR")]
-    file_root: Option<PathBuf>,
-    /// The folder of pillar [default: the config's, else /srv/pillar]
-    #[arg(long, value_name = "DIR")]
-    pillar_root: Option<PathBuf>,
-    /// This machine's id [default: the config's, else its name]
-    #[arg(long, value_name = "ID")]
-    id: Option<String>,
-    /// Print the grains, and call nothing
-    #[arg(short, long, conflicts_with = "words")]
-    grains: bool,
-    /// Exit with the function's own code, and not just 0 or 1
-    #[arg(long)]
-    retcode_passthrough: bool,
+}
+
+impl ConfigDir {
+    pub fn param(&self) -> (&'static str, Value) {
+        let from_environment = std::env::var_os("SALT_CONFIG_DIR").filter(|it| !it.is_empty());
+        ("config-dir", json!(whole(&self.config_dir.clone().or(from_environment.map(Into::into)))))
+    }
+}
+
+#[derive(Args, Clone, Default)]
+pub struct PrintingArgs {
     /// highstate, nested, json, yaml, txt, raw, newline_values_only or quiet [default: the function's]
     #[arg(long, alias = "output", value_name = "FORMAT")]
-    out: Option<String>,
+    pub out: Option<String>,
     /// How far to indent that; for JSON, -1 is one line
     #[arg(long, alias = "output-indent", value_name = "SPACES", allow_negative_numbers = true)]
     out_indent: Option<i16>,
@@ -78,6 +76,48 @@ pub struct CallArgs {
     /// Print colours, even into a pipe
     #[arg(long, alias = "force-colour")]
     pub force_color: bool,
+}
+
+impl PrintingArgs {
+    pub fn params(&self) -> [(&'static str, Value); 5] {
+        [
+            ("out", json!(self.out)),
+            ("out-indent", json!(self.out_indent)),
+            ("state-output", json!(self.state_output)),
+            ("state-verbose", json!(self.state_verbose)),
+            ("output-diff", json!(self.output_diff.then_some(true))),
+        ]
+    }
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// A function such as `state.apply`, then its arguments, each VALUE or NAME=VALUE in YAML
+    #[arg(value_name = "FUNCTION", allow_negative_numbers = true)]
+    #[arg(required_unless_present = "grains")]
+    words: Vec<String>,
+    /// Use this machine's files, even if the config names a master
+    #[arg(long)]
+    local: bool,
+    #[command(flatten)]
+    config: ConfigDir,
+    /// The folder of states [default: the config's, else /srv/salt]
+    #[arg(long, value_name = "DIR")]
+    file_root: Option<PathBuf>,
+    /// The folder of pillar [default: the config's, else /srv/pillar]
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Option<PathBuf>,
+    /// This machine's id [default: the config's, else its name]
+    #[arg(long, value_name = "ID")]
+    id: Option<String>,
+    /// Print the grains, and call nothing
+    #[arg(short, long, conflicts_with = "words")]
+    grains: bool,
+    /// Exit with the function's own code, and not just 0 or 1
+    #[arg(long)]
+    retcode_passthrough: bool,
+    #[command(flatten)]
+    pub printing: PrintingArgs,
     /// How much to log, as SALTERN_LOG does
     #[arg(short, long, value_name = "LEVEL", value_parser = LOG_LEVELS)]
     pub log_level: Option<String>,
@@ -103,28 +143,14 @@ impl CallArgs {
 
     /// The generator's parameters.
     pub fn params(&self) -> Value {
-        let whole = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .map(|it| from_path(std::path::absolute(it).unwrap_or_else(|_| it.clone())))
-        };
-        let from_environment = std::env::var_os("SALT_CONFIG_DIR").filter(|it| !it.is_empty());
-        let all = [
-            (
-                "config-dir",
-                json!(whole(&self.config_dir.clone().or(from_environment.map(Into::into)))),
-            ),
+        let own = [
             ("file-root", json!(whole(&self.file_root))),
             ("pillar-root", json!(whole(&self.pillar_root))),
             ("id", json!(self.id)),
             ("local", json!(self.local.then_some(true))),
             ("retcode-passthrough", json!(self.retcode_passthrough.then_some(true))),
-            ("out", json!(self.out)),
-            ("out-indent", json!(self.out_indent)),
-            ("state-output", json!(self.state_output)),
-            ("state-verbose", json!(self.state_verbose)),
-            ("output-diff", json!(self.output_diff.then_some(true))),
         ];
-        all.into_iter().filter(|(_, value)| !value.is_null()).collect()
+        params(own.into_iter().chain([self.config.param()]).chain(self.printing.params()))
     }
 
     /// The same run, as `apply` would be told of it.

@@ -18,7 +18,7 @@ pub struct DaemonArgs {
     pub keeping: KeepingArgs,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "The daemon")]
 pub struct KeepingArgs {
     /// What a run does with its changes: automatic, plan or approval [default: automatic]
@@ -45,6 +45,9 @@ pub struct KeepingArgs {
     /// The form of the log [default: text]
     #[arg(long, value_enum, value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
+    /// It is a master or a minion, and so has work even with no stack.
+    #[arg(skip)]
+    pub is_in_fleet: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum, Deserialize)]

@@ -2,6 +2,7 @@
 
 mod call;
 mod daemon;
+mod fleet;
 mod plugin;
 mod run;
 mod spellings;
@@ -10,9 +11,10 @@ mod variables;
 
 use std::path::PathBuf;
 
-pub use call::CallArgs;
+pub use call::{CallArgs, ConfigDir, PrintingArgs, params};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use daemon::{Address, DaemonArgs, EventsArgs, KeepingArgs, Kept, LogFormat, OrderArgs};
+pub use fleet::{KeyArgs, MasterArgs, MinionArgs, RunnerArgs, TargetArgs};
 pub use plugin::{PluginCommand, Role};
 pub use run::{ClusterArgs, PluginArgs, Purview, RunArgs, SourceArgs, ToolArgs};
 use saltern_model::Seconds;
@@ -170,6 +172,16 @@ pub enum Command {
         #[arg(long, value_name = "COMMIT")]
         to: Option<String>,
     },
+    /// Be a fleet's master: serve files and pillar, send jobs, and react to events
+    Master(MasterArgs),
+    /// Be a minion: the daemon, with a connection to the master that `minion.d` names
+    Minion(MinionArgs),
+    /// List, accept, reject and delete minions' keys, as `salt-key` does
+    Key(KeyArgs),
+    /// Call a function on minions, as `salt` does
+    Target(TargetArgs),
+    /// Ask the master about jobs, minions and events, as `salt-run` does
+    Run(RunnerArgs),
     /// Write a starter stack in an empty folder, or fetch the modules of a Terraform one
     Init {
         /// The folder

@@ -3,6 +3,16 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+/// A link with such a name runs that command.
+const SALT_NAMES: [(&str, &str); 6] = [
+    ("salt", "target"),
+    ("salt-call", "call"),
+    ("salt-key", "key"),
+    ("salt-master", "master"),
+    ("salt-minion", "minion"),
+    ("salt-run", "run"),
+];
+
 /// With one more dash, each is a flag of ours, or is refused under its whole name.
 const LONG_FLAGS: [&str; 34] = [
     "-auto-approve",
@@ -59,14 +69,17 @@ const NEEDLESS: [&str; 11] = [
 /// The arguments, with Terraform's spellings turned into Saltern's.
 pub fn with_native_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut arguments = Vec::from_iter(arguments);
-    if arguments
-        .first()
-        .and_then(|it| Path::new(it).file_name())
-        .is_some_and(|it| it == "salt-call")
+    let program = arguments.first().and_then(|it| Path::new(it).file_name());
+    if let Some((_, command)) =
+        SALT_NAMES.iter().find(|it| program.is_some_and(|name| name == it.0))
     {
-        arguments.splice(..1, ["saltern".into(), "call".into()]);
+        arguments.splice(..1, ["saltern".into(), command.into()]);
     }
-    if arguments.get(1).is_some_and(|it| it == "call") {
+    if arguments.get(1).is_some_and(|it| it == "target") {
+        let flags = arguments.iter_mut().take_while(|it| *it != "--");
+        flags.filter(|it| *it == "-C").for_each(|it| *it = "--compound".into());
+    }
+    if arguments.get(1).is_some_and(|word| SALT_NAMES.iter().any(|it| word == it.1)) {
         return arguments;
     }
     let (mut are_operands, mut is_output) = (false, false);

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
 use saltern_model::ports::Root;
+use saltern_model::protocol::agenda::Task;
 use saltern_model::protocol::generator::ExpandRequest;
 use saltern_model::protocol::invocation::{Account, Invocation, Reply, Turn};
 use saltern_model::protocol::names::printable;
@@ -14,22 +15,21 @@ use saltern_model::{Context, Problem, Result, from_path};
 use saltern_reconcile::{Answer, Stack};
 use serde_json::Value;
 
+use super::fleet::supply::Supplied;
 use super::prepare::{Purpose, prepare_part};
-use crate::args::{CallArgs, RunArgs};
+use crate::args::{CallArgs, PrintingArgs, RunArgs};
 use crate::failure::{Exit, Outcome};
 use crate::session::{App, Session};
 use crate::{places, signals, ui};
 
 pub fn call(app: &App, args: &CallArgs) -> Outcome {
     signals::listen()?;
-    let invocation = Invocation {
-        words: args.words(),
-        working_folder: std::env::current_dir().map_or_else(|_| "/".into(), from_path),
-        colours: args.force_color || args.out_file.is_none() && ui::takes_colours(),
-        utc_offset: places::time_zone().to_offset(jiff::Timestamp::now()).seconds(),
-        task: None,
-    };
-    let (reply, is_denied) = invoke(app, &args.as_run(), args.params(), invocation)?;
+    let (invocation, run) = (invocation(args.words(), &args.printing), args.as_run());
+    let (mut reply, mut is_denied) = invoke(app, &run, args.params(), invocation.clone())?;
+    if let Some(needs) = Supplied::wanted_by(&reply) {
+        let Supplied { args, params } = Supplied::for_one_call(app, run, args.params(), needs)?;
+        (reply, is_denied) = invoke(app, &args, params, invocation)?;
+    }
     if !reply.events.is_empty() {
         let sent = saltern_daemon::client::publish(&app.home, &reply.events);
         if let Err(problem) = sent {
@@ -40,8 +40,33 @@ pub fn call(app: &App, args: &CallArgs) -> Outcome {
             ui::warn(&format!("the events were not sent: {problem}"));
         }
     }
-    let exit = deliver(args, &reply)?;
+    let exit = deliver(&args.printing, &reply)?;
     Ok(if is_denied { Exit::Denied } else { exit })
+}
+
+pub fn invocation(words: Vec<String>, printing: &PrintingArgs) -> Invocation {
+    Invocation {
+        words,
+        working_folder: std::env::current_dir().map_or_else(|_| "/".into(), from_path),
+        colours: printing.force_color || printing.out_file.is_none() && ui::takes_colours(),
+        utc_offset: places::time_zone().to_offset(jiff::Timestamp::now()).seconds(),
+        task: None,
+    }
+}
+
+/// What a daemon asks.
+pub fn invocation_of(task: Task) -> Invocation {
+    Invocation {
+        working_folder: "/".into(),
+        colours: false,
+        task: Some(task),
+        ..invocation(Vec::new(), &PrintingArgs::default())
+    }
+}
+
+pub fn root(params: Value, invocation: Option<Invocation>) -> Root {
+    let request = ExpandRequest { params: params.into(), invocation, ..ExpandRequest::default() };
+    Root { folder: "/".into(), request, ..Root::default() }
 }
 
 /// The generator's reply, and whether a policy denied the run.
@@ -51,13 +76,7 @@ pub fn invoke(
     params: Value,
     invocation: Invocation,
 ) -> Outcome<(Reply, bool)> {
-    let request = ExpandRequest {
-        params: params.into(),
-        invocation: Some(invocation),
-        ..ExpandRequest::default()
-    };
-    let root = Root { folder: "/".into(), request, ..Root::default() };
-    let session = Session::start(app, args, Some(root))?;
+    let session = Session::start(app, args, Some(root(params, Some(invocation))))?;
     let stack = match session.reconciler.invoke(&session.root.clone().unwrap_or_default())? {
         Answer::Reply(reply) => return Ok((reply, false)),
         Answer::Run(stack) => stack,
@@ -117,7 +136,7 @@ fn turn_of(Item { id, action, reason, changes, notes, error, trace, .. }: Item) 
     Turn { id, action, reason, changes, notes, outputs: trace.outputs, error, began, took }
 }
 
-fn deliver(args: &CallArgs, Reply { output, errors, code, .. }: &Reply) -> Result<Exit> {
+pub fn deliver(args: &PrintingArgs, Reply { output, errors, code, .. }: &Reply) -> Result<Exit> {
     ui::tell(&printable(errors));
     match &args.out_file {
         Some(path) => {
@@ -127,7 +146,7 @@ fn deliver(args: &CallArgs, Reply { output, errors, code, .. }: &Reply) -> Resul
             let written = options.open(path).and_then(|mut it| it.write_all(output.as_bytes()));
             written.context(|| format!("cannot write `{}`", path.display()))?;
         }
-        None => ui::print_raw(output),
+        None => ui::print_above_progress(output),
     }
     Ok(Exit::Own(*code))
 }

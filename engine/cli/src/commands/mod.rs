@@ -2,6 +2,7 @@
 
 mod call;
 mod daemon;
+mod fleet;
 mod get;
 mod init;
 mod inspect;
@@ -71,6 +72,11 @@ pub fn run(Cli { command, global }: Cli) -> Outcome {
         Command::Rollback { order, to } => {
             daemon::control::order("rollback", &order, to.as_deref().map(|it| ("to", it)))
         }
+        Command::Master(args) => fleet::master::run(&global, &args),
+        Command::Minion(args) => fleet::minion::run(&global, &args),
+        Command::Key(args) => fleet::keys::run(&app()?, &args),
+        Command::Target(args) => fleet::target::run(&app()?, &args),
+        Command::Run(args) => fleet::runners::run(&app()?, &args),
         Command::Init { path } => init::init(&path, app),
         Command::Workspace(command) => workspace::run(&app()?, command),
         Command::State(command) => state::run(&app()?, command),

@@ -83,6 +83,10 @@ pub fn print_raw(bytes: impl AsRef<[u8]>) {
     write_result(io::stdout().lock(), bytes.as_ref());
 }
 
+pub fn print_above_progress(text: &str) {
+    progress::with_display_hidden(|| print_raw(text));
+}
+
 pub fn print_json(value: &impl Serialize) -> saltern_model::Result<()> {
     print_raw(serde_json::to_string_pretty(value)? + "\n");
     Ok(())

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use saltern_model::protocol::agenda::{Job, Task};
 use saltern_model::protocol::beacon::Event;
 use saltern_model::protocol::invocation::Reply;
@@ -17,6 +17,8 @@ use crate::Cause;
 
 const MOST_WAITING: usize = 1024;
 const MOST_AT_WORK: usize = 4;
+/// Each holds a thread, whether it waits or works.
+const MOST_GUESTS: usize = 256;
 
 /// What started a job.
 #[derive(Clone)]
@@ -39,6 +41,8 @@ pub struct Jobs {
 struct Queue {
     waiting: VecDeque<(Job, Source)>,
     workers: usize,
+    /// Jobs on their callers' threads.
+    guests: usize,
 }
 
 fn is_run(job: &Job) -> bool {
@@ -62,6 +66,37 @@ impl Jobs {
             return tell(agent, &job, &source, Err(Problem::new(error)));
         }
         queue.waiting.push_back((job, source));
+        Self::add_worker(agent, &mut queue);
+    }
+
+    /// Does a job on the caller's thread, once it is its turn.
+    pub fn host(
+        &self,
+        agent: &Arc<Agent>,
+        is_run: bool,
+        work: impl FnOnce() -> Result<Reply>,
+    ) -> Result<Reply> {
+        let mut queue = self.queue.lock();
+        if queue.guests >= MOST_GUESTS {
+            return Err(Problem::new(format!("it was not run, as {MOST_GUESTS} jobs are waiting")));
+        }
+        queue.guests += 1;
+        self.ended.wait_while(&mut queue, |_| is_run && self.is_in_a_run());
+        self.is_in_a_run.fetch_or(is_run, Ordering::AcqRel);
+        let outcome = MutexGuard::unlocked(&mut queue, || match agent.is_stopping() {
+            true => Err(Problem::new("it was not run, as the daemon is stopping")),
+            false => without_panic(work),
+        });
+        queue.guests -= 1;
+        self.is_in_a_run.fetch_and(!is_run, Ordering::AcqRel);
+        self.ended.notify_all();
+        if is_run && !queue.waiting.is_empty() {
+            Self::add_worker(agent, &mut queue);
+        }
+        outcome
+    }
+
+    fn add_worker(agent: &Arc<Agent>, queue: &mut Queue) {
         if queue.workers < MOST_AT_WORK {
             match agent.spawn("job", |agent| agent.jobs.work(agent)) {
                 Ok(()) => queue.workers += 1,
@@ -72,7 +107,7 @@ impl Jobs {
 
     pub fn await_end(&self) {
         let queue = &mut self.queue.lock();
-        self.ended.wait_while(queue, |it| it.workers > 0);
+        self.ended.wait_while(queue, |it| it.workers + it.guests > 0);
         if !queue.waiting.is_empty() {
             tracing::warn!("{} waiting jobs are dropped", queue.waiting.len());
         }
@@ -80,13 +115,13 @@ impl Jobs {
 
     fn work(&self, agent: &Agent) {
         while let Some((job, source)) = self.next(agent) {
-            let outcome = catch_unwind(AssertUnwindSafe(|| carry_out(agent, &job)));
+            let outcome = without_panic(|| carry_out(agent, &job));
             if is_run(&job) {
                 let _queue = self.queue.lock();
                 self.is_in_a_run.store(false, Ordering::Release);
+                self.ended.notify_all();
             }
-            let bug = |_| Err(Problem::new("Saltern itself failed, which is a bug"));
-            tell(agent, &job, &source, outcome.unwrap_or_else(bug));
+            tell(agent, &job, &source, outcome);
         }
     }
 
@@ -104,6 +139,11 @@ impl Jobs {
         }
         next
     }
+}
+
+fn without_panic(work: impl FnOnce() -> Result<Reply>) -> Result<Reply> {
+    let bug = |_| Err(Problem::new("Saltern itself failed, which is a bug"));
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug)
 }
 
 fn carry_out(agent: &Agent, job: &Job) -> Result<Reply> {

@@ -59,6 +59,7 @@ pub(crate) struct Agent {
     /// None after a reload that has left it out.
     machine: RwLock<Option<Arc<dyn Machine>>>,
     bell: Arc<Bell>,
+    pub has_read: std::sync::OnceLock<()>,
     reacts_to: RwLock<Vec<String>>,
     jobs: Jobs,
     schedule: Schedule,
@@ -78,6 +79,7 @@ impl Agent {
             wakes: daemon.wakes.clone(),
             machine: RwLock::default(),
             bell: Arc::default(),
+            has_read: Default::default(),
             reacts_to: RwLock::default(),
             jobs: Jobs::default(),
             schedule: Schedule::default(),
@@ -96,6 +98,13 @@ impl Agent {
     pub fn adopt(&self, machine: Option<Arc<dyn Machine>>) {
         *self.machine.write() = machine;
         self.bell.ring();
+    }
+
+    /// For a job that came from elsewhere. Its events are published.
+    pub fn perform(self: &Arc<Self>, task: Task, is_run: bool) -> Result<Reply> {
+        let mut reply = self.jobs.host(self, is_run, || self.ask(task))?;
+        reply.events.drain(..).for_each(|event| self.publish(event, 0));
+        Ok(reply)
     }
 
     /// Starts no more jobs, and tells those at work to stop.

@@ -64,6 +64,7 @@ pub fn keep_reading(agent: &Arc<Agent>) {
             problem.is_some().then(|| retry.map_or(FIRST_RETRY, |it| LONGEST_RETRY.min(it * 2)));
         let text = |it| format!("the minion's last good config stays in force: {}", in_words(&it));
         agent.set_trouble("agenda", problem.map(text));
+        let _ = agent.has_read.set(());
     }
 }
 

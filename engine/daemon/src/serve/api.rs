@@ -36,6 +36,7 @@ pub async fn answer(daemon: &Arc<Daemon>, request: Parts) -> Response {
         Ok(match (&request.method, request.uri.path().strip_prefix("/api/").unwrap_or_default()) {
             (&Method::GET, "status") => json(StatusCode::OK, &daemon.overview()),
             (&Method::GET, "events") => events(daemon, &query),
+            (&Method::GET, "fleet") => super::desk::overview(daemon).await?,
             (&Method::GET, "last") => json(StatusCode::OK, &keeper?.last_run()),
             (&Method::GET, "graph") => json(StatusCode::OK, &keeper?.picture()),
             (&Method::GET, "history") => {
@@ -87,11 +88,11 @@ async fn order(
     Ok(json(StatusCode::OK, &promise.await.map_err(never)?))
 }
 
-/// The recent events, one a line, and with `follow` those that come.
+/// The recent events, one a line, and with `follow` those that come. `follow=new` has only those.
 fn events(daemon: &Daemon, query: &Query) -> Response {
     let line = |event: &Event| (serde_json::to_string(event).unwrap_or_default() + "\n").into();
     let (sender, response) = lines();
-    let listener = query.get("follow").map(|_| daemon.bus.listen(true));
+    let listener = query.get("follow").map(|it| daemon.bus.listen(it != "new"));
     let recent = if listener.is_some() { Vec::new() } else { daemon.bus.recent() };
     tokio::spawn(async move {
         let pour = async {

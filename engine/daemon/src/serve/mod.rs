@@ -1,6 +1,7 @@
 //! The listeners: the control socket, the web page, and health, metrics and webhooks.
 
 mod api;
+mod desk;
 mod guards;
 mod metrics;
 mod page;
@@ -28,6 +29,7 @@ use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
+pub use self::desk::Desk;
 pub use self::guards::Guards;
 use self::reply::{Response, refusal, text};
 use crate::{Daemon, Place, Services};
@@ -169,6 +171,9 @@ async fn answer(daemon: &Arc<Daemon>, door: Door, request: Request) -> Response 
         // An event can start any reaction, so the page's token is not enough for it.
         (Door::Socket, "/publish") if request.method() == Method::POST => {
             api::publish(daemon, request).await
+        }
+        (Door::Socket, "/desk") if request.method() == Method::POST => {
+            desk::answer(daemon, request).await
         }
         (Door::Public, _) => refusal(StatusCode::NOT_FOUND, "there is nothing here"),
         (Door::Web, path) if reads && let Some(file) = page::file(path) => file,

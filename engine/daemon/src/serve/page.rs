@@ -13,6 +13,7 @@ pub fn file(path: &str) -> Option<Response> {
         "/page.css" => ("text/css; charset=utf-8", include_str!("../../page/page.css")),
         "/page.js" => (SCRIPT, include_str!("../../page/page.js")),
         "/dom.js" => (SCRIPT, include_str!("../../page/dom.js")),
+        "/fleet.js" => (SCRIPT, include_str!("../../page/fleet.js")),
         "/graph.js" => (SCRIPT, include_str!("../../page/graph.js")),
         "/changes.js" => (SCRIPT, include_str!("../../page/changes.js")),
         _ => return None,

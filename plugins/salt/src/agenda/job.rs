@@ -1,5 +1,6 @@
 //! A call that the daemon holds until its turn, and the event that tells how it went.
 
+use saltern_fleet_protocol::{Order, Yield};
 use saltern_jinja::{Args, Dict, Value};
 use saltern_sdk::protocol::beacon::Event;
 use saltern_sdk::protocol::invocation::Reply;
@@ -48,11 +49,35 @@ impl Job {
         }
     }
 
-    /// `reply` is what `saltern call --out=json` would print. The arguments are left out, as the
-    /// pillar may have given them.
-    pub fn ending(&self, id: &str, reply: &Reply) -> Option<Event> {
+    /// For a master to send.
+    pub fn for_minions(mut self) -> Result<Order> {
+        self.is_quiet = true;
+        let mut named = self.named.clone();
+        named.insert("__kwarg__".into(), true.into());
+        let named = (!self.named.is_empty()).then_some(named.into());
+        let (module, name) = self.function.split_once('.').unwrap_or_default();
+        let is_run = RUNS.contains(&&*self.function);
+        let reads_grains = module == "grains" && ["get", "item", "items", "ls"].contains(&name);
+        Ok(Order {
+            arguments: self.positional.iter().cloned().chain(named).collect(),
+            is_run,
+            is_light: reads_grains || module == "test",
+            changes_facts: module == "grains" && !reads_grains || name == "refresh_grains",
+            work: serde_json::to_value(&self)?,
+            function: self.function,
+        })
+    }
+
+    /// Adds the job's value and its event to what `saltern call --out=json` would print. The
+    /// arguments are left out, as the pillar may have given them.
+    pub fn conclude(&self, id: &str, reply: &mut Reply) {
         let printed = serde_json::from_str::<Json>(&reply.output).ok();
         let returned = printed.map_or(reply.errors.trim_end().into(), |mut it| it["local"].take());
+        if self.is_quiet {
+            reply.answer = json!(Yield::Gives(returned));
+            reply.output.clear();
+            return;
+        }
         let jid = fresh_id();
         let mut data = json!({
             "id": id,
@@ -64,7 +89,7 @@ impl Job {
         });
         self.schedule.iter().for_each(|name| data["schedule"] = json!(name));
         self.metadata.iter().for_each(|it| data["metadata"] = it.clone());
-        (!self.is_quiet).then(|| Event::new(format!("salt/job/{jid}/ret/{id}"), data))
+        reply.events.push(Event::new(format!("salt/job/{jid}/ret/{id}"), data));
     }
 }
 

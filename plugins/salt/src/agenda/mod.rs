@@ -90,25 +90,37 @@ impl Section {
 /// All that is set up.
 pub fn read(session: &Session) -> Result<Reply> {
     let (id, mut problems) = (session.id(), Vec::new());
+    let folder = session.config.text("config_dir").unwrap_or_default();
+    let reacts_to = reactor::rules(session)?.iter().map(|it| it.widened()).collect();
+    if config::is_master(&session.config) {
+        let files = ["master", "master.d"].map(|name| format!("{folder}/{name}")).into();
+        let agenda = Agenda { reacts_to, files, ..Agenda::default() };
+        return Ok(Reply { agenda: Some(Box::new(agenda)), ..Reply::default() });
+    }
+    // What the config sets up does not wait for a master that has never been reached.
+    if session.supply.as_ref().is_some_and(|it| it.is_empty()) {
+        session.do_without_pillar();
+    }
     let beacons =
         BEACONS.each(session, &mut problems, |name, it| beacons::post(session, name, it))?;
     let schedule = SCHEDULE.each(session, &mut problems, |name, it| {
         // Salt keeps its own chores, such as `__mine_interval`, in the same file.
         if name.starts_with("__") { Ok(None) } else { schedule::appointment(name, it) }
     })?;
-    let reacts_to = reactor::rules(session)?.iter().map(|it| it.widened()).collect();
-    let folder = session.config.text("config_dir").unwrap_or_default();
     let own = ["minion", "minion.d", "master", "master.d", "grains"];
     let mut files = Vec::from(own.map(|name| format!("{folder}/{name}")));
     let roots = mapping(&session.config.get("pillar_roots").unwrap_or_default(), "`pillar_roots`")?;
-    files.extend(roots.values().into_iter().flat_map(|it| texts(Some(it))));
+    match &session.supply {
+        Some(supply) => files.extend(supply.record()),
+        None => files.extend(roots.values().into_iter().flat_map(|it| texts(Some(it)))),
+    }
     let greeting = Some(Event::new(format!("salt/minion/{id}/start"), json!({ "id": id })));
     let agenda = Agenda { beacons, reacts_to, schedule, greeting, files, problems };
     Ok(Reply { agenda: Some(Box::new(agenda)), ..Reply::default() })
 }
 
 /// A number of seconds, in milliseconds.
-fn milliseconds(name: &str, value: &Value) -> Result<u64> {
+pub fn milliseconds(name: &str, value: &Value) -> Result<u64> {
     let seconds = value.as_float().or_else(|| value.as_str()?.parse().ok());
     let wrong = || Problem::new(format!("`{name}` must be a number, and not below 0"));
     Ok((seconds.filter(|it| *it >= 0.0).ok_or_else(wrong)? * 1000.0) as u64)

@@ -3,11 +3,12 @@
 //! Whoever can name a file can put text in an event. So the calls are picked out of a file while
 //! its `{{ }}` are still marks, and the values go in last.
 
+use saltern_fleet_protocol::{Reaction, Target};
 use saltern_jinja::{Args, Dict, Held, Options, Source as Template, Value, sls_variables};
 use saltern_sdk::protocol::beacon::Event;
 use saltern_sdk::protocol::invocation::Reply;
 use saltern_sdk::protocol::{Origin, agenda};
-use saltern_sdk::{Problem, Result, machine};
+use saltern_sdk::{Problem, Result, json, machine};
 
 use super::Job;
 use crate::command::arguments;
@@ -33,9 +34,19 @@ impl Rule {
     }
 }
 
-/// Those of the master's config, and then the minion's.
+/// What one reaction comes to.
+enum Deed {
+    Here(agenda::Job),
+    InFleet(Reaction),
+}
+
+/// Those of its own config. With no fleet, those of the master's config go first.
 pub fn rules(session: &Session) -> Result<Vec<Rule>> {
-    let master = config::of_master(&session.config.text("config_dir").unwrap_or_default())?;
+    let master = match config::is_master(&session.config) || session.config.flag(config::HAS_MASTER)
+    {
+        true => Dict::new(),
+        false => config::of_master(&session.config.text("config_dir").unwrap_or_default())?,
+    };
     let items = [&master, &session.config].map(|it| one_or_many(it.get("reactor")));
     let rule = |item: &Value| {
         let (pattern, files) = only_entry(item).ok_or_else(|| {
@@ -49,7 +60,7 @@ pub fn rules(session: &Session) -> Result<Vec<Rule>> {
 /// The jobs that an event starts. A file that is wrong starts none, and stops no other file's.
 pub fn react(session: &Session, event: &Event) -> Result<Reply> {
     let (scope, mut reply) = (Scope::new(session), Reply::default());
-    let rules = rules(session)?;
+    let (rules, mut reactions) = (rules(session)?, Vec::new());
     let fitting = rules.iter().filter(|it| glob::matches(&it.pattern, &event.tag));
     for reference in fitting.flat_map(|it| &it.files) {
         let found = templates(&scope, reference).map_or_else(
@@ -58,12 +69,18 @@ pub fn react(session: &Session, event: &Event) -> Result<Reply> {
         );
         for jobs in found {
             match jobs {
-                Ok(jobs) => reply.jobs.extend(jobs),
+                Ok(deeds) => deeds.into_iter().for_each(|deed| match deed {
+                    Deed::Here(job) => reply.jobs.push(job),
+                    Deed::InFleet(reaction) => reactions.push(reaction),
+                }),
                 Err(problem) => {
                     (reply.errors, reply.code) = (reply.errors + &located(&problem) + "\n", 1)
                 }
             }
         }
+    }
+    if !reactions.is_empty() {
+        reply.answer = json!(reactions);
     }
     Ok(reply)
 }
@@ -91,7 +108,7 @@ fn templates<'a>(scope: &Scope<'a>, reference: &str) -> Result<Vec<(Scope<'a>, S
     Ok(all)
 }
 
-fn jobs_in(scope: &Scope, path: &str, file: &Template, event: &Event) -> Result<Vec<agenda::Job>> {
+fn jobs_in(scope: &Scope, path: &str, file: &Template, event: &Event) -> Result<Vec<Deed>> {
     let session = scope.session;
     let renderers = file.text.lines().next().and_then(|it| it.strip_prefix("#!"));
     if renderers.is_some_and(|it| !matches!(&*it.replace(' ', ""), "jinja|yaml" | "yaml_jinja")) {
@@ -130,8 +147,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Nothing if its target is another machine.
-    fn job(&self, name: &str, items: Value) -> Result<Option<agenda::Job>> {
+    /// Nothing if its target is another machine, and this is no master.
+    fn job(&self, name: &str, items: Value) -> Result<Option<Deed>> {
         let name = self.held.fill_text(name);
         let (client, function) = name.split_once('.').unwrap_or((&name, ""));
         if one_or_many(Some(items.clone())).iter().any(|it| it.as_dict().is_none()) {
@@ -140,9 +157,10 @@ impl Reader<'_> {
         let settings = repacked(Some(items));
         let mut arguments = self.arguments(&settings)?;
         let mut function = function.to_owned();
-        let is_here = match client {
-            "local" | "cmd" => self.is_targeted(&name, &settings)?,
-            "caller" => true,
+        let is_master = config::is_master(&self.scope.session.config);
+        let target = match client {
+            "local" | "cmd" => Some(self.target(&name, &settings)?),
+            "caller" => None,
             "runner" => {
                 let others = self.held.fill(&settings.copy().into())?;
                 arguments.named.extend(functions::named(&repacked(Some(others))));
@@ -150,10 +168,16 @@ impl Reader<'_> {
                 if function == "stack.sync" {
                     let [stack] = arguments.bind(&name, ["name"])?;
                     let missing = || Problem::new(format!("`{name}` needs the stack's `name`"));
-                    return Ok(Some(agenda::Job::Sync(stack.ok_or_else(missing)?.to_string())));
+                    let job = agenda::Job::Sync(stack.ok_or_else(missing)?.to_string());
+                    return Ok(Some(Deed::Here(job)));
+                }
+                if function == "fileserver.update" && is_master {
+                    return arguments
+                        .bind(&name, [])
+                        .map(|_| Some(Deed::InFleet(Reaction::UpdateFiles)));
                 }
                 function = for_runner(&function, &mut arguments)?;
-                true
+                None
             }
             _ => {
                 return Err(Problem::new(format!("the reaction `{name}` is not supported"))
@@ -165,7 +189,17 @@ impl Reader<'_> {
             return Err(Problem::new(format!("the setting `{key}` of `{name}` is not supported"))
                 .hint("the function's own arguments go under `args`"));
         }
-        is_here.then(|| Job::new(&function, &arguments)?.for_the_daemon()).transpose()
+        let job = Job::new(&function, &arguments)?;
+        let is_here = |it: &Target| {
+            self.scope.is_targeted(&self.scope.session.id(), &it.matcher, &it.expression, ":")
+        };
+        Ok(match target {
+            Some(target) if is_master => {
+                Some(Deed::InFleet(Reaction::Send(target, job.for_minions()?)))
+            }
+            Some(target) if !is_here(&target)? => None,
+            _ => Some(Deed::Here(job.for_the_daemon()?)),
+        })
     }
 
     /// Takes `args`, and the older `arg` and `kwarg`.
@@ -202,15 +236,15 @@ impl Reader<'_> {
         Ok(all)
     }
 
-    fn is_targeted(&self, name: &str, settings: &Dict) -> Result<bool> {
+    fn target(&self, name: &str, settings: &Dict) -> Result<Target> {
         let take = |key| settings.remove(key).map(|it| self.held.fill(&it)).transpose();
         let target = take("tgt")?.ok_or_else(|| Problem::new(format!("`{name}` needs a `tgt`")))?;
         let matcher = take("tgt_type")?.or(take("expr_form")?).unwrap_or("glob".into());
-        let target = match target.as_items() {
+        let expression = match target.as_items() {
             Some(_) => comma_separated(Some(target)).join(","),
             None => target.to_string(),
         };
-        self.scope.is_targeted(&self.scope.session.id(), &matcher.to_string(), &target, ":")
+        Ok(Target { matcher: matcher.to_string(), expression, delimiter: ":".into() })
     }
 }
 
@@ -225,6 +259,6 @@ fn for_runner(runner: &str, arguments: &mut Args) -> Result<String> {
             Ok(function.ok_or_else(|| Problem::new("`salt.cmd` needs a `fun`"))?.to_string())
         }
         _ => Err(Problem::new(format!("the runner `{runner}` is not supported"))
-            .hint("there are `event.send`, `salt.cmd`, `stack.sync` and `state.orchestrate`")),
+            .hint("there are `event.send`, `salt.cmd`, `stack.sync`, `state.orchestrate` and, on a master, `fileserver.update`")),
     }
 }

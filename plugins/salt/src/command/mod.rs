@@ -3,13 +3,15 @@
 pub mod arguments;
 mod results;
 
+pub use self::results::in_words;
+
 use std::rc::Rc;
 
 use saltern_jinja::{Args, Value};
 use saltern_sdk::protocol::agenda::Task;
 use saltern_sdk::protocol::generator::Expansion;
 use saltern_sdk::protocol::invocation::{Account, Invocation, Reply, Turn};
-use saltern_sdk::{Problem, Result, Source};
+use saltern_sdk::{Problem, Result, Source, serde_json};
 
 use crate::agenda::{self, Job};
 use crate::data::Settings;
@@ -17,7 +19,7 @@ use crate::output::{Printer, StateResult};
 use crate::render::Scope;
 use crate::run::Run;
 use crate::session::{PILLAR_FAILURE, Session};
-use crate::{functions, request};
+use crate::{config, fleet, functions, request};
 
 /// The codes that `--retcode-passthrough` gives.
 const COMPILE_ERROR: i32 = 1;
@@ -54,13 +56,23 @@ impl Command {
         };
         let passes_code =
             flags.flag("retcode-passthrough") || session.config.flag("retcode_passthrough");
+        if config::is_master(&session.config) {
+            session.do_without_pillar();
+        }
         let job = match &invocation.task {
+            Some(Task::Agenda | Task::React(_))
+                if let Some(wants) = fleet::wants(&session, &Args::default())? =>
+            {
+                return Ok(Course::Done(wants));
+            }
             Some(Task::Agenda) => return agenda::read(&session).map(Course::Done),
             Some(Task::React(event)) => return agenda::react(&session, event).map(Course::Done),
-            Some(Task::Work(work)) => {
-                Some(saltern_sdk::serde_json::from_value::<Job>(work.clone())?)
+            Some(Task::Work(work)) => Some(serde_json::from_value::<Job>(work.clone())?),
+            Some(Task::Fleet(question)) => {
+                let question = serde_json::from_value(question.clone())?;
+                return fleet::answer(&session, &printer, question, &invocation.words)
+                    .map(Course::Done);
             }
-            Some(Task::Fleet(_)) => return Err(Problem::new("there is no fleet")),
             None => None,
         };
         let (function, arguments) = match (&job, invocation.words.split_first()) {
@@ -68,6 +80,11 @@ impl Command {
             (None, Some((function, words))) => (function.clone(), arguments::parse(words)),
             (None, None) => return Err(Problem::new("name a function")),
         };
+        if !functions::is_self_sufficient(&session, &function)
+            && let Some(wants) = fleet::wants(&session, &arguments)?
+        {
+            return Ok(Course::Done(wants));
+        }
         let command = Self { printer, passes_code, utc_offset: invocation.utc_offset, job };
         if request::RUNS.contains(&function.as_str()) {
             return command.compile(session, &function, arguments);
@@ -78,8 +95,7 @@ impl Command {
 
     fn with_events(&self, session: &Session, mut reply: Reply) -> Reply {
         reply.events = session.events.take();
-        let ending = self.job.as_ref().and_then(|job| job.ending(&session.id(), &reply));
-        reply.events.extend(ending);
+        self.job.iter().for_each(|job| job.conclude(&session.id(), &mut reply));
         reply
     }
 

@@ -57,6 +57,15 @@ pub fn exists(session: &Session, name: &str) -> bool {
     own().any(|(it, _)| *it == name) || session.foreign_functions().contains(name)
 }
 
+/// Whether it reads neither the states' files nor the pillar, so that a minion need not fetch them.
+pub fn is_self_sufficient(session: &Session, name: &str) -> bool {
+    match name.split('.').next().unwrap_or_default() {
+        "test" | "grains" | "environ" | "log" | "event" => exists(session, name),
+        "kubernetes" => false,
+        _ => own().all(|(it, _)| *it != name) && session.foreign_functions().contains(name),
+    }
+}
+
 pub fn call(scope: &Scope, name: &str, mut arguments: Args) -> Result<Value> {
     if let Some((_, answer)) = own().find(|(it, _)| *it == name) {
         return answer(scope, name, arguments);

@@ -49,8 +49,16 @@ const KEYWORDS: [&str; 28] = [
 
 /// Arguments about Salt's own log, terminal and cache, that only its guards read, or that Linux has
 /// no use for.
-const WITHOUT_EFFECT: [&str; 8] =
-    ["sym_mode", "keep_source", "new_file_diff", "output_loglevel", "runas", "tmp_dir", "use_etag", "use_vt"];
+const WITHOUT_EFFECT: [&str; 8] = [
+    "sym_mode",
+    "keep_source",
+    "new_file_diff",
+    "output_loglevel",
+    "runas",
+    "tmp_dir",
+    "use_etag",
+    "use_vt",
+];
 
 /// What Salt acts on for any state, though no signature names it.
 const UNSUPPORTED: [&str; 2] = ["__umask__", "provider"];

@@ -5,8 +5,9 @@ use std::fmt::Arguments;
 use saltern_jinja::{Dict, Value};
 use saltern_sdk::{Problem, Result};
 
+use super::nested;
 use super::palette::{Colour, Palette};
-use super::{HOST, nested};
+use crate::data::Settings;
 
 /// Where a comment's further lines and the changes start.
 const BODY_INDENT: usize = 14;
@@ -51,6 +52,34 @@ impl StateResult {
             ("__id__", id.into()),
         ];
         (format!("{module}_|-{id}_|-{name}_|-{function}"), Dict::from_iter(fields))
+    }
+
+    /// Reads the entries back, in the order of their run. `None` for any other value.
+    pub fn all_in(value: &Value) -> Option<Vec<Self>> {
+        let read = |(key, fields): (Value, Value)| {
+            let (key, fields) = (key.as_str()?, fields.as_dict()?);
+            let seconds = fields
+                .text("start_time")?
+                .split(':')
+                .try_fold(0.0, |all, part| Some(all * 60.0 + part.parse::<f64>().ok()?))?;
+            let state = Self {
+                module: key.split_once("_|-")?.0.into(),
+                function: key.rsplit_once("_|-")?.1.into(),
+                id: fields.text("__id__")?,
+                name: fields.text("name")?,
+                sls: fields.text("__sls__"),
+                result: fields.given("result").map(|it| it.is_true()),
+                comment: fields.text("comment")?,
+                changes: fields.get("changes")?.as_dict()?.clone(),
+                began: (seconds * 1e6).round() as u64,
+                took: (fields.get("duration")?.as_float()? * 1e3).round() as u64,
+            };
+            Some((fields.get("__run_num__")?.as_int()?, state))
+        };
+        let mut all =
+            value.as_dict()?.entries().into_iter().map(read).collect::<Option<Vec<_>>>()?;
+        all.sort_by_key(|it| it.0);
+        Some(all.into_iter().map(|it| it.1).collect())
     }
 
     fn start_time(&self) -> String {
@@ -121,9 +150,9 @@ impl Style {
     }
 }
 
-pub fn draw_errors(errors: &[String], palette: Palette) -> String {
+pub fn draw_errors(host: &str, errors: &[String], palette: Palette) -> String {
     let mut text = String::new();
-    palette.line(&mut text, 0, Colour::BrightRed, format_args!("{HOST}:"));
+    palette.line(&mut text, 0, Colour::BrightRed, format_args!("{host}:"));
     palette.line(&mut text, 4, Colour::BrightRed, "Data failed to compile:");
     for error in errors {
         palette.line(&mut text, 0, Colour::BrightRed, format_args!("----------\n    {error}"));
@@ -131,11 +160,16 @@ pub fn draw_errors(errors: &[String], palette: Palette) -> String {
     text
 }
 
-pub fn draw(results: &[StateResult], style: &Style, palette: Palette) -> Result<String> {
+pub fn draw(
+    host: &str,
+    results: &[StateResult],
+    style: &Style,
+    palette: Palette,
+) -> Result<String> {
     let mut page = Page { text: String::with_capacity(results.len() * 256), style, palette };
     let last_trouble = results.iter().rfind(|it| it.result != Some(true));
     let colour = last_trouble.map_or(Colour::Green, StateResult::colour);
-    palette.line(&mut page.text, 0, colour, format_args!("{HOST}:"));
+    palette.line(&mut page.text, 0, colour, format_args!("{host}:"));
     for state in results.iter().filter(|it| style.lists_clean || !it.is_clean()) {
         let name = if style.by_id { &state.id } else { &state.name };
         let is_whole = match style.detail {
@@ -146,7 +180,7 @@ pub fn draw(results: &[StateResult], style: &Style, palette: Palette) -> Result<
         };
         if is_whole { page.block(state, name)? } else { page.row(state, name) }
     }
-    page.summary(results);
+    page.summary(host, results);
     Ok(page.text)
 }
 
@@ -209,7 +243,7 @@ impl Page<'_> {
         );
     }
 
-    fn summary(&mut self, results: &[StateResult]) {
+    fn summary(&mut self, host: &str, results: &[StateResult]) {
         let (text, palette) = (&mut self.text, self.palette);
         let count = |result| results.iter().filter(|it| it.result == result).count();
         let [done, pending, failed] = [Some(true), None, Some(false)].map(count);
@@ -217,7 +251,7 @@ impl Page<'_> {
         let digits =
             if results.is_empty() { 0 } else { done.max(pending).max(failed).to_string().len() };
         let rule = "-".repeat("Succeeded: ".len() + digits);
-        palette.line(text, 0, Colour::Cyan, format_args!("\nSummary for {HOST}\n{rule}"));
+        palette.line(text, 0, Colour::Cyan, format_args!("\nSummary for {host}\n{rule}"));
         palette.paint(text, Colour::Green, format_args!("Succeeded: {:>digits$}", done + pending));
         let remarks =
             [("unchanged", pending, Colour::BrightYellow), ("changed", changed, Colour::Green)];
@@ -237,7 +271,7 @@ impl Page<'_> {
             format_args!("{rule}\nTotal states run: {total:>width$}"),
         );
         if self.style.has_times {
-            let took = milliseconds(results.iter().map(|it| it.took).sum());
+            let took = milliseconds(results.iter().fold(0, |all, it| it.took.saturating_add(all)));
             let (took, unit) = if took > 999.0 { (took / 1000.0, "s") } else { (took, "ms") };
             let width = digits + 6;
             palette.line(

@@ -3,45 +3,60 @@
 pub mod control;
 pub mod events;
 mod last_good;
-mod minion;
+pub mod machine;
 mod renderer;
-mod setup;
+pub mod setup;
 
 use std::sync::Arc;
 
-use saltern_daemon::{Daemon, Place};
+use saltern_daemon::{Daemon, Place, Setup};
 use saltern_model::Problem;
+use saltern_store::Home;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 use crate::args::{DaemonArgs, Global, LogFormat};
 use crate::failure::{Exit, Failure, Outcome};
+use crate::session::App;
 use crate::{places, ui};
 
 pub fn run(global: &Global, args: &DaemonArgs) -> Outcome {
     check(args).map_err(Failure::usage)?;
+    let setup = |app: &App, running: Option<&Daemon>| setup::of(app, args, running);
+    serve(global, &places::home()?, args, setup, |_| Ok(()))
+}
+
+/// Runs a daemon until it is told to stop. `setup` is called at the start and on each reload, and
+/// `begin` once the daemon is up.
+pub fn serve(
+    global: &Global,
+    home: &Home,
+    args: &DaemonArgs,
+    setup: impl Fn(&App, Option<&Daemon>) -> Outcome<Setup>,
+    begin: impl FnOnce(&Arc<Daemon>) -> Outcome<()>,
+) -> Outcome {
     ui::become_service(args.keeping.log_format == Some(LogFormat::Json));
     // Early, so that a signal during the start waits for its turn.
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM, SIGXFSZ]).map_err(Problem::from)?;
-    let home = places::home()?;
-    let place = Place::take(&home)?;
-    let start = |app: &_| Ok(Daemon::start(&place, setup::of(app, args, None)?)?);
-    let daemon: Arc<Daemon> = match last_good::with_current(global, &home, start) {
+    let place = Place::take(home)?;
+    let start = |app: &_| Ok(Daemon::start(&place, setup(app, None)?)?);
+    let daemon: Arc<Daemon> = match last_good::with_current(global, home, start) {
         Ok(daemon) => daemon,
         Err(problems) => {
-            let Some(Ok(daemon)) = last_good::with_saved(global, &home, start) else {
+            let Some(Ok(daemon)) = last_good::with_saved(global, home, start) else {
                 return Err(problems.into());
             };
             daemon.report_bad_config(&problems);
             daemon
         }
     };
+    begin(&daemon).inspect_err(|_| daemon.stop())?;
     tracing::info!("the daemon has started, with its home in `{}`", home.root().display());
     for signal in signals.forever() {
         match signal {
             SIGHUP => {
-                let reload = |app: &_| Ok(daemon.reload(setup::of(app, args, Some(&daemon))?)?);
-                match last_good::with_current(global, &home, reload) {
+                let reload = |app: &_| Ok(daemon.reload(setup(app, Some(&daemon))?)?);
+                match last_good::with_current(global, home, reload) {
                     Ok(()) => tracing::info!("the config is reloaded"),
                     Err(problems) => daemon.report_bad_config(&problems),
                 }

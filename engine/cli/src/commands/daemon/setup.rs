@@ -29,7 +29,7 @@ pub fn of(app: &App, args: &DaemonArgs, running: Option<&Daemon>) -> Outcome<Set
             sections.filter_map(|(name, it)| Some((name.clone(), it.path.clone()?))).collect()
         }
     };
-    if sources.is_empty() {
+    if sources.is_empty() && !args.keeping.is_in_fleet {
         tracing::info!("no stack is kept, as the config gives none a `path`");
     }
     let stack = |(name, path): (String, PathBuf)| {
@@ -50,7 +50,7 @@ pub fn of(app: &App, args: &DaemonArgs, running: Option<&Daemon>) -> Outcome<Set
     };
     Ok(Setup {
         stacks: sources.into_iter().map(stack).collect::<Result<_>>()?,
-        machine: super::minion::of(app, args),
+        machine: super::machine::of(app, args),
         services,
     })
 }
@@ -78,7 +78,7 @@ fn cadence(config: &Config, flags: &KeepingArgs) -> Cadence {
     }
 }
 
-fn services(app: &App, DaemonArgs { run, keeping }: &DaemonArgs) -> Result<Services> {
+pub fn services(app: &App, DaemonArgs { run, keeping }: &DaemonArgs) -> Result<Services> {
     let section = app.config.daemon.clone().unwrap_or_default();
     ui::become_service(keeping.log_format.or(section.log_format) == Some(LogFormat::Json));
     let secret = |name: &String| {
