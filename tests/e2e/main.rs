@@ -17,6 +17,7 @@ mod crashes;
 mod daemon;
 mod edges;
 mod faults;
+mod fleet;
 mod gcp;
 mod gitcrypt;
 mod helm;

@@ -14,6 +14,8 @@ mod keys;
 pub mod master;
 pub mod minion;
 mod parcels;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::time::Duration;

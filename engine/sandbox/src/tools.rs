@@ -84,7 +84,9 @@ pub fn run(settings: &Settings, errand: &Errand, asked: &ToolRun) -> Result<Vec<
             stdin: None,
             timeout: Some(settings.limits.guard_time.0),
         };
-        let ended = process::run(&job, settings.limits.file_size.bytes(), &settings.redactor);
+        let is_ended = || settings.ends_commands.load(std::sync::atomic::Ordering::Relaxed);
+        let ended =
+            process::run(&job, settings.limits.file_size.bytes(), &settings.redactor, &is_ended);
         printed = ended.and_then(|it| output_of(it, &settings.limits)).context(what)?;
     }
     Ok(printed)

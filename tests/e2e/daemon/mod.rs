@@ -42,7 +42,13 @@ impl<'a> Daemon<'a> {
 
     #[track_caller]
     pub fn of(site: &'a Site, command: &mut Command) -> Self {
-        let log = site.root().join("daemon.log");
+        Self::named(site, "daemon", command)
+    }
+
+    /// One of several on a site.
+    #[track_caller]
+    pub fn named(site: &'a Site, name: &str, command: &mut Command) -> Self {
+        let log = site.root().join(format!("{name}.log"));
         let process = site.start(command.stderr(File::create(&log).unwrap()));
         let daemon = Self { site, process, log };
         daemon.await_log("the daemon has started");
@@ -116,6 +122,10 @@ impl<'a> Daemon<'a> {
         Self::start(self.site, arguments)
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         self.process.signal(signal);
     }
@@ -131,6 +141,6 @@ impl<'a> Daemon<'a> {
     }
 }
 
-fn give_it_a_while() {
+pub fn give_it_a_while() {
     std::thread::sleep(A_WHILE);
 }

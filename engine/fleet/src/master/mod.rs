@@ -83,7 +83,7 @@ pub struct Master {
     way: Way,
     replicas: Option<usize>,
     system: Client,
-    client: Client,
+    pub(crate) client: Client,
     stream: jetstream::Context,
     has_reconnected: Arc<Notify>,
     registry: Registry,

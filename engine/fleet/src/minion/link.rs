@@ -22,7 +22,7 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(120);
 const BROKER_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Link {
-    client: Client,
+    pub client: Client,
     channel: Channel,
     nkey: String,
     /// Of the server, for people.

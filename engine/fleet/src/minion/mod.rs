@@ -12,7 +12,7 @@ mod enrolment;
 mod jobs;
 mod journal;
 mod larder;
-mod link;
+pub(crate) mod link;
 mod outbox;
 
 use std::sync::Arc;
@@ -53,7 +53,7 @@ pub struct Minion {
     instance: String,
     hands: Arc<dyn Hands>,
     enrolment: Enrolment,
-    link: RwLock<Option<Arc<Link>>>,
+    pub(crate) link: RwLock<Option<Arc<Link>>>,
     facts: Mutex<Option<Value>>,
     journal: Journal,
     outbox: Outbox,

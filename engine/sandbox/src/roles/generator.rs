@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use saltern_model::ports::{Connector, Fault, Generator};
+use saltern_model::protocol::agenda::Task;
 use saltern_model::protocol::connection::{Provider, Selector};
 use saltern_model::protocol::generator::{
     ExpandRequest, Expansion, ResolveRequest, Resolved, Setting, Subject,
@@ -155,22 +156,24 @@ impl Session {
         }
     }
 
-    fn masked(&self, mut reply: Reply) -> Reply {
+    /// `is_result` says that its answer will be shown too, and is not for the engine to act on.
+    fn masked(&self, mut reply: Reply, is_result: bool) -> Reply {
         let mask = |text: &mut String| {
             self.exposure.lock().printout(text);
             self.runtime.settings.redactor.string(text);
         };
         [&mut reply.output, &mut reply.errors].into_iter().for_each(mask);
+        let mut pending = Vec::from_iter(is_result.then_some(&mut reply.answer));
         for event in &mut reply.events {
             mask(&mut event.tag);
-            let mut pending = vec![&mut event.data];
-            while let Some(value) = pending.pop() {
-                match value {
-                    serde_json::Value::String(text) => mask(text),
-                    serde_json::Value::Array(items) => pending.extend(items),
-                    serde_json::Value::Object(members) => pending.extend(members.values_mut()),
-                    _ => {}
-                }
+            pending.push(&mut event.data);
+        }
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::String(text) => mask(text),
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => pending.extend(members.values_mut()),
+                _ => {}
             }
         }
         reply
@@ -211,7 +214,8 @@ impl Session {
             let mut session =
                 Self::start(&self.runtime, plugin, errand, self.grant.folder.clone())?;
             let request = session.as_it_may_see(&request);
-            let answer = session.instance.call("expand", &request, &mut session.grant);
+            let answer =
+                at_work(&mut session.instance)?.call("expand", &request, &mut session.grant);
             let Expansion { resources, mut problems, .. } = session.screened(answer)?;
             for resource in &resources {
                 // The reader may run programs, and must not lend that to another.
@@ -311,7 +315,9 @@ impl Generator for Session {
             )?;
         }
         self.exposure.lock().expansion(&mut expansion);
-        expansion.reply = expansion.reply.map(|reply| self.masked(reply));
+        let is_work =
+            request.invocation.as_ref().is_some_and(|it| matches!(it.task, Some(Task::Work(_))));
+        expansion.reply = expansion.reply.map(|reply| self.masked(reply, is_work));
         Ok(expansion)
     }
 
@@ -327,7 +333,7 @@ impl Generator for Session {
 
     fn reply(&mut self, account: &Account) -> Result<Reply> {
         let reply = at_work(&mut self.instance)?.call("reply", account, &mut self.grant);
-        Ok(self.masked(self.screened(reply)?))
+        Ok(self.masked(self.screened(reply)?, true))
     }
 
     fn retire(&mut self) {
