@@ -4,7 +4,6 @@ need_kubernetes
 PATH=$BUILD_CACHE/kube/bin:$PATH
 export KUBECACHEDIR=$scratch/kubectl-cache
 
-free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
 etcd=http://127.0.0.1:$(free_port) peer=http://127.0.0.1:$(free_port) port=$(free_port)
 etcd --data-dir=etcd --listen-client-urls="$etcd" --advertise-client-urls="$etcd" \
   --listen-peer-urls="$peer" --initial-advertise-peer-urls="$peer" --initial-cluster="default=$peer" \

@@ -11,6 +11,8 @@ trap '((${#servers[@]} == 0)) || kill -9 "${servers[@]}"; rm -rf "$scratch"' EXI
 cd "$scratch"
 export SALTERN_CACHE=$scratch/cache SALTERN_HOME=$scratch/home KUBECONFIG=$scratch/kubeconfig
 
+free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+
 # median NAME: in milliseconds, of that command's medians in the files round-*.csv.
 median() {
   grep -h "^$1," round-*.csv | cut -d, -f4 | sort -g |
