@@ -32,10 +32,15 @@ const THREAD_STACK: usize = 8 << 20;
 /// What a master or a minion runs on.
 pub fn runtime(threads: usize) -> Result<Runtime> {
     // async-nats takes the process's provider.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = provider().install_default();
     let mut builder = Builder::new_multi_thread();
     builder.worker_threads(threads).thread_name("fleet").thread_stack_size(THREAD_STACK);
     Ok(builder.enable_all().build()?)
+}
+
+#[allow(deprecated, reason = "the other provider would add a second C library")]
+fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 /// Does what may block on another thread.

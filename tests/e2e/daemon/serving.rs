@@ -120,9 +120,9 @@ fn a_failure_and_its_end_are_posted_once_and_no_secret_is_in_them_or_in_the_json
 #[test]
 fn the_unit_is_sound_and_a_cluster_takes_the_manifests() {
     let site = Site::copy_of("deploy");
-    let verify = "sed -i \"s|/usr/local/bin/saltern|$SALTERN|\" saltern.service
-                  systemd-analyze verify --recursive-errors=no ./saltern.service";
-    site.sh(verify).succeeds().never_says("saltern.service:");
+    let verify = "sed -i \"s|/usr/local/bin/saltern|$SALTERN|\" *.service
+                  systemd-analyze verify --recursive-errors=no ./*.service";
+    site.sh(verify).succeeds().never_says(".service:");
 
     let cluster = Cluster::second();
     site.set_kubeconfig(&cluster.kubeconfig_for(&cluster.new_admin().token, "default"));

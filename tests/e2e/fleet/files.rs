@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::Fleet;
-use crate::support::plugin;
 
 const PAGE: &str = "
 [SITE]/out/{{ grains.id }}:
@@ -124,17 +123,16 @@ fn a_push_reaches_every_minion_by_its_schedule_and_outlasts_the_git_server() {
 #[test]
 fn the_masters_plugins_and_policies_reach_its_minions() {
     let fleet = Fleet::new("");
-    let rule =
-        "package saltern\ndeny contains \"no commands here\" if input.resource.kind == \"cmd.run\"";
+    let rule = "package main\ndeny contains \"no commands here\" if input.kind == \"cmd.run\"";
     fleet.put("rules/commands.rego", rule);
     fleet.put("salt/command.sls", "touch [SITE]/out/ran: cmd.run");
     fleet.put(
         "salt/note.sls",
         "[SITE]/out/note:\n  note.present: [path: [SITE]/out/note, text: hello]",
     );
-    let note = plugin("examples/note");
+    fleet.sh("$SALTERN plugin new note; $SALTERN plugin build note").succeeds();
     let _master =
-        fleet.service("master", &format!("master --policy rules --plugin {note} --grant note"));
+        fleet.service("master", "master --policy rules --plugin note/note.wasm --grant note");
     let _web = fleet.minion("web", "");
     fleet.salt("target web state.apply command").exits(1).says("no commands here");
     fleet.run_on("web", "call state.apply command").exits(3);

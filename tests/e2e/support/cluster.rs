@@ -322,7 +322,7 @@ pub fn tool(name: &str) -> PathBuf {
     let cache = variable("SALTERN_BUILD_CACHE").or(cache.map(|it| it.join("saltern-build")));
     let path = env::var_os("PATH").unwrap_or_default();
     let installed = cache.iter().flat_map(|it| [it.join("kube/bin"), it.join("peers/bin")]);
-    let folders = installed.chain(env::split_paths(&path));
+    let folders = installed.chain(env::split_paths(&path)).chain(["/usr/sbin".into()]);
     let found = folders.map(|folder| folder.join(name)).find(|it| Path::is_file(it));
     found.unwrap_or_else(|| panic!("`{name}` is not installed; `scripts/test` installs it"))
 }

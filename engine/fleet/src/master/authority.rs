@@ -47,7 +47,9 @@ impl Certificates {
         server.distinguished_name.push(DnType::CommonName, SERVER_NAME);
         let server = server.signed_by(&server_key, &Issuer::from_params(&authority, &signer))?;
         let chain = vec![CertificateDer::clone(server.der())];
-        let tls = rustls::ServerConfig::builder().with_no_client_auth();
+        let tls = rustls::ServerConfig::builder_with_provider(crate::provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth();
         Ok(Self {
             authority: authority.self_signed(&signer)?.pem(),
             server: server.pem(),

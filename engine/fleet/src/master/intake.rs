@@ -106,7 +106,8 @@ impl Master {
                 Ok(messages) => {
                     self.troubles.clear("*stream");
                     failures = 0;
-                    tracing::debug!("the stream is opened again: {}", intake.drain(messages).await);
+                    let why = intake.drain(messages).await;
+                    tracing::debug!("the stream is opened again: {why}");
                 }
                 Err(problem) => {
                     self.troubles.set("*stream", Problem::to_string(&problem));

@@ -165,8 +165,10 @@ impl Enrolment {
         let is_pinned = self.check(&master)?;
         let mut roots = rustls::RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(greeting.authority.as_bytes())?)?;
-        let config =
-            rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = rustls::ClientConfig::builder_with_provider(crate::provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let name = ServerName::try_from(door::SERVER_NAME)?;
         let mut stream =
             TlsConnector::from(Arc::new(config)).connect(name, stream.into_inner()).await?;

@@ -110,8 +110,7 @@ fn listed(Sent { jid, function, arguments, target, user, .. }: Sent) -> (String,
 /// Who is `up`, and who is `down`.
 fn roll_call(args: &RunnerArgs, counsel: &Counsel, settings: &Settings) -> Outcome<Value> {
     let [expression, matcher, timeout] = bind(args, ["tgt", "tgt_type", "timeout"])?;
-    let timeout =
-        timeout.map(str::parse::<Seconds>).transpose().context(|| "the `timeout`".into())?;
+    let timeout = timeout.map(str::parse::<Seconds>).transpose().map_err(Problem::new)?;
     let dispatch = Dispatch {
         order: counsel.ask(Question::Order)?,
         target: Target {

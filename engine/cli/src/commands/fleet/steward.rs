@@ -99,7 +99,8 @@ impl Household {
             Vec::from_iter(tree.iter().flat_map(|it| it.fetcher().tips()).map(|it| it.1))
         };
         let counsel = fetched?;
-        let former = tips(&std::mem::replace(&mut *self.counsel.write(), counsel.clone()));
+        let former = tips(&self.counsel());
+        *self.counsel.write() = counsel.clone();
         if tips(&counsel).iter().any(|it| !former.contains(it)) {
             self.publish(
                 "salt/fileserver/gitfs/update",

@@ -176,7 +176,7 @@ impl Watch<'_> {
             format!("the job goes on; `saltern run jobs.lookup_jid {it}` will have its results")
         });
         let (found, is_shown) = match progress
-            .map_err(|it| Problem { hint: it.hint.clone().or(later), ..it })?
+            .map_err(|it| Problem { hint: it.hint.clone().or(later.map(Into::into)), ..it })?
         {
             Progress::Began(jid, minions) => {
                 (self.unsent, self.has_matched) =
