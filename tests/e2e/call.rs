@@ -63,13 +63,32 @@ fn a_function_prints_and_exits_as_in_salt() {
 }
 
 #[test]
-fn under_salts_name_it_is_that_command_and_refuses_a_masters_minion() {
+fn under_salts_name_it_is_that_command_and_a_masters_minion_needs_that_master() {
     let site = site("");
-    site.write("config/minion", "master: salt.example.org");
-    let linked =
-        |flags: &str| site.sh(&format!("exec -a salt-call $SALTERN -c config {flags} test.ping"));
-    linked("").exits(1).says("salt.example.org").says("--local");
-    linked("--local").succeeds().says("True");
+    site.write(
+        "config/minion",
+        format!(
+            "master: 127.0.0.1:{}\nroot_dir: {}",
+            crate::support::cluster::free_port(),
+            site.root().display()
+        ),
+    );
+    let linked = |flags: &str| {
+        site.sh(&format!("exec -a salt-call $SALTERN -c config {flags} pillar.items"))
+    };
+    linked("").exits(1).says("the master at 127.0.0.1").says("--local");
+    linked("--local").succeeds().says("local:");
+}
+
+#[test]
+fn a_command_goes_to_the_shell_from_the_command_line_and_not_from_a_template() {
+    let site = site("{{ salt['cmd.run']('echo a | tr a b') | yaml_dquote }}: test.nop");
+    let run = |flags: &str| {
+        site.sh(&format!("$SALTERN call -c config --out=txt cmd.run 'echo a | tr a b' {flags}"))
+            .stdout
+    };
+    assert_eq!([run(""), run("python_shell=False")], ["local: b\n", "local: a | tr a b\n"]);
+    call(&site, "state.show_sls main").succeeds().says("a | tr a b");
 }
 
 #[test]
@@ -112,7 +131,7 @@ second:
     let changes =
         &ran.json()["local"]["cmd_|-failing_|-cat [ROOT]/site/page; exit 3_|-run"]["changes"];
     assert_eq!((&changes["stdout"], &changes["retcode"]), (&json!("one"), &json!(3)));
-    ran.says("main.sls:7");
+    ran.says("main.sls:6: `makedirs`");
     assert_eq!(site.read("page"), "two\n");
 }
 

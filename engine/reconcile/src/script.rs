@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use saltern_model::protocol::generator::{Marked, Resolved, Subject};
-use saltern_model::protocol::{Object, Resource};
-use saltern_model::report::{Action, Item};
+use saltern_model::protocol::{Object, Resource, pointer};
+use saltern_model::report::{Action, FieldChange, Item};
 use saltern_model::{Edit, Result};
 
 use crate::gate::Inputs;
@@ -71,7 +71,14 @@ pub fn call(
         ..Outcome::new(node, Action::Create)
     };
     outcome.item.runs = true;
-    outcome.item.spec = Some(present::spec(&redactor, &resource.spec, &resource.sensitive));
+    let spec = present::spec(&redactor, &resource.spec, &resource.sensitive);
+    let argument = |(name, value): (&String, &serde_json::Value)| FieldChange {
+        field: pointer::child("", name),
+        after: value.clone(),
+        ..FieldChange::default()
+    };
+    outcome.item.changes = spec.as_object().into_iter().flatten().map(argument).collect();
+    outcome.item.spec = Some(spec);
     if !pass.applies || resource.handling.rehearsal {
         return Ok(Outcome { incomplete: true, ..outcome });
     }

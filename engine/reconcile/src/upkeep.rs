@@ -96,8 +96,7 @@ impl Turn<'_> {
 
     /// Notes what there is to watch, with the cues of a plan if one was made.
     pub fn note_sight(&self, described: &Described, planned: Vec<Cue>) {
-        let traits = self.module.traits();
-        let is_own = !traits.traceless && !self.resource.handling.rehearsal;
+        let is_own = !self.resource.handling.rehearsal;
         let path =
             described.identity.as_ref().filter(|it| is_own && matches!(it, Identity::Path(_)));
         let sight = Sight {

@@ -123,6 +123,8 @@ impl Function for Report {
         let patch = |path: &[&str], body: &Value| {
             let request =
                 Request { body: body.to_string().into(), ..Request::new("cluster", "PATCH", path) };
+            // Not the usual manager, whose other fields the next apply of this object would remove.
+            let request = request.query("fieldManager", "saltern-status");
             host.send(request.header("Content-Type", "application/merge-patch+json"))
         };
         let response = host.send(get(&own))?;

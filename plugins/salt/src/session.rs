@@ -172,7 +172,8 @@ impl Session {
     }
 
     /// Calls a function for the operator, and gives its value and its exit code.
-    pub fn call(&self, name: &str, arguments: Args) -> Result<(Value, i32)> {
+    pub fn call(&self, name: &str, mut arguments: Args) -> Result<(Value, i32)> {
+        functions::prefer_shell(name, &mut arguments);
         self.code.set(0);
         let value = functions::call(&Scope::for_operator(self), name, arguments)?;
         Ok((value, self.code.get()))

@@ -3,8 +3,9 @@
 use saltern_local::fields::Word;
 use saltern_local::nothing_to_delete;
 use saltern_local::program::{Program, check_name};
+use saltern_sdk::protocol::functions::Returned;
 use saltern_sdk::protocol::state::{Change, Plan};
-use saltern_sdk::{Module, Reader, Result, Spec, Writer};
+use saltern_sdk::{Function, Module, Reader, Result, Spec, Writer};
 
 /// One of the files that a generic name can stand for. It stays on removal.
 #[derive(Spec)]
@@ -56,6 +57,10 @@ fn priority<'a>(shown: &'a str, path: &str) -> Option<&'a str> {
     shown.lines().find_map(|line| line.strip_prefix(path)?.strip_prefix(" - ")?.rsplit(' ').next())
 }
 
+fn current(shown: &str) -> Option<&str> {
+    shown.lines().find_map(|line| line.trim().strip_prefix("link currently points to "))
+}
+
 impl Install {
     fn work(&self, shown: &str) -> Work<'_> {
         let old = priority(shown, &self.path);
@@ -74,8 +79,7 @@ impl Remove {
 
 impl Set {
     fn work(&self, shown: &str) -> Work<'_> {
-        let old =
-            shown.lines().find_map(|line| line.trim().strip_prefix("link currently points to "));
+        let old = current(shown);
         let change = Change::new("/path", old, &*self.path);
         (old != Some(&self.path)).then(|| (change, vec!["--set", &self.name, &self.path]))
     }
@@ -117,3 +121,37 @@ macro_rules! modules {
 }
 
 modules!(Install, Remove, Set, Auto);
+
+/// The file that a generic name stands for, or else false.
+#[derive(Spec)]
+#[spec(function = "alternatives.show_current")]
+pub struct ShowCurrent {
+    /// The generic name.
+    name: String,
+}
+
+impl Function for ShowCurrent {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        Ok(current(&display(host, &self.name)?).map_or(Returned::new(false), Returned::new))
+    }
+}
+
+/// Whether a generic name can stand for a file; or whether it does.
+#[derive(Spec)]
+#[spec(function = "alternatives.check_exists", function = "alternatives.check_installed")]
+pub struct Check {
+    /// The generic name.
+    name: String,
+    /// The file.
+    path: String,
+}
+
+impl Function for Check {
+    fn call(&self, host: &Writer) -> Result<Returned> {
+        let shown = display(host, &self.name)?;
+        Ok(Returned::new(match host.kind() {
+            "alternatives.check_exists" => priority(&shown, &self.path).is_some(),
+            _ => current(&shown) == Some(&self.path),
+        }))
+    }
+}

@@ -21,6 +21,8 @@ saltern_sdk::export_plugin!(
     sysctl::Present,
 );
 
+saltern_sdk::export_functions!(alternatives::ShowCurrent, alternatives::Check);
+
 use saltern_sdk::protocol::state::Plan;
 
 /// The plan that turns one text into another.

@@ -93,7 +93,7 @@ fn they_are_followed_as_they_come_change_and_go_and_their_status_is_written_back
     assert_eq!(rig.notes(), "side=1 web=1");
 
     rig.kubectl("delete application side web --wait=false").succeeds();
-    daemon.until("both are gone", || rig.get("applications")["items"] == json!([]));
+    daemon.until("both are gone", || rig.get("applications").is_null());
     assert_eq!((rig.notes(), rig.get("pod/web")), ("side=1".into(), Value::Null));
 }
 

@@ -69,7 +69,7 @@ fn each_kind_of_folder_is_detected_and_takes_its_options() {
         "app-base-late=patched computed=deep7 deep=below plain=top qbec=prod release=chart,file,text,set,too"
     );
     assert_eq!(rig.get("configmap/app-base-late")["metadata"]["labels"]["team"], "a");
-    assert_eq!(rig.get("secrets")["items"], json!([]), "a chart is only a template here");
+    assert_eq!(rig.get("secrets"), serde_json::Value::Null, "a chart is only a template here");
     rig.is_settled();
 }
 

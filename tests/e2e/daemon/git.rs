@@ -54,7 +54,10 @@ fn a_bad_commit_leaves_the_last_good_one_in_force_across_a_restart() {
     let faults = [
         ("echo '{{{' > stack/saltern.yaml", "saltern.yaml:"),
         ("git rm -qr stack", "has no such folder"),
-        ("git branch -m main other", "has no branch, tag or commit `main`"),
+        (
+            "git branch -m main other; git -C ../served/app.git config receive.denyDeleteCurrent ignore",
+            "has no branch, tag or commit `main`",
+        ),
     ];
     for (fault, words) in faults {
         forge.push("app", fault);

@@ -230,5 +230,5 @@ fn flags_that_make_no_sense_for_it_are_refused() {
     site.run("daemon . --web everywhere").exits(64).says("neither a port nor IP:PORT");
     site.run("daemon nowhere").exits(1).says("cannot open `nowhere`");
     site.configure("stacks: { a: { daemon: { web: 1 } } }");
-    site.run("daemon").exits(1).says("`daemon` belongs at the top");
+    site.run("daemon").exits(1).says("`daemon`, `minion` and `nats` belong at the top");
 }

@@ -88,7 +88,7 @@ fn a_push_reaches_every_minion_by_its_schedule_and_outlasts_the_git_server() {
     let config = |seconds| {
         format!(
             "fileserver_backend: [gitfs]\ngitfs_remotes: [{}]\ngitfs_update_interval: {seconds}",
-            fleet.url("states.git")
+            fleet.url("open/states.git")
         )
     };
     fleet.configure_master("master", fleet.port, &config(3600));

@@ -194,7 +194,7 @@ fn difference(folder: &Path) -> Option<String> {
 fn each_case_gives_what_salt_gave() {
     let all = fs::read_dir(repository("tests/salt/cases")).unwrap().map(|it| it.unwrap().path());
     let is_chosen = |it: &PathBuf| env::var("SALT_CASE").map_or(true, |name| it.ends_with(name));
-    let folders: Vec<PathBuf> = all.filter(is_chosen).collect();
+    let folders: Vec<PathBuf> = all.filter(|it| it.is_dir()).filter(is_chosen).collect();
     assert!(!folders.is_empty());
     // Alone, so that only one run compiles the components.
     let differences = Mutex::new(Vec::from_iter(difference(&folders[0])));

@@ -166,7 +166,7 @@ pub struct TargetArgs {
     #[arg(long)]
     pub preview_target: bool,
     /// How long a minion may give no sign of the job [default: the config's, else 5s]
-    #[arg(short, long, value_name = "TIME")]
+    #[arg(short, long, value_name = "TIME", value_parser = seconds)]
     pub timeout: Option<Seconds>,
     /// Print the job's id, and wait for nothing
     #[arg(long = "async", conflicts_with_all = ["batch", "is_static"])]
@@ -178,7 +178,7 @@ pub struct TargetArgs {
     #[arg(short, long, alias = "batch-size", value_name = "SIZE")]
     pub batch: Option<Batch>,
     /// How long a place in the batch stays empty after its minion has finished
-    #[arg(long, value_name = "TIME", requires = "batch")]
+    #[arg(long, value_name = "TIME", value_parser = seconds, requires = "batch")]
     pub batch_wait: Option<Seconds>,
     /// Start no more minions once one has failed or not answered
     #[arg(long, requires = "batch")]
@@ -211,6 +211,13 @@ impl TargetArgs {
         let matcher = matchers.into_iter().find(|it| it.0).map_or("glob", |it| it.1).into();
         Target { matcher, expression: self.expression.clone(), delimiter: self.delimiter.clone() }
     }
+}
+
+/// As in Salt, a time needs no unit.
+pub fn seconds(text: &str) -> Result<Seconds, String> {
+    let bare = text.parse().ok().and_then(|it| std::time::Duration::try_from_secs_f32(it).ok());
+    bare.filter(|it| it.as_secs() <= u32::MAX.into())
+        .map_or_else(|| text.parse(), |it| Ok(Seconds(it)))
 }
 
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub use call::{CallArgs, ConfigDir, PrintingArgs, params};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 pub use daemon::{Address, DaemonArgs, EventsArgs, KeepingArgs, Kept, LogFormat, OrderArgs};
-pub use fleet::{KeyArgs, MasterArgs, MinionArgs, RunnerArgs, TargetArgs};
+pub use fleet::{KeyArgs, MasterArgs, MinionArgs, RunnerArgs, TargetArgs, seconds};
 pub use plugin::{PluginCommand, Role};
 pub use run::{ClusterArgs, PluginArgs, Purview, RunArgs, SourceArgs, ToolArgs};
 use saltern_model::Seconds;

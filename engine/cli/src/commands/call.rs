@@ -4,6 +4,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 
 use saltern_model::ports::Root;
+use saltern_model::protocol::CALL_KIND;
 use saltern_model::protocol::agenda::Task;
 use saltern_model::protocol::generator::ExpandRequest;
 use saltern_model::protocol::invocation::{Account, Invocation, Reply, Turn};
@@ -123,7 +124,7 @@ fn account_of(Report { resources, errors: mut problems, violations, .. }: Report
     Account { turns: had_turns.map(turn_of).collect(), problems }
 }
 
-fn turn_of(Item { id, action, reason, changes, notes, error, trace, .. }: Item) -> Turn {
+fn turn_of(Item { id, kind, action, reason, changes, notes, error, trace, .. }: Item) -> Turn {
     let change = |FieldChange { field, before, after, sensitive, replaces, .. }| Change {
         field,
         before,
@@ -132,7 +133,8 @@ fn turn_of(Item { id, action, reason, changes, notes, error, trace, .. }: Item) 
         sensitive,
     };
     let [began, took] = [trace.began, trace.took].map(|it| it.as_micros().try_into().unwrap_or(0));
-    let changes = changes.into_iter().map(change).collect();
+    // A call's are only its arguments, which the generator has given.
+    let changes = changes.into_iter().filter(|_| kind != CALL_KIND).map(change).collect();
     Turn { id, action, reason, changes, notes, outputs: trace.outputs, error, began, took }
 }
 

@@ -74,6 +74,9 @@ pub fn call(scope: &Scope, name: &str, mut arguments: Args) -> Result<Value> {
         return Err(unknown(scope, name));
     }
     scope.await_turn()?;
+    if scope.session.config.given("cmd_safe").is_some_and(|it| !it.is_true()) {
+        prefer_shell(name, &mut arguments);
+    }
     let mut call = FunctionCall::new(
         name,
         arguments.positional.iter().map(Value::to_json).collect::<Result<Vec<_>>>()?,
@@ -86,6 +89,15 @@ pub fn call(scope: &Scope, name: &str, mut arguments: Args) -> Result<Value> {
     let returned = saltern_sdk::call(&call)?;
     scope.session.code.set(returned.code);
     Ok(returned.value.into())
+}
+
+/// A command that is a job of its own goes to the shell, unless it says otherwise.
+pub fn prefer_shell(name: &str, arguments: &mut Args) {
+    if ["cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode"].contains(&name)
+    {
+        let given = arguments.take_named("python_shell").filter(|it| !it.is_none());
+        arguments.named.push(("python_shell".into(), given.unwrap_or(true.into())));
+    }
 }
 
 /// Calls a function with one text.

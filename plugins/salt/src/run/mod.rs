@@ -87,7 +87,19 @@ impl Run {
         };
         let resources = run.plan(low)?;
         let warnings = run.session.warnings.take();
-        Ok((run, Expansion { resources, warnings, in_order: true, ..Expansion::default() }))
+        // A state that is known to be wrong may still be excused, which only a plan can tell.
+        let removes_first = run.session.options.is_stack
+            && run.turns.iter().any(|it| matches!(it.spec, Spec::Failure(_)));
+        Ok((
+            run,
+            Expansion {
+                resources,
+                warnings,
+                in_order: true,
+                removes_first,
+                ..Expansion::default()
+            },
+        ))
     }
 
     /// The state behind a resource, unless Salt would not list it.

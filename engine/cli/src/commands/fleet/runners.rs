@@ -7,13 +7,13 @@ use saltern_daemon::client;
 use saltern_fleet::master::{Dispatch, Progress, Record, Sent};
 use saltern_fleet_protocol::{Question, Returns, Settings, Target};
 use saltern_model::protocol::manifest::matches;
-use saltern_model::{Context, Problem, Result, Seconds};
+use saltern_model::{Context, Problem, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::counsel::{Counsel, home_of};
 use super::desk::{Request, has_stopped, not_running};
-use crate::args::RunnerArgs;
+use crate::args::{RunnerArgs, seconds};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::session::App;
 use crate::{places, ui};
@@ -110,7 +110,7 @@ fn listed(Sent { jid, function, arguments, target, user, .. }: Sent) -> (String,
 /// Who is `up`, and who is `down`.
 fn roll_call(args: &RunnerArgs, counsel: &Counsel, settings: &Settings) -> Outcome<Value> {
     let [expression, matcher, timeout] = bind(args, ["tgt", "tgt_type", "timeout"])?;
-    let timeout = timeout.map(str::parse::<Seconds>).transpose().map_err(Problem::new)?;
+    let timeout = timeout.map(seconds).transpose().map_err(Problem::new)?;
     let dispatch = Dispatch {
         order: counsel.ask(Question::Order)?,
         target: Target {

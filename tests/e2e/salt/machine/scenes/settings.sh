@@ -95,6 +95,10 @@ is "$(crontab -l | tail -n +3 | sed 's/^[0-9]\+ /N /')" '# Every other hour SALT
 N * * * * dump --some'
 is "$(crontab -u nobody -l | grep -c boot) $(realpath /opt/pen)" '0 /opt/ed'
 is "$(xargs < /srv/hosts)" '127.0.0.1 localhost # mine 10.0.0.9 new newer 10.0.0.1 db'
+returns '"/opt/ed"' alternatives.show_current pen
+returns false alternatives.show_current nothing
+returns true alternatives.check_exists pen /opt/vi
+returns false alternatives.check_installed pen /opt/vi
 
 tree << 'END'
 pen: alternatives.auto
