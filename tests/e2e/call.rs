@@ -92,6 +92,33 @@ fn a_command_goes_to_the_shell_from_the_command_line_and_not_from_a_template() {
 }
 
 #[test]
+fn commands_and_guards_use_the_operators_shell() {
+    let site = site(
+        "spared:\n  cmd.run: [name: 'false', unless: '[[ -d / ]]']\nran:\n  cmd.run: [name: 'source /dev/null']",
+    );
+    let mut command = site.command("call -c config --file-root salt --out json state.apply main");
+    assert_eq!(
+        results(&site.start(command.env("SHELL", "/bin/bash")).wait()),
+        "spared:true ran:true*"
+    );
+}
+
+#[test]
+fn a_template_that_is_no_utf8_fails_unless_it_is_binary_and_an_override_is_named() {
+    let state = |name: &str| {
+        format!(
+            "{name}:\n  file.managed: [name: ROOT/{name}, source: 'salt://{name}', template: jinja]\n"
+        )
+    };
+    let site = site(&(state("latin") + &state("binary")));
+    site.write("salt/latin", b"caf\xe9 {{ 1 }}\n");
+    site.write("salt/binary", b"\0\xe9{{ 1 }}");
+    site.write("salt/_states/file.py", "");
+    let ran = call(&site, "--out json state.apply main").says("the built-in `file` is used");
+    assert_eq!(results(&ran), "latin:false binary:true*");
+}
+
+#[test]
 fn a_dry_run_changes_nothing_and_a_run_shows_its_diff() {
     let site = site("page:\n  file.managed: [name: ROOT/page, contents: new]\n");
     site.write("page", "old\n");
@@ -191,7 +218,7 @@ fn a_plan_calls_no_function_that_writes_and_under_pure_none() {
     write_states(&site, "{% do salt['file.touch']('ROOT/early') %}\nx: test.nop\n");
     run("plan").exits(1).says("`file.touch` changes something");
     write_states(&site, "x{{ salt['cmd.run']('touch ROOT/early') }}: test.nop\n");
-    site.run("plan salt --pure").exits(1).says("`--pure` forbids");
+    site.run("plan salt --pure --var id=web").exits(1).says("`--pure` forbids");
     assert!(!site.exists("early"));
 }
 

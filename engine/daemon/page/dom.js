@@ -23,7 +23,7 @@ export function show(id, children) {
 
 const TONES = {
   good: ["synced", "healthy", "create", "done", "accepted"],
-  wait: ["out-of-sync", "awaiting-approval", "progressing", "suspended", "update", "skipped", "pending"],
+  wait: ["out-of-sync", "awaiting-approval", "progressing", "suspended", "update", "skipped", "pending", "incomplete"],
   bad: ["failed", "degraded", "delete", "replace", "denied", "rejected"],
 };
 

@@ -19,7 +19,7 @@ export function showFleet(fleet, date) {
   show("minions", listed.map((it) => row([it.id, badge(it.standing), heard(it)])));
   const result = ({ minions, returned, failed }) => {
     if (failed) return badge("failed");
-    return badge(returned < minions ? "progressing" : "done");
+    return badge(returned < minions ? "incomplete" : "done");
   };
   const job = (it) => row([it.jid, it.function, it.target, it.user, result(it), `${it.returned} of ${it.minions}`]);
   show("jobs", fleet.jobs.map(job));

@@ -55,7 +55,7 @@ impl Place {
             Err(TryLockError::Error(error)) => Err(error).context(unusable),
             Err(TryLockError::WouldBlock) => {
                 let problem = format!("a daemon is running on `{}` already", home.root().display());
-                Err(Problem::new(problem).hint("list the stack in its config, and send it SIGHUP"))
+                Err(Problem::new(problem).hint("list the stack in its config and send it SIGHUP, or give this one another SALTERN_HOME"))
             }
         }
     }

@@ -34,6 +34,8 @@ pub enum Question {
 pub struct Settings {
     /// This machine's.
     pub id: String,
+    /// The account that it is meant to run as.
+    pub user: Option<String>,
     /// The folder of keys.
     pub keys: String,
     /// The folder of jobs and files.
@@ -104,7 +106,7 @@ pub struct Member {
     pub facts: Value,
 }
 
-/// The answer to a minion's call, job or other task.
+/// The answer to a call, a job or another task of a daemon's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Yield {
@@ -112,6 +114,8 @@ pub enum Yield {
     Wants(Value),
     /// The job is done, with this value.
     Gives(Value),
+    /// With an agenda: the parameter `last-good`, for the tasks that come while the config is bad.
+    Keeps(Value),
 }
 
 /// The parameter `provisions`.

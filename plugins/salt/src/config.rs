@@ -4,13 +4,16 @@ use saltern_jinja::{Args, Dict, Value, yaml};
 use saltern_sdk::protocol::text::decode_text;
 use saltern_sdk::{Problem, Result, Source, machine};
 
-use crate::data::{Settings, mapping, single, texts, update};
+use crate::data::{Settings, as_text, mapping, single, texts, update};
 use crate::glob;
 
 const DEFAULT_FOLDER: &str = "/etc/salt";
 
 /// Set in the config of a minion that talks to a master, whether or not its files come from there.
 pub const HAS_MASTER: &str = "__has_master";
+
+/// The `user` of the files, with no default.
+pub const GIVEN_USER: &str = "__given_user";
 
 const DEFAULTS: &str = "
 __cli: salt-call
@@ -53,18 +56,20 @@ id: master
 ";
 
 /// Settings that would change what is applied. Any other unknown one only tunes Salt's daemon.
-const UNSUPPORTED: [&str; 7] = [
+const UNSUPPORTED: [&str; 9] = [
     "decrypt_pillar",
+    "disable_modules",
     "ext_pillar",
     "global_state_conditions",
     "master_tops",
     "pillar_opts",
     "state_runs_disabled",
     "use_yamlloader_old",
+    "whitelist_modules",
 ];
 
 /// Those of a master that say who may do what, or where results go.
-const UNSUPPORTED_ON_MASTER: [&str; 15] = [
+const UNSUPPORTED_ON_MASTER: [&str; 18] = [
     "autoreject_file",
     "autosign_file",
     "autosign_grains_dir",
@@ -78,6 +83,9 @@ const UNSUPPORTED_ON_MASTER: [&str; 15] = [
     "peer",
     "peer_run",
     "publisher_acl",
+    "publisher_acl_blacklist",
+    "rest_cherrypy",
+    "rest_tornado",
     "schedule",
     "syndic_master",
 ];
@@ -148,7 +156,9 @@ pub fn load(options: &Options) -> Result<Dict> {
     // A stack that may not look at this machine needs no config.
     let is_needed = named.is_some() || !options.is_stack || machine::entries(folder).is_ok();
     if is_needed {
-        let given = read_files(folder, role, &config)?;
+        let given = read_files(folder, role, &config).or_else(|problem| {
+            mapping(&yaml::load(role, &options.values.text("last-good").ok_or(problem)?)?, role)
+        })?;
         let has_master = !is_master
             && !options.is_stack
             && !options.values.flag("local")
@@ -158,6 +168,7 @@ pub fn load(options: &Options) -> Result<Dict> {
             && !["file-root", "pillar-root"].iter().any(|it| options.values.flag(it))
             && given.text("file_client").is_none_or(|it| it != "local");
         config.update(&given);
+        given.given("user").into_iter().for_each(|it| config.insert(GIVEN_USER, it));
         config.insert("__role", role);
         if has_master {
             config.insert(HAS_MASTER, true);
@@ -181,12 +192,21 @@ pub fn load(options: &Options) -> Result<Dict> {
         config.insert("saltenv", config.given("environment"));
     }
     let for_master = UNSUPPORTED_ON_MASTER.into_iter().filter(|_| is_master);
-    match UNSUPPORTED.into_iter().chain(for_master).find(|it| config.flag(it)) {
-        Some(key) => {
-            Err(Problem::new(format!("the setting `{key}` in `{folder}` is not supported")))
-        }
-        None => Ok(config),
+    let stores_elsewhere =
+        is_master && config.text("master_job_cache").is_some_and(|it| it != "local_cache");
+    let refused = UNSUPPORTED.into_iter().chain(for_master).filter(|it| config.flag(it));
+    match Vec::from_iter(refused.chain(stores_elsewhere.then_some("master_job_cache"))).join("`, `")
+    {
+        keys if keys.is_empty() => Ok(config),
+        keys => Err(Problem::new(format!("the setting `{keys}` in `{folder}` is not supported"))),
     }
+}
+
+/// What the files say now, as the parameter `last-good` takes it.
+pub fn snapshot(config: &Dict) -> Result<String> {
+    let role = if is_master(config) { "master" } else { "minion" };
+    let defaults = Dict::from_iter([("default_include", format!("{role}.d/*.conf"))]);
+    as_text(read_files(&config.text("config_dir").unwrap_or_default(), role, &defaults)?)
 }
 
 /// What the master's files in a config folder say.

@@ -1,6 +1,6 @@
 //! Salt's ways to merge and pick apart data.
 
-use saltern_jinja::{Dict, Value};
+use saltern_jinja::{Dict, Value, yaml};
 use saltern_sdk::protocol::Object;
 use saltern_sdk::{Problem, Result};
 
@@ -115,6 +115,14 @@ pub fn single(key: impl Into<Value>, value: impl Into<Value>) -> Value {
 /// The value under a key such as `a:b`.
 pub fn lookup(dict: &Dict, key: &str, delimiter: &str) -> Option<Value> {
     Value::Dict(dict.clone()).traverse(key, delimiter)
+}
+
+/// The mapping as YAML that gives the same again, whatever its keys are.
+pub fn as_text(dict: Dict) -> Result<String> {
+    yaml::dump(
+        &dict.into(),
+        yaml::Style { sort_keys: false, width: usize::MAX / 2, ..yaml::Style::BLOCK },
+    )
 }
 
 /// The mapping as JSON.

@@ -97,7 +97,14 @@ fn selection(scope: &Scope, function: &str, arguments: Args) -> Result<top::Sele
         "state.sls" | "state.sls_id" => Err(needs(function, "mods")),
         _ => Some(top::select(scope)?).filter(|it| !it.is_empty()).ok_or_else(|| {
             let top = scope.session.config.text("state_top").unwrap_or_default();
-            Problem::new(format!("no `{top}` gives the minion `{}` any state", scope.session.id()))
+            let problem = Problem::new(format!(
+                "no `{top}` gives the minion `{}` any state",
+                scope.session.id()
+            ));
+            match scope.tree.find(&scope.environment, &top) {
+                Ok(Some(_)) => problem,
+                _ => problem.hint(scope.tree.whereabouts(&scope.environment, &format!("`{top}`"))),
+            }
         }),
     }
 }

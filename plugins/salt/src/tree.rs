@@ -331,17 +331,19 @@ impl Tree {
 
     /// Says where an SLS was looked for.
     pub fn missing_sls(&self, environment: &str, name: &str) -> Problem {
-        let problem =
-            Problem::new(format!("there is no SLS `{name}` in the environment `{environment}`"));
-        let (roots, stem) = (self.roots(environment).unwrap_or_default(), name.replace('.', "/"));
+        let stem = name.replace('.', "/");
+        Problem::new(format!("there is no SLS `{name}` in the environment `{environment}`"))
+            .hint(self.whereabouts(environment, &format!("`{stem}.sls` and `{stem}/init.sls`")))
+    }
+
+    /// Says where `files` were looked for.
+    pub fn whereabouts(&self, environment: &str, files: &str) -> String {
+        let roots = self.roots(environment).unwrap_or_default();
         let folders: Vec<&str> =
             roots.iter().map(|it| if it.folder.is_empty() { "./" } else { &it.folder }).collect();
         match folders.is_empty() {
-            true => problem.hint("no folder is configured for that environment"),
-            false => problem.hint(format!(
-                "looked for `{stem}.sls` and `{stem}/init.sls` in `{}`",
-                folders.join("`, `")
-            )),
+            true => "no folder is configured for that environment".into(),
+            false => format!("looked for {files} in `{}`", folders.join("`, `")),
         }
     }
 }

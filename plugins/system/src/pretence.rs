@@ -16,21 +16,34 @@ struct Pretence<'a> {
 }
 
 impl Pretence<'_> {
-    fn changes(&self, host: &Reader) -> Option<Value> {
+    fn changes(&self) -> Option<Value> {
         match self.changes {
             Value::Bool(true) => {
                 let change = json!({ "old": "Unchanged", "new": "Something pretended to change" });
                 Some(json!({ "testing": change }))
             }
             Value::Object(changes) if !changes.is_empty() => Some(self.changes.clone()),
-            _ if host.notified() && self.succeeds => Some(json!({ "watch": "fired" })),
             _ => None,
         }
     }
 
+    /// With no changes of its own, a notification takes the place of what it pretends, as in Salt.
+    fn reacts(&self, host: &Reader) -> bool {
+        let reacts = host.notified() && self.changes().is_none();
+        if reacts {
+            host.output("comment", "Watch statement fired.");
+            host.output("changes", json!({ "watch": "fired" }));
+            host.output("is-certain", true);
+        }
+        reacts
+    }
+
     fn plan(&self, host: &Reader) -> Result<Plan> {
+        if self.reacts(host) {
+            return Ok(due("/changes", "pretended"));
+        }
         host.output("comment", self.comment);
-        if let Some(changes) = self.changes(host) {
+        if let Some(changes) = self.changes() {
             host.output("changes", changes);
             return Ok(due("/changes", "pretended"));
         }
@@ -41,8 +54,11 @@ impl Pretence<'_> {
     }
 
     fn apply(&self, host: &Writer) -> Result<()> {
+        if self.reacts(host) {
+            return Ok(());
+        }
         host.output("comment", self.comment);
-        host.output("changes", self.changes(host).unwrap_or_else(|| json!({})));
+        host.output("changes", self.changes().unwrap_or_else(|| json!({})));
         if self.succeeds { Ok(()) } else { host.fail(Problem::new(self.comment)) }
     }
 }

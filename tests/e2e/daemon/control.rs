@@ -52,6 +52,12 @@ fn an_approval_binds_one_plan_and_outlasts_a_restart() {
         assert_eq!(site.read("../a"), outcome);
     }
     daemon.await_log("the plan has changed, so its approval is void");
+    let digest = pending(&daemon);
+    daemon.stop();
+    let daemon = Daemon::start(&site, &format!("{arguments} --no-self-heal"));
+    daemon.await_runs(1);
+    site.write("../a", "edited since the plan");
+    site.run(&format!("approve --digest {digest}")).exits(1).says("the approval is void");
 }
 
 #[test]

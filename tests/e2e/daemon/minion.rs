@@ -46,9 +46,10 @@ impl<'a> Minion<'a> {
     pub fn of(site: &'a Site, command: &mut std::process::Command) -> Self {
         let file = |name| File::create(site.root().join(name)).unwrap();
         let mut daemon = site.start(command.stderr(file("daemon.log")));
-        wait_until("the minion's config is read", || {
+        wait_until("Salt's config is read", || {
             assert!(!daemon.has_ended(), "{}", site.read("../daemon.log"));
-            site.read("../daemon.log").contains("the minion's")
+            let log = site.read("../daemon.log");
+            log.contains("Salt's config is read") || log.contains("the minion's")
         });
         let follower = site.start(site.command("events --follow -o json").stdout(file("events")));
         let mut minion = Self { site, daemon, _follower: follower, seen: 0 };

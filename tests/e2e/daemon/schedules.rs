@@ -103,3 +103,22 @@ fn a_date_goes_by_the_local_zone_and_a_slow_job_does_not_pile_up() {
     wait_until("it goes on", || site.read("slow").lines().count() > 2);
     minion.stop();
 }
+
+#[test]
+fn jobs_go_on_by_the_last_good_config_while_its_file_is_broken() {
+    let site = Site::new("");
+    let config =
+        "colour: teal\nschedule: {tick: {function: config.get, args: [colour], seconds: 0.2}}\n";
+    configure(&site, config);
+    let minion = Minion::start(&site, "");
+    configure(&site, &format!("{config}: [\n"));
+    wait_until("it is noticed", || minion.log().contains("last good config stays in force"));
+    let before = minion.all("salt/job/").len();
+    wait_until("more have run", || minion.all("salt/job/").len() > before + 1);
+    assert!(
+        minion.log().lines().all(|it| !it.contains("the job") || it.contains("is done")),
+        "{}",
+        minion.log()
+    );
+    assert!(minion.all("salt/job/").last().unwrap().to_string().contains("teal"));
+}

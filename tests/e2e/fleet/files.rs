@@ -73,7 +73,11 @@ fn a_minion_gets_its_own_pillar_and_fetches_only_the_files_that_changed() {
     assert_eq!(fleet.read("out/web").trim(), "second");
     fleet.put("pillar/all.sls", "a: b");
     fleet.put("salt/page.sls", "a:\n  - {{ 1 +");
-    fleet.salt("target web state.apply").exits(1).says("Data failed to compile").says("page.sls:2");
+    fleet
+        .salt("target web state.apply")
+        .exits(1)
+        .says("Data failed to compile")
+        .says("salt://page.sls:2");
 }
 
 #[test]

@@ -92,6 +92,10 @@ fn what_is_missing_or_unsupported_is_named() {
         .sh(&format!("ln -s {SALTERN} salt-key; ./salt-key -c master -L"))
         .succeeds()
         .says("Accepted Keys:");
+    for setting in ["disable_modules: [cmd]", "startup_states: highstate", "user: someone-else"] {
+        fleet.configure_minion("strict", setting);
+        fleet.run_on("strict", "minion").exits(1).says(setting.split(':').next().unwrap());
+    }
     fleet.put("master/master.d/acl.conf", "publisher_acl: { alice: [test.ping] }");
     fleet.salt("master").exits(1).says("`publisher_acl`");
 }

@@ -116,7 +116,7 @@ fn a_cluster_loses_a_node_and_a_second_master_takes_over() {
     let fleet = Fleet::new(REACTOR);
     fleet.put(
         "salt/count.sls",
-        "count:\n  local.cmd.run: [tgt: web, arg: ['echo once >> [SITE]/count']]",
+        "count:\n  local.cmd.run: [tgt: web, arg: ['echo {{ data.data.word }} >> [SITE]/count']]",
     );
     let (mut nodes, urls) = cluster(&fleet);
     let joining = format!("master --nats {urls}");
@@ -124,7 +124,7 @@ fn a_cluster_loses_a_node_and_a_second_master_takes_over() {
     fleet.configure_master("second", free_port(), REACTOR);
     fleet.sh("cp -r master/etc second").succeeds();
     let second = fleet.service("second", &joining);
-    fleet.returns("web event.send app/deploy");
+    fleet.returns("web event.send app/deploy word=once");
     web.await_file("count", "once");
     give_it_a_while();
     assert_eq!(fleet.read("count"), "once\n", "both masters reacted");

@@ -22,7 +22,7 @@ fn each_matcher_picks_its_minions_and_results_look_as_in_salt() {
     for (target, expected) in [
         ("*", "db1 web1 web2"),
         ("web?", "web1 web2"),
-        ("-L db1,web2,nobody", "db1 web2"),
+        ("-L db1,web2", "db1 web2"),
         ("-E .*1$", "db1 web1"),
         ("-G os:Ubuntu", "db1 web1"),
         ("-P os:(deb|arch)", "web2"),
@@ -49,10 +49,14 @@ fn each_matcher_picks_its_minions_and_results_look_as_in_salt() {
             .stdout,
         "db1: hi\n"
     );
-    assert_eq!(
-        fleet.salt("target --preview-target web* cmd.run false").succeeds().stdout,
-        "- web1\n- web2\n"
-    );
+    assert_eq!(fleet.salt("target --preview-target web*").succeeds().stdout, "- web1\n- web2\n");
+    fleet
+        .salt("target -L web1,wbe2 test.ping")
+        .exits(1)
+        .says("web1:\n    True")
+        .says("wbe2:\n    Minion did not return");
+    fleet.put("pillar/top.sls", "base: { 'db*': [data], web1: [missing] }");
+    assert_eq!(ids(&fleet.returns("-C 'not I@tier:data' test.ping")), "web2");
     fleet.salt("target -N nowhere test.ping").exits(1).says("no node group `nowhere`");
     fleet.salt("target -C 'web1 and' test.ping").exits(1).says("not a valid compound target");
     fleet
@@ -93,7 +97,14 @@ fn a_slow_job_is_waited_for_and_a_silent_minion_is_named() {
     assert_eq!(listed["Arguments"], json!([1, { "colour": "red", "__kwarg__": true }]));
     fleet.salt("run jobs.lookup_jid 20000101000000000000").exits(1).says("there is no job");
     fleet.salt("run jobs.active").exits(1).says("`jobs.active` is not supported");
+    let last = fleet.send(
+        "gone cmd.run 'touch began; sleep 1; echo last' cwd=[SITE]"
+            .replace("[SITE]", fleet.path("").to_str().unwrap())
+            .as_str(),
+    );
+    master.until("it has begun", || fleet.exists("began"));
     gone.stop();
+    master.until("its last result has come", || fleet.results("master", &last)["gone"] == "last");
 
     let ran = fleet.salt("target -t 3 --static --out=json * cmd.run 'sleep 4; echo late'").exits(1);
     assert_eq!(ran.json()["quick"], "late");

@@ -128,7 +128,9 @@ impl Site {
         let cache =
             Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("cache-{}", geteuid().as_raw()));
         let mut command = Command::new(program);
-        for name in ["SALTERN_KEY_FILE", "SALTERN_LOG", "NO_COLOR", "CLICOLOR_FORCE", "SUDO_USER"] {
+        for name in
+            ["SALTERN_KEY_FILE", "SALTERN_LOG", "NO_COLOR", "CLICOLOR_FORCE", "SUDO_USER", "SHELL"]
+        {
             command.env_remove(name);
         }
         // No test may reach the cluster or the cloud of whoever runs it.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::{Format, RunArgs};
 
 #[derive(Args, Clone)]
+#[command(mut_arg("files", |it| it.hide(true)), mut_arg("replaces", |it| it.hide(true)))]
 #[command(mut_arg("path", |it| it.help("The one stack to keep: a folder or a git URL [default: those that the config gives a `path`]")))]
 pub struct DaemonArgs {
     #[command(flatten)]

@@ -130,7 +130,8 @@ pub struct TargetArgs {
     #[arg(value_name = "TARGET")]
     expression: String,
     /// A function such as `state.apply`, then its arguments, each VALUE or NAME=VALUE in YAML
-    #[arg(value_name = "FUNCTION", allow_negative_numbers = true, required = true)]
+    #[arg(value_name = "FUNCTION", allow_negative_numbers = true)]
+    #[arg(required_unless_present = "preview_target")]
     pub words: Vec<String>,
     /// The target is a list of ids, with commas
     #[arg(short = 'L', long, group = "matcher")]

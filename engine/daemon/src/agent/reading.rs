@@ -118,7 +118,7 @@ impl Reading {
         let beacons = Vec::from_iter(self.lookouts.keys());
         let data = json!({ "beacons": beacons, "schedule": names, "problems": problems });
         tracing::info!(
-            "the minion's config is read: beacons {}, schedule {}",
+            "Salt's config is read: beacons {}, schedule {}",
             data["beacons"],
             data["schedule"]
         );

@@ -76,6 +76,12 @@ impl Keeper {
                     );
                     self.note(|memory| memory.approved = None);
                 }
+                if mode == Mode::Automatic {
+                    tracing::warn!(
+                        stack = self.name,
+                        "the plan deletes most of the stack, so it needs approval"
+                    );
+                }
                 return Ok(Ran { pending: Some(digest), ..Ran::of(cause, plan.report) });
             }
         } else if mode == Mode::Approval {

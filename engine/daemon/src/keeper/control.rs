@@ -118,7 +118,7 @@ impl Keeper {
         self.remember(|memory| {
             (memory.is_suspended, memory.rollback) = (false, Some(commit.clone()))
         })?;
-        self.announce("rolled back", Some(commit));
+        self.announce("held at", Some(commit));
         Ok(self.promise(Cause::Rollback))
     }
 }

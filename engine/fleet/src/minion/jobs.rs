@@ -53,11 +53,12 @@ impl Minion {
                 (crate::in_words(&problem).into(), 1)
             }
         };
-        tracing::info!("job {jid}, `{function}`, has ended with {code}");
+        let news = format!("job {jid}, `{function}`, has ended with {code}");
         if changes_facts {
             let _ = self.refresh_facts();
         }
         self.finish(Outcome { jid, function, value, code, ..Outcome::default() }, is_durable);
+        tracing::info!("{news}");
     }
 
     pub(super) fn finish(&self, mut outcome: Outcome, is_durable: bool) {

@@ -97,6 +97,10 @@ impl Journal {
         matches!(self.pages.lock().jobs.get(jid), Some(Stage::AtWork | Stage::Owed { .. }))
     }
 
+    pub fn has_open(&self) -> bool {
+        self.pages.lock().jobs.values().any(|it| !matches!(it, Stage::Settled(_)))
+    }
+
     pub fn begin(&self, jid: &str, function: &str, is_durable: bool) -> Result<()> {
         if !is_durable {
             return Ok(());

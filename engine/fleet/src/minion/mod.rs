@@ -140,6 +140,14 @@ impl Minion {
         Problem::new("the connection to the master's broker has ended")
     }
 
+    /// Returns once the master has stored every result, or cannot be reached, or `patience` is over.
+    pub async fn flush(&self, patience: Duration) {
+        let start = Instant::now();
+        while self.journal.has_open() && self.link.read().is_some() && start.elapsed() < patience {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
     /// What is not working, each in a sentence.
     pub fn troubles(&self) -> Vec<String> {
         self.troubles.all()

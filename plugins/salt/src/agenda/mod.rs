@@ -7,6 +7,7 @@ mod job;
 mod reactor;
 pub mod schedule;
 
+use saltern_fleet_protocol::Yield;
 use saltern_jinja::{Dict, Value};
 use saltern_sdk::protocol::agenda::Agenda;
 use saltern_sdk::protocol::beacon::Event;
@@ -92,10 +93,11 @@ pub fn read(session: &Session) -> Result<Reply> {
     let (id, mut problems) = (session.id(), Vec::new());
     let folder = session.config.text("config_dir").unwrap_or_default();
     let reacts_to = reactor::rules(session)?.iter().map(|it| it.widened()).collect();
+    let answer = json!(Yield::Keeps(config::snapshot(&session.config)?.into()));
     if config::is_master(&session.config) {
         let files = ["master", "master.d"].map(|name| format!("{folder}/{name}")).into();
         let agenda = Agenda { reacts_to, files, ..Agenda::default() };
-        return Ok(Reply { agenda: Some(Box::new(agenda)), ..Reply::default() });
+        return Ok(Reply { agenda: Some(Box::new(agenda)), answer, ..Reply::default() });
     }
     // What the config sets up does not wait for a master that has never been reached.
     if session.supply.as_ref().is_some_and(|it| it.is_empty()) {
@@ -116,7 +118,7 @@ pub fn read(session: &Session) -> Result<Reply> {
     }
     let greeting = Some(Event::new(format!("salt/minion/{id}/start"), json!({ "id": id })));
     let agenda = Agenda { beacons, reacts_to, schedule, greeting, files, problems };
-    Ok(Reply { agenda: Some(Box::new(agenda)), ..Reply::default() })
+    Ok(Reply { agenda: Some(Box::new(agenda)), answer, ..Reply::default() })
 }
 
 /// A number of seconds, in milliseconds.

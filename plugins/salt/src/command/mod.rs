@@ -99,13 +99,21 @@ impl Command {
         reply
     }
 
+    fn after_states(&self, session: &Session, mut reply: Reply) -> Reply {
+        if let Some(supply) = &session.supply {
+            (reply.output, reply.errors) =
+                (supply.with_urls(&reply.output), supply.with_urls(&reply.errors));
+        }
+        self.with_events(session, reply)
+    }
+
     fn compile(self, session: Rc<Session>, function: &str, arguments: Args) -> Result<Course> {
         Ok(match Run::compile(session.clone(), function, arguments) {
             Ok((run, expansion)) => {
                 let plans_only = run.session.config.flag("test");
                 Course::Run(Box::new((self, run, Expansion { plans_only, ..expansion })))
             }
-            Err(problems) => Course::Done(self.with_events(&session, self.failure(&problems)?)),
+            Err(problems) => Course::Done(self.after_states(&session, self.failure(&problems)?)),
         })
     }
 
@@ -140,7 +148,7 @@ impl Command {
 
     /// What to print after the run.
     pub fn finish(&self, run: &Run, account: &Account) -> Result<Reply> {
-        Ok(self.with_events(&run.session, self.tell(run, account)?))
+        Ok(self.after_states(&run.session, self.tell(run, account)?))
     }
 
     fn tell(&self, run: &Run, Account { turns, problems }: &Account) -> Result<Reply> {

@@ -14,7 +14,8 @@ use crate::run::CHECK_FAILURE;
 /// Fills in what came of the state that `state` names.
 pub fn complete(mut state: StateResult, turn: &Turn, is_plan: bool) -> StateResult {
     let is_change = turn.action.is_change();
-    state.result = (!is_change || !is_plan).then_some(turn.action.is_success());
+    let is_certain = turn.outputs.get("is-certain").is_some_and(|it| *it == true);
+    state.result = (!is_change || !is_plan || is_certain).then_some(turn.action.is_success());
     state.comment = comment(&state, turn);
     let is_overruled = turn.error.as_ref().is_some_and(|it| it.message == CHECK_FAILURE);
     state.changes = match turn.outputs.get("changes").map(Value::from) {

@@ -48,6 +48,8 @@ pub struct Declaration {
     pub module: Rc<str>,
     /// Only an `extend` may leave it out.
     pub function: Option<Rc<str>>,
+    /// How many arguments stand before the function, if that is an item of the list.
+    pub function_place: Option<usize>,
     pub arguments: Dict,
 }
 
@@ -92,6 +94,7 @@ impl State {
         let mut parts = key.split('.').map(Rc::from);
         let module = parts.next().unwrap_or_default();
         let (mut function, arguments) = (parts.next(), Dict::new());
+        let mut function_place = None;
         for item in items {
             match item {
                 Value::Str(word) if function.is_some() || word.trim().contains(' ') => {
@@ -101,7 +104,9 @@ impl State {
                         .problem(&problem)
                         .hint("an argument is written `- name: value`"));
                 }
-                Value::Str(word) => function = Some(word),
+                Value::Str(word) => {
+                    (function, function_place) = (Some(word), Some(arguments.len()))
+                }
                 Value::Dict(entries) => {
                     for (name, value) in entries.entries() {
                         self.add_argument(&arguments, name, value)?;
@@ -111,7 +116,7 @@ impl State {
                 _ => {}
             }
         }
-        Ok(Declaration { module, function, arguments })
+        Ok(Declaration { module, function, function_place, arguments })
     }
 
     fn add_argument(&self, arguments: &Dict, name: Value, mut value: Value) -> Result<()> {
@@ -149,11 +154,15 @@ impl State {
     /// As `state.show_sls` gives it.
     pub fn show(&self) -> Dict {
         let shown = Dict::new();
-        for Declaration { module, function, arguments } in &self.declarations {
+        for Declaration { module, function, function_place, arguments } in &self.declarations {
             let entries = arguments.entries();
             let is_numbered = entries.last().is_some_and(|(key, _)| key.as_str() == Some("order"));
             let mut items: Vec<Value> = entries.into_iter().map(|(k, v)| single(k, v)).collect();
-            items.insert(items.len() - usize::from(is_numbered), function.clone().into());
+            let place = function_place.unwrap_or(items.len() - usize::from(is_numbered));
+            items.splice(
+                place.min(items.len())..place.min(items.len()),
+                function.clone().map(Value::from),
+            );
             shown.insert(module.clone(), items);
         }
         self.sls.annotate(&shown);

@@ -162,7 +162,10 @@ impl High {
             }
         }
         for ((at, module), arguments) in additions {
-            extend(&mut self.states[at], Declaration { module, function: None, arguments });
+            extend(
+                &mut self.states[at],
+                Declaration { module, function: None, function_place: None, arguments },
+            );
         }
         unless_any(problems, ())
     }

@@ -7,7 +7,7 @@ use saltern_sdk::{Problem, Result, Source, Value as Json, json, serde_json};
 use serde::{Deserialize, Serialize};
 
 use crate::compile::Problems;
-use crate::data::{Settings, mapping, to_object};
+use crate::data::{Settings, as_text, mapping, to_object};
 use crate::session::{PILLAR_FAILURE, Session};
 
 /// The settings that a job may choose, and that change what it gets.
@@ -86,6 +86,15 @@ impl Supply {
         Some(self.provisions.as_ref()?.record.clone())
     }
 
+    /// `text`, with the master's names for its files in place of the copies' paths.
+    pub fn with_urls(&self, text: &str) -> String {
+        let Some(folder) = self.provisions.as_ref().and_then(|it| it.folder.as_ref()) else {
+            return text.into();
+        };
+        text.replace(&format!("{folder}/{}/", folder_of("base")), "salt://")
+            .replace(&format!("{folder}/{}", folder_of("")), "")
+    }
+
     pub fn secrets(&self) -> Vec<String> {
         self.data.as_ref().map(|it| it.secrets.clone()).unwrap_or_default()
     }
@@ -124,8 +133,7 @@ pub fn allot(session: &Session, needs: &Json) -> Result<Allotment> {
     }
     let environments = environments(session)?;
     let mut data = Data { environments: environments.clone(), ..Data::default() };
-    let style = yaml::Style { sort_keys: false, width: usize::MAX / 2, ..yaml::Style::BLOCK };
-    match session.pillar().and_then(|it| yaml::dump(&it.into(), style).map_err(|it| vec![it])) {
+    match session.pillar().and_then(|it| as_text(it).map_err(|it| vec![it])) {
         Ok(pillar) => data.pillar = pillar,
         Err(problems) => data.problems = for_the_minion(session, problems),
     }

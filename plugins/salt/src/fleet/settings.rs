@@ -5,7 +5,7 @@ use saltern_jinja::{Dict, Value};
 use saltern_sdk::{Problem, Result};
 
 use crate::agenda::milliseconds;
-use crate::config::{HAS_MASTER, is_master};
+use crate::config::{GIVEN_USER, HAS_MASTER, is_master};
 use crate::data::{Settings as _, texts};
 
 const RET_PORT: u16 = 4506;
@@ -28,10 +28,15 @@ pub fn read(config: &Dict) -> Result<Settings> {
     if !["str", "failover", "disable"].contains(&&*kind) {
         return Err(Problem::new(format!("the `master_type` `{kind}` is not supported")));
     }
+    if !is_master(config) && config.flag("startup_states") {
+        return Err(Problem::new("the setting `startup_states` is not supported")
+            .hint("give a job of the `schedule` the setting `run_on_start: true`"));
+    }
     let masters = texts(config.get("master").filter(|_| config.flag(HAS_MASTER)));
     let hours = config.given("keep_jobs").map(|it| milliseconds("keep_jobs", &it)).transpose()?;
     Ok(Settings {
         id: config.text("id").unwrap_or_default(),
+        user: config.text(GIVEN_USER),
         keys: folder(config.text("pki_dir").unwrap_or_else(|| format!("/etc/salt/pki/{role}"))),
         cache: folder(config.text("cachedir").unwrap_or_default()),
         masters: masters.iter().map(|it| address(it, door_port)).collect::<Result<_>>()?,

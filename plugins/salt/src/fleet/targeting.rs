@@ -2,8 +2,9 @@
 
 use saltern_fleet_protocol::{Member, Target};
 use saltern_jinja::{Dict, Value};
-use saltern_sdk::{Problem, Result};
+use saltern_sdk::{Level, Problem, Result, log};
 
+use crate::command::in_words;
 use crate::data::{Settings, repacked, texts};
 use crate::matching::Minion;
 use crate::render::first_problem;
@@ -26,11 +27,17 @@ pub fn select(session: &Session, target: &Target, members: &[Member]) -> Result<
     for member in members.iter().filter(|it| !reads_grains || !it.facts.is_null()) {
         let grains = Value::from(&member.facts).as_dict().cloned().unwrap_or_default();
         grains.insert("id", &member.id);
-        let blame =
-            |it: Problem| Problem { message: format!("for `{}`: {}", member.id, it.message), ..it };
-        let pillar = match reads_pillar {
-            true => session.on_behalf_of(member)?.pillar().map_err(first_problem).map_err(blame)?,
-            false => Dict::new(),
+        let pillar =
+            if reads_pillar { session.on_behalf_of(member)?.pillar() } else { Ok(Dict::new()) };
+        let pillar = match pillar.map_err(first_problem) {
+            Ok(pillar) => pillar,
+            Err(problem) => {
+                log(
+                    Level::Warn,
+                    format!("`{}` is left out of a target: {}", member.id, in_words(&problem)),
+                );
+                continue;
+            }
         };
         let minion = Minion {
             id: &member.id,

@@ -22,10 +22,8 @@ pub const ALL: &[Entry] = &[
             Dict::new().into(),
         ))
     }),
-    ("event.fire", |scope, name, arguments| {
-        let [data, tag] = arguments.bind(name, ["data", "tag"])?;
-        send(scope, &required(name, "tag", tag)?, &required(name, "data", data)?)
-    }),
+    ("event.fire", fire),
+    ("event.fire_master", fire),
     ("event.send", |scope, name, arguments| {
         let (named, others): (Vec<_>, Vec<_>) =
             arguments.named.into_iter().partition(|it| matches!(&*it.0, "tag" | "data"));
@@ -49,6 +47,11 @@ pub const ALL: &[Entry] = &[
     ("schedule.list", |scope, name, arguments| list(SCHEDULE, scope, name, arguments)),
     ("schedule.modify", set_job),
 ];
+
+fn fire(scope: &Scope, name: &str, arguments: Args) -> Result<Value> {
+    let [data, tag] = arguments.bind(name, ["data", "tag"])?;
+    send(scope, &required(name, "tag", tag)?, &required(name, "data", data)?)
+}
 
 fn send(scope: &Scope, tag: &Value, data: &Value) -> Result<Value> {
     let session = scope.session;

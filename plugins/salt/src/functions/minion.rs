@@ -29,6 +29,12 @@ pub const ALL: &[Entry] = &[
         ])
         .into())
     }),
+    ("test.sleep", |scope, name, arguments| {
+        let [length] = arguments.bind(name, ["length"])?;
+        let length = crate::agenda::milliseconds("length", &required(name, "length", length)?)?;
+        super::ask(scope, "cmd.run", &format!("sleep {}.{:03}", length / 1000, length % 1000))
+            .map(|_| true.into())
+    }),
     ("test.exception", |_, name, arguments| {
         let [message] = arguments.bind(name, ["message"])?;
         Err(Problem::new(text_or(message, "Test Exception")))

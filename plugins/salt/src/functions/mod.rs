@@ -27,6 +27,10 @@ use crate::session::Session;
 /// A function's name, and what answers it. That is told the name, for its messages.
 type Entry = (&'static str, fn(&Scope, &str, Args) -> Result<Value>);
 
+/// They run a command, by default with no shell.
+const COMMANDS: [&str; 5] =
+    ["cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode"];
+
 const TABLES: [&[Entry]; 11] = [
     agenda::ALL,
     lookups::ALL,
@@ -77,6 +81,15 @@ pub fn call(scope: &Scope, name: &str, mut arguments: Args) -> Result<Value> {
     if scope.session.config.given("cmd_safe").is_some_and(|it| !it.is_true()) {
         prefer_shell(name, &mut arguments);
     }
+    if COMMANDS.contains(&name) || name == "cmd.shell" {
+        let shell = arguments.take_named("shell").filter(|it| !it.is_none());
+        arguments
+            .named
+            .extend(shell.or_else(|| own_shell(scope.session)).map(|it| ("shell".into(), it)));
+        let is_raw = arguments.take_named("stdin_raw_newlines");
+        let input = arguments.take_named("stdin").map(|it| as_input(it, is_raw.as_ref()));
+        arguments.named.extend(input.map(|it| ("stdin".into(), it)));
+    }
     let mut call = FunctionCall::new(
         name,
         arguments.positional.iter().map(Value::to_json).collect::<Result<Vec<_>>>()?,
@@ -93,10 +106,22 @@ pub fn call(scope: &Scope, name: &str, mut arguments: Args) -> Result<Value> {
 
 /// A command that is a job of its own goes to the shell, unless it says otherwise.
 pub fn prefer_shell(name: &str, arguments: &mut Args) {
-    if ["cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode"].contains(&name)
-    {
+    if COMMANDS.contains(&name) {
         let given = arguments.take_named("python_shell").filter(|it| !it.is_none());
         arguments.named.push(("python_shell".into(), given.unwrap_or(true.into())));
+    }
+}
+
+/// The grain `shell`, which Salt runs commands with, unless that is the default anyway.
+pub fn own_shell(session: &Session) -> Option<Value> {
+    session.grains.given("shell").filter(|it| !matches!(it.as_str(), None | Some("" | "/bin/sh")))
+}
+
+/// In a command's `stdin`, a backslash and an `n` are a line break, unless `stdin_raw_newlines`.
+pub fn as_input(stdin: Value, is_raw: Option<&Value>) -> Value {
+    match stdin.as_str().filter(|_| !is_raw.is_some_and(Value::is_true)) {
+        Some(text) => text.replace("\\n", "\n").into(),
+        None => stdin,
     }
 }
 

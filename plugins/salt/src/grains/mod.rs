@@ -33,6 +33,9 @@ pub fn load(config: &Dict, options: &Options) -> Result<Dict> {
             .hint("check it out and drop `--pure`, or give the variables `id` and `grains`")
         })?;
     grains.insert("id", id);
+    if config.flag(crate::config::HAS_MASTER) {
+        grains.insert("master", config.get("master"));
+    }
     let file = is_visible.then(|| read_mapping(&file(config))).transpose()?;
     let given = [file.map(Value::Dict), config.given("grains"), options.values.given("grains")];
     for layer in given.into_iter().flatten() {

@@ -167,8 +167,9 @@ fn pass_over(
         None => {
             let mut warning =
                 chunk.problem(&format!("has the argument `{key}`, which `{kind}` ignores"));
-            warning.hint =
-                did_you_mean(key, known()).map(|it| format!("did you mean `{it}`?").into());
+            let steering = KEYWORDS.into_iter().chain(Requisite::ALL.map(|it| it.1));
+            warning.hint = did_you_mean(key, known().chain(steering))
+                .map(|it| format!("did you mean `{it}`?").into());
             session.warnings.borrow_mut().push(warning);
         }
     }

@@ -84,6 +84,15 @@ pub fn lower(
         "cmd.watch" => kind = "cmd.wait".into(),
         _ => {}
     }
+    if &*chunk.module == "cmd" {
+        arguments
+            .insert("shell", arguments.given("shell").or_else(|| functions::own_shell(session)));
+        let is_raw = arguments.remove("stdin_raw_newlines");
+        arguments
+            .given("stdin")
+            .into_iter()
+            .for_each(|it| arguments.insert("stdin", functions::as_input(it, is_raw.as_ref())));
+    }
     let environment =
         chunk.arguments.text("saltenv").filter(|_| !session.config.flag("lock_saltenv"));
     let must_wait = Cell::new(false);

@@ -124,7 +124,8 @@ impl Job<'_> {
                 match decode_text(url, bytes.clone()) {
                     Ok(text) => Template::new(url.as_str(), text),
                     // Salt copies a binary file as it is.
-                    Err(_) => return Ok(spec_text(&bytes)),
+                    Err(_) if is_binary(&bytes) => return Ok(spec_text(&bytes)),
+                    Err(problem) => return Err(problem),
                 }
             }
         };
@@ -162,6 +163,13 @@ impl Job<'_> {
         }
         Ok(self.scope.render_text(template, &variables)?.text)
     }
+}
+
+/// Salt's guess, for what is no UTF-8: its start has a zero, or much else that is no text.
+fn is_binary(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(2048)];
+    let odd = start.iter().filter(|it| !it.is_ascii_graphic() && !it.is_ascii_whitespace());
+    start.contains(&0) || odd.count() * 10 > start.len() * 3
 }
 
 /// Any bytes as text that a state module turns back into them.

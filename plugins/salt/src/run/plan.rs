@@ -39,6 +39,7 @@ impl Run {
             self.session.accumulators.announce(&turn.chunk);
         }
         self.warn_of_custom_grains();
+        self.warn_of_overrides();
         let mut problems = self.refuse_python();
         let reloads = self.turns.iter().any(|it| reloads(&it.chunk));
         let moment = if reloads { Moment::AheadOfReload } else { Moment::Ahead };
@@ -136,6 +137,32 @@ impl Run {
             .warnings
             .borrow_mut()
             .extend(listing.files.iter().filter(|it| it.ends_with(".py")).map(warn));
+    }
+
+    /// In Salt, such a file takes the place of the module with its name.
+    fn warn_of_overrides(&self) {
+        let (session, scope) = (&*self.session, Scope::new(&self.session));
+        for folder in ["_modules", "_states"] {
+            for path in &scope.tree.list(&scope.environment, folder).unwrap_or_default().files {
+                let Some(module) = path.strip_suffix(".py").and_then(|it| it.split('/').nth(1))
+                else {
+                    continue;
+                };
+                let is_ours = match folder {
+                    "_states" => self.turns.iter().any(|it| *it.chunk.module == *module),
+                    _ => functions::names(session)
+                        .iter()
+                        .any(|it| it.split('.').next() == Some(module)),
+                };
+                let warning = || {
+                    python_is_refused(
+                        format!("the built-in `{module}` is used, as `{path}` is a custom module"),
+                        path,
+                    )
+                };
+                session.warnings.borrow_mut().extend(is_ours.then(warning));
+            }
+        }
     }
 
     /// A custom state stops the run, since the tree is not what it seems without it.
@@ -261,7 +288,13 @@ impl Run {
 
 /// Whether later templates may see other grains or another pillar.
 fn reloads(chunk: &Chunk) -> bool {
+    let sets_data = |name: &str| name.starts_with("grains.") || name.starts_with("saltutil.");
+    let calls_setter = || {
+        sets_data(&chunk.name)
+            || chunk.arguments.keys().iter().filter_map(|it| it.as_str()).any(sets_data)
+    };
     &*chunk.module == "grains"
+        || &*chunk.module == "module" && calls_setter()
         || chunk.arguments.flag("reload_grains")
         || chunk.arguments.flag("reload_pillar")
 }

@@ -30,7 +30,11 @@ pub fn judge(
         let turn = &turns[*at];
         let action = request.dependencies.get(&turn.id).map_or(Action::Skipped, |it| it.action);
         // In a dry run, a pending change is no success yet.
-        let is_pending = action.is_change() && !request.applying;
+        let is_certain = request
+            .dependencies
+            .get(&turn.id)
+            .is_some_and(|it| it.outputs.value["is-certain"] == true);
+        let is_pending = action.is_change() && !request.applying && !is_certain;
         Outcome {
             requisite: *requisite,
             turn,

@@ -39,6 +39,11 @@ pub fn order(route: &str, args: &OrderArgs, detail: Option<(&str, &str)>) -> Out
     let wait = (!args.no_wait).then_some(("wait", "1"));
     let query = Vec::from_iter([Some(("stack", &*name)), wait, detail].into_iter().flatten());
     match client::ask::<Option<Ran>>(&home, "POST", route, &query)? {
+        Some(ran) if route == "approve" && ran.pending.is_some() => {
+            show(&ran, &name, args)?;
+            Err(Problem::new("the plan has changed, so the approval is void; nothing was applied")
+                .into())
+        }
         Some(ran) => show(&ran, &name, args),
         None if args.no_wait => Ok(Exit::Done),
         None => {

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 use saltern_daemon::{Machine, Order};
+use saltern_fleet_protocol::Yield;
 use saltern_model::cue::Beacon;
 use saltern_model::protocol::agenda::{Post, Task};
 use saltern_model::protocol::invocation::Reply;
@@ -22,10 +23,13 @@ use crate::failure::Failure;
 use crate::places;
 use crate::session::{App, Session};
 
+/// What the generator has given to keep, with the parameters that it had then. It outlasts a reload.
+static LAST_GOOD: Mutex<(Value, Value)> = Mutex::new((Value::Null, Value::Null));
+
 pub struct Caller {
     app: App,
     pub args: RunArgs,
-    pub params: Value,
+    params: Value,
     /// The beacons' plugins, with the files that those are from. It never loads the generator, which
     /// would take more memory than they do.
     sandbox: Mutex<Option<(Vec<PathBuf>, Arc<Sandbox>)>>,
@@ -69,6 +73,14 @@ impl Caller {
         }
     }
 
+    pub fn params(&self) -> Value {
+        let ((given, kept), mut params) = (&*LAST_GOOD.lock(), self.params.clone());
+        if *given == params {
+            params["last-good"] = kept.clone();
+        }
+        params
+    }
+
     /// For one job.
     pub fn app(&self, stop: &Arc<AtomicBool>) -> App {
         App {
@@ -85,7 +97,11 @@ impl Caller {
         stop: &Arc<AtomicBool>,
     ) -> Result<Reply> {
         let answered = call::invoke(&self.app(stop), args, params, call::invocation_of(task));
-        answered.map(|it| it.0).map_err(first_problem)
+        let (reply, _) = answered.map_err(first_problem)?;
+        if let Ok(Yield::Keeps(kept)) = serde::Deserialize::deserialize(&reply.answer) {
+            *LAST_GOOD.lock() = (self.params.clone(), kept);
+        }
+        Ok(reply)
     }
 
     pub fn beacon_with(&self, args: &RunArgs, post: &Post) -> Result<Box<dyn Beacon>> {
@@ -103,7 +119,7 @@ impl Caller {
 
 impl Machine for Caller {
     fn ask(&self, task: Task, stop: &Arc<AtomicBool>) -> Result<Reply> {
-        self.ask_with(&self.args, self.params.clone(), task, stop)
+        self.ask_with(&self.args, self.params(), task, stop)
     }
 
     fn beacon(&self, post: &Post) -> Result<Box<dyn Beacon>> {

@@ -79,7 +79,13 @@ pub fn serve(
     Ok(Exit::Done)
 }
 
-fn check(DaemonArgs { run, .. }: &DaemonArgs) -> Result<(), Problem> {
+fn check(DaemonArgs { run, keeping }: &DaemonArgs) -> Result<(), Problem> {
+    if let Some(folder) = keeping.minion.as_ref().filter(|it| !it.is_dir()) {
+        return Err(Problem::new(format!(
+            "`--minion` names `{}`, which is no folder",
+            folder.display()
+        )));
+    }
     let source = &run.source;
     if !source.files.is_empty() || !run.replaces.is_empty() {
         let problem = Problem::new("the daemon takes neither `-f` nor `--replace`");

@@ -1,5 +1,6 @@
 //! Questions to the generator that knows Salt's config, targets and output.
 
+use nix::unistd::{User, geteuid};
 use saltern_fleet_protocol::{Question, Settings};
 use saltern_model::protocol::agenda::Task;
 use saltern_model::protocol::invocation::{Invocation, Reply};
@@ -29,6 +30,19 @@ pub fn as_master(config: &ConfigDir) -> [(&'static str, Value); 2] {
 /// A master has a home of its own, so that it can share a machine with a minion.
 pub fn home_of(settings: &Settings) -> Home {
     Home::new(to_path(&settings.cache), None)
+}
+
+/// Saltern does not change to another user, so it must have been started as that one.
+pub fn check_user(Settings { user, .. }: &Settings) -> Result<()> {
+    let is_another =
+        |name: &&String| User::from_name(name).ok().flatten().is_none_or(|it| it.uid != geteuid());
+    match user.as_ref().filter(is_another) {
+        Some(name) => {
+            Err(Problem::new(format!("the config says `user: {name}`, and this is another user"))
+                .hint("start it as that user, as with `User=` in its systemd unit"))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Counsel {

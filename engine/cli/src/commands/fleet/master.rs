@@ -16,7 +16,7 @@ use saltern_model::protocol::invocation::Reply;
 use saltern_model::{Problem, Result, to_path};
 use tokio::runtime::Handle;
 
-use super::counsel::{Counsel, as_master, home_of};
+use super::counsel::{Counsel, as_master, check_user, home_of};
 use super::steward::{Charter, Household};
 use crate::args::{ClusterArgs, Global, MasterArgs, RunArgs, params};
 use crate::commands::daemon::machine::Caller;
@@ -41,6 +41,7 @@ pub fn run(global: &Global, args: &MasterArgs) -> Outcome {
     let (app, own) = (App::new(global)?, as_master(&args.service.config));
     let settings =
         Counsel::new(&app, &RunArgs::default().for_calls(), params(own.clone()))?.settings()?;
+    check_user(&settings)?;
     let runtime =
         saltern_fleet::runtime(std::thread::available_parallelism().map_or(1, usize::from))?;
     if let Some(folder) = &args.broker_config {

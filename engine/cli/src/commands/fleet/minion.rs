@@ -17,7 +17,7 @@ use saltern_model::{Problem, Result};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::counsel::Counsel;
+use super::counsel::{Counsel, check_user};
 use super::supply::{Supplied, or_last};
 use crate::args::{Global, MinionArgs, RunArgs, params};
 use crate::commands::daemon::machine::Caller;
@@ -29,6 +29,9 @@ use crate::session::App;
 /// Marks a master's job on its way through the daemon's queue.
 const SENT: &str = "sent";
 
+/// How long a minion that stops waits for its results to be stored.
+const LAST_WORDS: Duration = Duration::from_secs(3);
+
 pub fn run(global: &Global, args: &MinionArgs) -> Outcome {
     let (app, own) = (App::new(global)?, [args.service.config.param()]);
     let settings =
@@ -38,6 +41,7 @@ pub fn run(global: &Global, args: &MinionArgs) -> Outcome {
             .hint("put `master: HOST` in `minion.d/master.conf`; with none, use `saltern daemon --minion DIR`")
             .into());
     }
+    check_user(&settings)?;
     let runtime = saltern_fleet::runtime(1)?;
     let worker = Arc::new(Worker {
         daemon: OnceLock::new(),
@@ -71,8 +75,8 @@ pub fn run(global: &Global, args: &MinionArgs) -> Outcome {
         Ok(minion.start(runtime.handle())?)
     };
     let outcome = serve(global, &app.home, &daemon_args, setup, begin);
-    // The last results are on their way to the disk.
-    runtime.shutdown_timeout(Duration::from_secs(2));
+    runtime.block_on(minion.flush(LAST_WORDS));
+    runtime.shutdown_timeout(LAST_WORDS);
     outcome
 }
 
@@ -86,6 +90,9 @@ fn forward(events: &Listener, minion: &Minion) {
         let jid =
             tag.strip_prefix("salt/job/").and_then(|it| it.split_once("/ret/")).map(|it| it.0);
         let Some((jid, details)) = jid.zip(data.as_object_mut()) else {
+            // As in Salt, what `event.send` was given is one field of the master's event.
+            let data =
+                if tag.starts_with("salt/") { data } else { json!({ "tag": tag, "data": data }) };
             minion.send_event(tag, data);
             continue;
         };
@@ -162,7 +169,7 @@ impl Served {
     ) -> Result<Supplied> {
         Supplied::new(
             self.caller.args.clone(),
-            self.caller.params.clone(),
+            self.caller.params(),
             self.worker.minion.wait(),
             needs,
             stock,

@@ -54,6 +54,13 @@ pub fn run(app: &App, args: &RunnerArgs) -> Outcome {
                 Failure::usage(Problem::new("`jobs.lookup_jid` needs a job's id"))
             })?;
             let Record { sent, returns } = Request::Job(jid.into()).ask(&settings)?;
+            let returned =
+                std::collections::HashSet::<&String>::from_iter(returns.iter().map(|it| &it.id));
+            let awaited =
+                Vec::from_iter(sent.minions.iter().filter(|it| !returned.contains(it)).cloned());
+            if !awaited.is_empty() {
+                ui::note(&format!("no result has come from {}", awaited.join(", ")));
+            }
             counsel.show(
                 Question::ShowReturns(Returns { all: returns, is_run: sent.is_run, are_one: true }),
                 &mut printing,

@@ -38,8 +38,8 @@ impl Charter {
     }
 
     fn counsel(&self) -> Result<Arc<Counsel>> {
-        let Caller { args, params, .. } = &self.caller;
-        Counsel::new(&self.caller.app(&Arc::default()), args, params.clone()).map(Arc::new)
+        Counsel::new(&self.caller.app(&Arc::default()), &self.caller.args, self.caller.params())
+            .map(Arc::new)
     }
 }
 

@@ -1,11 +1,11 @@
 //! `saltern target`: sends a job, and prints its results as they come.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
 use saltern_fleet::master::{Dispatch, Progress};
-use saltern_fleet_protocol::{Order, Question, Return, Returns, Settings};
+use saltern_fleet_protocol::{Question, Return, Returns, Settings, Target};
 use saltern_model::ports::Observer;
 use saltern_model::report::Item;
 use saltern_model::{Problem, Result};
@@ -22,24 +22,13 @@ const NO_MATCH: u8 = 2;
 
 pub fn run(app: &App, args: &TargetArgs) -> Outcome {
     let counsel = Counsel::for_operator(app, &args.config, &args.printing, args.words.clone())?;
-    let (settings, order): (_, Order) = (counsel.settings()?, counsel.ask(Question::Order)?);
-    let timeout = args.timeout.map_or(Duration::from_millis(settings.timeout_ms), |it| it.0);
-    let dispatch =
-        Dispatch { order, target: args.target(), minions: None, timeout, user: places::user() };
-    if args.is_async && !args.preview_target {
-        return Ok(match Request::Send(dispatch).ask(&settings)? {
-            Progress::Began(jid, minions) if !minions.is_empty() => {
-                ui::print(&format!("Executed command with job ID: {jid}\n"));
-                Exit::Done
-            }
-            _ => no_match(),
-        });
-    }
-    let is_listed = args.batch.is_some() || args.preview_target;
+    let (settings, target, mut printing) =
+        (counsel.settings()?, args.target(), args.printing.clone());
+    let is_list = target.matcher == "list";
+    let is_listed = is_list || args.batch.is_some() || args.preview_target;
     let listed = is_listed
-        .then(|| Request::Select(args.target()).ask::<Vec<String>>(&settings))
+        .then(|| Request::Select(target.clone()).ask::<Vec<String>>(&settings))
         .transpose()?;
-    let mut printing = args.printing.clone();
     match &listed {
         Some(ids) if ids.is_empty() => return Ok(no_match()),
         Some(ids) if args.preview_target => {
@@ -47,6 +36,26 @@ pub fn run(app: &App, args: &TargetArgs) -> Outcome {
             return Ok(Exit::Done);
         }
         _ => {}
+    }
+    let strangers =
+        listed.as_deref().filter(|_| is_list).map(|it| strangers(&target, it)).unwrap_or_default();
+    let timeout = args.timeout.map_or(Duration::from_millis(settings.timeout_ms), |it| it.0);
+    let dispatch = Dispatch {
+        order: counsel.ask(Question::Order)?,
+        target,
+        minions: None,
+        timeout,
+        user: places::user(),
+    };
+    if args.is_async {
+        strangers.iter().for_each(|it| ui::warn(&format!("no key is accepted for `{}`", it.id)));
+        return Ok(match Request::Send(dispatch).ask(&settings)? {
+            Progress::Began(jid, minions) if !minions.is_empty() => {
+                ui::print(&format!("Executed command with job ID: {jid}\n"));
+                Exit::Done
+            }
+            _ => no_match(),
+        });
     }
     let (sender, news) = channel();
     let mut watch = Watch {
@@ -59,11 +68,14 @@ pub fn run(app: &App, args: &TargetArgs) -> Outcome {
         counsel: &counsel,
         awaited: BTreeMap::new(),
         unsent: 0,
-        unprinted: Vec::new(),
-        failures: 0,
+        failures: strangers.len(),
+        unprinted: strangers,
         has_matched: false,
     };
-    let left = counsel.session.progress.during("Waiting", || watch.follow(listed));
+    let left = counsel
+        .session
+        .progress
+        .during("Waiting", || watch.follow(listed.filter(|_| args.batch.is_some())));
     let printed = watch.print();
     let left = left.and_then(|left| printed.map(|()| left))?;
     if !watch.has_matched {
@@ -80,6 +92,14 @@ pub fn run(app: &App, args: &TargetArgs) -> Outcome {
     }
     ui::tell("ERROR: Minions returned with non-zero exit code\n");
     Ok(Exit::Failed)
+}
+
+/// Those of a list that are no minions. A slip of the pen must not pass for success.
+fn strangers(list: &Target, found: &[String]) -> Vec<Return> {
+    let named = BTreeSet::from_iter(list.expression.split(',').map(str::trim));
+    let unknown = &named - &found.iter().map(String::as_str).chain([""]).collect();
+    let value = "Minion did not return. [No key is accepted for this id]";
+    unknown.into_iter().map(|id| Return { id: id.into(), value: value.into(), code: 1 }).collect()
 }
 
 fn no_match() -> Exit {

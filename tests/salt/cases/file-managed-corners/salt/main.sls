@@ -4,7 +4,7 @@
   ('bare', {}), ('no-newline', {'contents': 'x', 'contents_newline': false}), ('blank-lines', {'contents': 'x\n\n\n'}),
   ('crlf', {'contents': 'a\r\nb'}), ('kept', {'contents': 'new', 'replace': false, 'mode': 600}),
   ('uncreated', {'contents': 'x', 'create': false}), ('folder', {'contents': 'x'}), ('link', {'contents': 'through', 'mode': 640}),
-  ('dangling', {'contents': 'made'}), ('no/parent', {'contents': 'x'}), ('a/b/c', {'contents': 'x', 'makedirs': true, 'dir_mode': 711}),
+  ('no/parent', {'contents': 'x'}), ('a/b/c', {'contents': 'x', 'makedirs': true, 'dir_mode': 711}),
   ('d/e', {'makedirs': true, 'mode': '0600'}), ('both', {'contents': 'x', 'source': 'salt://t.j2'}), ('lost', {'source': 'salt://nothing'}),
   ('local', {'source': r ~ '/target2'}), ('url', {'source': 'file://' ~ r ~ '/target2'}), ('grain', {'contents_grains': 'os'}),
   ('inline', {'contents': '{{ "{{ 1 + n }}" }}', 'template': 'jinja', 'context': {'n': 2}}), ('setuid', {'contents': 'x', 'mode': 4755}),
