@@ -173,21 +173,25 @@ fn summary(results: &Map<String, Value>) -> Value {
     results.into_iter().map(outcome).collect()
 }
 
-/// The first step that differs from Salt's.
-fn difference(folder: &Path) -> Option<String> {
+/// The steps that differ from Salt's.
+fn difference(folder: &Path) -> Vec<String> {
     let (actual, file) = (Case::new(folder).play(), folder.join("expected.json"));
     if env::var_os("RECORD_WITH").is_some() {
         fs::write(&file, format!("{actual:#}\n")).unwrap();
     }
     let expected = read_json(&file);
-    let mut steps = [&expected, &actual].into_iter().flat_map(|it| it.as_object().unwrap().keys());
-    let step = steps.find(|it| expected[it] != actual[it])?;
-    Some(format!(
-        "{}, {step}:\n  Salt: {}\n  ours: {}",
-        folder.display(),
-        expected[step],
-        actual[step]
-    ))
+    let steps = [&expected, &actual].into_iter().flat_map(|it| it.as_object().unwrap().keys());
+    let differing =
+        std::collections::BTreeSet::from_iter(steps.filter(|it| expected[it] != actual[it]));
+    let tell = |step| {
+        format!(
+            "{}, {step}:\n  Salt: {}\n  ours: {}",
+            folder.display(),
+            expected[step],
+            actual[step]
+        )
+    };
+    differing.into_iter().map(tell).collect()
 }
 
 #[test]
@@ -197,11 +201,11 @@ fn each_case_gives_what_salt_gave() {
     let folders: Vec<PathBuf> = all.filter(|it| it.is_dir()).filter(is_chosen).collect();
     assert!(!folders.is_empty());
     // Alone, so that only one run compiles the components.
-    let differences = Mutex::new(Vec::from_iter(difference(&folders[0])));
+    let differences = Mutex::new(difference(&folders[0]));
     thread::scope(|scope| {
         for share in folders[1..].chunks(folders.len().div_ceil(4)) {
             scope.spawn(|| {
-                let found: Vec<String> = share.iter().filter_map(|it| difference(it)).collect();
+                let found: Vec<String> = share.iter().flat_map(|it| difference(it)).collect();
                 differences.lock().unwrap().extend(found);
             });
         }

@@ -24,6 +24,8 @@ pub struct Style {
     pub width: usize,
     /// Whether the dashes of a list stand further in than its key.
     pub indent_lists: bool,
+    /// Whether what is no ASCII is written as it is, and not escaped.
+    pub allow_unicode: bool,
 }
 
 impl Style {
@@ -35,6 +37,7 @@ impl Style {
         indent: 2,
         width: 80,
         indent_lists: false,
+        allow_unicode: true,
     };
     /// Brackets throughout.
     pub const FLOW: Self = Self { flow: Some(true), ..Self::BLOCK };
@@ -116,7 +119,11 @@ impl Writer {
         limits::allow_text(self.page.text.len())?;
         let deeper = place.indent.unwrap_or(0) + self.style.indent;
         if let Value::Str(text) = value {
-            self.page.scalar(text, deeper, place.is_in_flow, place.role == Role::SimpleKey);
+            let is_key = place.role == Role::SimpleKey;
+            match self.style.allow_unicode || text.is_ascii() {
+                true => self.page.scalar(text, deeper, place.is_in_flow, is_key),
+                false => self.page.double_quoted(text, (!is_key).then_some(deeper), false),
+            }
             return Ok(());
         }
         if let Some(spelled) = spelling(value) {

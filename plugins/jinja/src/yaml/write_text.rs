@@ -156,7 +156,12 @@ impl Page {
         self.put('\'');
     }
 
-    fn double_quoted(&mut self, text: &str, fold_to: Option<usize>, allow_unicode: bool) {
+    pub(super) fn double_quoted(
+        &mut self,
+        text: &str,
+        fold_to: Option<usize>,
+        allow_unicode: bool,
+    ) {
         const ESCAPED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}";
         const LETTERS: &str = "0abtnvfre\"\\N_LP";
         self.word("\"");

@@ -90,6 +90,7 @@ pub fn dump(format: &str, data: &Value, options: &Dict) -> Result<String> {
     }
     let mut style = yaml::Style { spares_ordered: false, ..yaml::Style::BLOCK };
     style.flow = options.given("default_flow_style").map(|it| it.is_true());
+    style.allow_unicode = options.flag("allow_unicode");
     style.sort_keys = options.given("sort_keys").is_none_or(|it| it.is_true());
     (style.indent, style.width) =
         (size("indent").unwrap_or(style.indent), size("width").unwrap_or(style.width));

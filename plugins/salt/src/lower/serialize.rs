@@ -45,7 +45,10 @@ pub fn supply(job: &Job) -> Result<Dict> {
     }
     let options = match &*format {
         "json" => Dict::from_iter([("indent", Value::Int(2)), ("sort_keys", true.into())]),
-        _ => Dict::from_iter([("default_flow_style", false)]),
+        _ => Dict::from_iter([
+            ("default_flow_style", false),
+            ("allow_unicode", job.chunk.arguments.flag("encoding")),
+        ]),
     };
     options.update(&repacked(arguments.get("serializer_opts")));
     Ok(verbatim(formats::dump(&format, &dataset, &options)? + "\n"))
