@@ -15,3 +15,9 @@ pub fn plugins() -> Result<Vec<Plugin>> {
         .map(|(component, manifest, digest)| Plugin::built_in(component, manifest, digest))
         .collect()
 }
+
+/// Reads the manifests on another core, from the end at which [`plugins`] does not begin.
+pub fn read_ahead() {
+    let read = || PLUGINS.iter().rev().for_each(|it| drop(Plugin::built_in(it.0, it.1, it.2)));
+    let _ = std::thread::Builder::new().name("manifests".into()).spawn(read);
+}

@@ -8,6 +8,7 @@ mod consent;
 mod failure;
 mod fetching;
 mod inputs;
+mod memory;
 mod places;
 mod session;
 mod signals;
@@ -24,10 +25,8 @@ use tracing::level_filters::LevelFilter;
 use crate::args::{Cli, Command};
 use crate::failure::Exit;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() {
+    built_in::read_ahead();
     let cli = match Cli::try_parse_from(args::with_native_spellings(std::env::args_os())) {
         Ok(cli) => cli,
         Err(error) => {

@@ -35,7 +35,7 @@ pub fn component(engine: &Engine, plugin: &Plugin, settings: &Settings) -> Resul
     }
     let name = &plugin.manifest().name;
     tracing::info!("compiling the plugin `{name}`");
-    let component = Component::new(engine, plugin.component())
+    let component = compile(engine, plugin)
         .map_err(|error| Problem::new(format!("plugin `{name}` does not compile: {error:#}")))?;
     if let (Some(folder), Some(path)) = (folder, &path) {
         match save(&component, folder, path) {
@@ -44,6 +44,14 @@ pub fn component(engine: &Engine, plugin: &Plugin, settings: &Settings) -> Resul
         }
     }
     Ok(component)
+}
+
+/// On threads that end with it, since each holds on to much of the memory that it has used.
+fn compile(engine: &Engine, plugin: &Plugin) -> wasmtime::Result<Component> {
+    let compile = || Component::new(engine, plugin.component());
+    let pool =
+        engine.get_parallel_compilation().then(|| rayon::ThreadPoolBuilder::new().build().ok());
+    pool.flatten().map_or_else(compile, |it| it.install(compile))
 }
 
 /// The right to compile one entry, so that runs which start together do not all compile it.
@@ -96,18 +104,32 @@ fn is_usable(folder: &Path) -> bool {
     }
 }
 
+/// The nanoseconds of the time of an entry whose checksum has held since this machine started. Any
+/// write changes those, and a power cut changes this. Reading it all would slow each start by a sixth.
+fn stamp() -> Option<u32> {
+    let boot = fs::read("/proc/sys/kernel/random/boot_id").ok()?;
+    Some(crc32fast::hash(&boot) % 999_999_999 + 1)
+}
+
+fn is_intact(file: &mut File) -> io::Result<bool> {
+    let (mut sum, mut buffer) = (crc32fast::Hasher::new(), vec![0; 64 << 10]);
+    while let length @ 1.. = file.read(&mut buffer)? {
+        sum.update(&buffer[..length]);
+    }
+    Ok(sum.finalize() == INTACT)
+}
+
 fn load(engine: &Engine, path: &Path) -> Option<Component> {
     let mut file = File::open(path).ok()?;
     let found = file.metadata().ok().filter(|found| found.is_file() && is_private(found))?;
-    let (mut sum, mut buffer) = (crc32fast::Hasher::new(), vec![0; 64 << 10]);
-    while let length @ 1.. = file.read(&mut buffer).ok()? {
-        sum.update(&buffer[..length]);
-    }
-    if sum.finalize() != INTACT {
-        return None;
-    }
-    if found.modified().ok()?.elapsed().is_ok_and(|age| age > FRESH_FOR) {
-        let _ = file.set_modified(SystemTime::now());
+    let (time, stamp) = (found.modified().ok()?, stamp());
+    let is_fresh = time.elapsed().is_ok_and(|age| age < FRESH_FOR);
+    if !is_fresh || stamp.map(i64::from) != Some(found.mtime_nsec()) {
+        is_intact(&mut file).ok().filter(|it| *it)?;
+        let second =
+            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().saturating_sub(1);
+        let _ =
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::new(second, stamp.unwrap_or(0)));
     }
     // By its descriptor, so that what is mapped is the very file that was checked.
     let checked = crate::files::descriptor_path(&file);

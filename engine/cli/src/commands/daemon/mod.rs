@@ -50,6 +50,7 @@ pub fn serve(
             daemon
         }
     };
+    crate::memory::keep_tidy();
     begin(&daemon).inspect_err(|_| daemon.stop())?;
     tracing::info!("the daemon has started, with its home in `{}`", home.root().display());
     for signal in signals.forever() {
