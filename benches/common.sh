@@ -7,7 +7,13 @@ source "$repository/scripts/tools.sh"
 
 scratch=$(mktemp -d)
 servers=()
-trap '((${#servers[@]} == 0)) || kill -9 "${servers[@]}"; rm -rf "$scratch"' EXIT
+# Each server, and all in its group if it leads one.
+stop_sessions() {
+  local server
+  for server in "${servers[@]}"; do kill -9 -- "-$server" 2> /dev/null || kill -9 "$server" || true; done
+  servers=()
+}
+trap 'stop_sessions; rm -rf "$scratch"' EXIT
 cd "$scratch"
 export SALTERN_CACHE=$scratch/cache SALTERN_HOME=$scratch/home KUBECONFIG=$scratch/kubeconfig
 
