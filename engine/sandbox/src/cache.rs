@@ -35,20 +35,22 @@ pub fn component(engine: &Engine, plugin: &Plugin, settings: &Settings) -> Resul
     }
     let name = &plugin.manifest().name;
     tracing::info!("compiling the plugin `{name}`");
-    let component = compile(engine, plugin)
-        .map_err(|error| Problem::new(format!("plugin `{name}` does not compile: {error:#}")))?;
+    let failed = |error| Problem::new(format!("plugin `{name}` does not compile: {error:#}"));
+    let code = compile(engine, plugin).map_err(failed)?;
     if let (Some(folder), Some(path)) = (folder, &path) {
-        match save(&component, folder, path) {
+        match save(&code, folder, path) {
             Ok(()) => trim(folder, settings.limits.cache_size.0),
             Err(error) => tracing::info!("cannot cache the plugin `{name}`: {error}"),
         }
     }
-    Ok(component)
+    #[allow(unsafe_code)]
+    // SAFETY: wasmtime has written these bytes just now.
+    cached().map_or_else(|| unsafe { Component::deserialize(engine, &code) }.map_err(failed), Ok)
 }
 
-/// On threads that end with it, since each holds on to much of the memory that it has used.
-fn compile(engine: &Engine, plugin: &Plugin) -> wasmtime::Result<Component> {
-    let compile = || Component::new(engine, plugin.component());
+/// With an engine and threads that end with it, since each holds on to the memory that it has used.
+fn compile(engine: &Engine, plugin: &Plugin) -> wasmtime::Result<Vec<u8>> {
+    let compile = || Engine::new(engine.config())?.precompile_component(plugin.component());
     let pool =
         engine.get_parallel_compilation().then(|| rayon::ThreadPoolBuilder::new().build().ok());
     pool.flatten().map_or_else(compile, |it| it.install(compile))
@@ -140,11 +142,10 @@ fn load(engine: &Engine, path: &Path) -> Option<Component> {
     unsafe { Component::deserialize_file(engine, path) }.ok()
 }
 
-fn save(component: &Component, folder: &Path, path: &Path) -> io::Result<()> {
-    let bytes = component.serialize().map_err(|error| io::Error::other(error.to_string()))?;
+fn save(bytes: &[u8], folder: &Path, path: &Path) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&bytes)?;
-    file.write_all(&crc32fast::hash(&bytes).to_le_bytes())?;
+    file.write_all(bytes)?;
+    file.write_all(&crc32fast::hash(bytes).to_le_bytes())?;
     file.persist(path)?;
     Ok(())
 }

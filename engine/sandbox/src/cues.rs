@@ -105,5 +105,5 @@ pub fn on_cluster(runtime: &Runtime, connection: &Connection, wake: StreamWake) 
 
 fn followed(feed: Feed, wake: StreamWake) -> Result<Cue> {
     feed.exchange(&wake.path)?;
-    Ok(Cue::Stream(wake, Arc::new(feed)))
+    Ok(Cue::Stream(wake.into(), Arc::new(feed)))
 }

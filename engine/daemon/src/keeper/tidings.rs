@@ -40,7 +40,7 @@ impl Keeper {
             }
             None => {}
         }
-        let unpruned = drifted.is_none().then(|| render.run.unpruned()).unwrap_or_default();
+        let unpruned = if drifted.is_none() { render.run.unpruned() } else { Default::default() };
         now.extend(unpruned.into_iter().map(|id| (id, Action::Delete)));
         let new = now.iter().filter(|(id, _)| !before.contains_key(*id));
         let new = some_of(new.map(|(id, action)| format!("{} `{id}`", word(action))).collect());

@@ -31,11 +31,13 @@ struct Stream {
     changed: Condvar,
 }
 
+/// By the pointers of their `only`, then by its texts: a line costs no more for having many.
+type Audience = HashMap<Vec<String>, HashMap<Vec<String>, BTreeMap<Id, Sink>>>;
+
 struct State {
     /// The latest subscriber's, whose credentials are the freshest.
     streamer: Arc<dyn Streamer>,
-    /// By the pointers of their `only`, then by its texts: a line costs no more for having many.
-    audience: HashMap<Vec<String>, HashMap<Vec<String>, BTreeMap<Id, Sink>>>,
+    audience: Audience,
     trouble: Option<String>,
     must_reconnect: bool,
     is_over: bool,

@@ -188,7 +188,7 @@ fn a_shared_stream_resumes_and_tells_of_a_gap_once_it_is_open_again() {
         let (only, resume) = ([("/name".into(), name.into())].into(), Some(resume.clone()));
         let wake =
             StreamWake { path: "/things?watch=1".into(), resume, only, ..StreamWake::default() };
-        Heard::of(&wakes, &Cue::Stream(wake, server.clone()))
+        Heard::of(&wakes, &Cue::Stream(wake.into(), server.clone()))
     });
     let asked = || requests.recv_timeout(PATIENCE).unwrap();
     assert_eq!(asked(), "/things?watch=1");

@@ -35,7 +35,7 @@ enum Stage {
     AtWork,
     Owed {
         /// Unless it has been sent and is on the disk.
-        outcome: Option<Outcome>,
+        outcome: Option<Box<Outcome>>,
         is_stored: bool,
         due: Instant,
         sends: u32,
@@ -138,7 +138,7 @@ impl Journal {
         jobs.insert(
             jid,
             Stage::Owed {
-                outcome: Some(outcome),
+                outcome: Some(outcome.into()),
                 is_stored: written.is_ok(),
                 due: Instant::now(),
                 sends: 0,
@@ -176,7 +176,7 @@ impl Journal {
             (*due, *sends) = (now + back_off(FIRST_RESEND, *sends, LONGEST_RESEND), *sends + 1);
             let held = if *is_stored { outcome.take() } else { outcome.clone() };
             let stored = || self.own.decrypt(&files::read_file(&self.folder.join(jid)).ok()??).ok();
-            return Ok(held.or_else(stored).unwrap_or_else(|| Outcome {
+            return Ok(held.map(|it| *it).or_else(stored).unwrap_or_else(|| Outcome {
                 jid: jid.clone(),
                 value: "the minion has lost this job's result".into(),
                 code: 1,

@@ -94,7 +94,9 @@ impl Link {
             match self.channel.open(&sealed) {
                 Ok(Down::Answer(token, answer)) => {
                     let asker = self.asks.lock().as_mut().and_then(|it| it.remove(&token));
-                    asker.map(|it| it.send(answer));
+                    if let Some(asker) = asker {
+                        let _ = asker.send(answer);
+                    }
                 }
                 Ok(other) => return Some(other),
                 Err(problem) => {

@@ -136,7 +136,8 @@ impl Watch<'_> {
         let size = self.args.batch.map_or(0, |it| it.of(left.len()).min(left.len()));
         let mut places = VecDeque::from(vec![Instant::now(); size]);
         loop {
-            let goes_on = !left.is_empty() && !(self.args.failhard && self.failures > 0);
+            let is_stopped = self.args.failhard && self.failures > 0;
+            let goes_on = !left.is_empty() && !is_stopped;
             let free = places
                 .iter()
                 .take_while(|it| goes_on && **it <= Instant::now())

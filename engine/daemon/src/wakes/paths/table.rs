@@ -142,7 +142,8 @@ impl Watcher {
         match change {
             _ if !is_folder || !self.wake.recursive => {}
             PathChange::Create | PathChange::MovedTo => {
-                if !self.descend(watches, entry.into(), true) {
+                let is_watched = self.descend(watches, entry.into(), true);
+                if !is_watched {
                     self.fingerprint = Some(self.look());
                 }
             }
