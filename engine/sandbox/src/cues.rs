@@ -38,7 +38,7 @@ impl Arming<'_> {
                 Ok(Some(Cue::Timer(Duration::from_millis(every_ms).max(SHORTEST_TIMER))))
             }
             Wake::Path(wake) => self.path(wake).map(Some),
-            Wake::Stream(wake) => self.stream(wake),
+            Wake::Stream(wake) => self.stream(*wake),
         };
         wakes.into_iter().map(cue).collect()
     }

@@ -57,7 +57,7 @@ impl Sort {
         let Request { endpoint, path, .. } =
             Request::new("engine", "GET", &["events"]).query("filters", &filters);
         let only = [(pointer.into(), name.into())].into();
-        Some(Wake::Stream(StreamWake { endpoint, path, only, ..StreamWake::default() }))
+        Some(Wake::Stream(Box::new(StreamWake { endpoint, path, only, ..StreamWake::default() })))
     }
 
     pub fn check(self, name: &str) -> Result<()> {

@@ -63,7 +63,7 @@ impl Beacon for Objects {
                     self.gone(&mut known, &json!({ "namespace": namespace, "name": name })),
                 );
             }
-            wakes = Some(vec![Wake::Stream(watch::stream(request, Some(version)))]);
+            wakes = Some(vec![Wake::Stream(Box::new(watch::stream(request, Some(version))))]);
         }
         Ok(Step { events, cursor: known.into(), wakes })
     }

@@ -27,7 +27,7 @@ pub fn wake(target: &Target<'_>) -> Result<Option<Wake>> {
     let only = [("name", manifest.name), ("namespace", own.namespace)];
     let only = only.into_iter().filter(|(_, value)| !value.is_empty());
     let only = only.map(|(key, value)| (format!("/object/metadata/{key}"), value.into())).collect();
-    Ok(Some(Wake::Stream(StreamWake { only, ..stream(list, None) })))
+    Ok(Some(Wake::Stream(Box::new(StreamWake { only, ..stream(list, None) }))))
 }
 
 /// A watch on the metadata of what `list` lists.

@@ -19,7 +19,7 @@ pub enum Wake {
     /// A change to a file or a folder.
     Path(PathWake),
     /// Each line of a request's answer.
-    Stream(StreamWake),
+    Stream(Box<StreamWake>),
 }
 
 /// Whatever a path leads to, now or later, and the entries of a folder there.
