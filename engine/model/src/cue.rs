@@ -20,7 +20,7 @@ pub enum Cue {
     /// An absolute path.
     Path(PathWake),
     /// A request, and what sends it.
-    Stream(Box<StreamWake>, Arc<dyn Streamer>),
+    Stream(Arc<StreamWake>, Arc<dyn Streamer>),
 }
 
 impl Cue {

@@ -4,6 +4,7 @@
 //! Start with [`ports`], which is all that the reconciler knows of the world.
 
 mod binding;
+mod compact;
 pub mod cue;
 pub mod graph;
 mod identity;
@@ -19,6 +20,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 pub use binding::Binding;
+pub use compact::{compact, compact_object};
 pub use identity::{Claim, Identity};
 pub use limits::{Limits, Seconds, Size};
 pub use record::{Edit, Intent, IntentKind, PluginRef, Record, Seed, State};

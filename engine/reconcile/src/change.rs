@@ -178,6 +178,9 @@ impl<'a> Driver<'a> {
             })?;
             record.outputs.append(&mut applied.outputs);
             record.private.append(&mut applied.private);
+            if self.pass.world.options.stays {
+                record.outputs = saltern_model::compact_object(&record.outputs);
+            }
             record.offer = applied.offer.take().or(record.offer.take());
             if !applied.exports.is_empty() {
                 record.exports = std::mem::take(&mut applied.exports);

@@ -6,7 +6,7 @@ use saltern_model::ports::{Described, Traits};
 use saltern_model::protocol::connection::Reach;
 use saltern_model::protocol::state::{Plan, Verdict};
 use saltern_model::protocol::{Lifecycle, OnRemoval, Resource, STACK_KIND};
-use saltern_model::{Identity, Record, from_path};
+use saltern_model::{Identity, Record, compact, compact_object, from_path};
 
 use crate::change;
 use crate::round::{Node, Round};
@@ -25,7 +25,7 @@ pub fn bare(round: &Round, node: &Node, resource: &Resource) -> Record {
     Record {
         id: node.key.clone(),
         kind: resource.kind.clone(),
-        spec: resource.spec.clone(),
+        spec: compact(&resource.spec),
         sensitive: resource.sensitive.clone(),
         folder: from_path(&node.folder),
         from_download: node.from_download,
@@ -33,7 +33,7 @@ pub fn bare(round: &Round, node: &Node, resource: &Resource) -> Record {
         traceless: true,
         lifecycle: resource.lifecycle,
         aliases: node.aliases.clone(),
-        options: resource.handling.options.clone(),
+        options: compact_object(&resource.handling.options),
         incidental: round.is_incidental(node),
         as_one: resource.handling.as_one && resource.kind == STACK_KIND,
         ..Record::default()

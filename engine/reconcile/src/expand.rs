@@ -429,6 +429,10 @@ impl Unit {
             Err(problems) if is_scripted => Body::Flawed(first_of(problems)),
             other => other?,
         };
+        if world.options.stays {
+            resource.spec = saltern_model::compact(&resource.spec);
+            resource.handling.options = saltern_model::compact_object(&resource.handling.options);
+        }
         let (key, notifies) = (self.key_of(&resource.id), self.notifies.clone());
         let aliases = resource.handling.aliases.iter().map(|it| self.key_of(it));
         Ok(Node {

@@ -26,6 +26,8 @@ type Key = (String, StreamWake);
 pub struct Streams(Mutex<HashMap<Key, Arc<Stream>>>);
 
 struct Stream {
+    /// The streamer's.
+    name: String,
     wake: StreamWake,
     state: Mutex<State>,
     changed: Condvar,
@@ -47,51 +49,45 @@ impl Streams {
     pub fn add(
         self: &Arc<Self>,
         id: Id,
-        wake: &StreamWake,
+        wake: &Arc<StreamWake>,
         streamer: &Arc<dyn Streamer>,
         sink: Sink,
     ) -> Subscription {
-        let (pointers, texts): (Vec<_>, Vec<_>) = wake.only.clone().into_iter().unzip();
+        let (pointers, texts) = selection(wake);
         let key =
-            (streamer.name().to_owned(), StreamWake { only: BTreeMap::new(), ..wake.clone() });
+            (streamer.name().to_owned(), StreamWake { only: BTreeMap::new(), ..(**wake).clone() });
         let mut streams = self.0.lock();
         let is_new = !streams.contains_key(&key);
-        let stream = streams.entry(key.clone()).or_insert_with(|| Stream::new(&key.1, streamer));
+        let stream = streams.entry(key).or_insert_with_key(|key| Stream::new(&key.1, streamer));
         let mut state = stream.state.lock();
         state.streamer = streamer.clone();
-        state
-            .audience
-            .entry(pointers.clone())
-            .or_default()
-            .entry(texts.clone())
-            .or_default()
-            .insert(id, sink);
+        state.audience.entry(pointers).or_default().entry(texts).or_default().insert(id, sink);
         let own = stream.clone();
         if let Some(Err(problem)) = is_new.then(|| spawn("stream", move || own.run())) {
             state.trouble = Some(problem.message);
         }
-        let streams = self.clone();
+        let (streams, stream, wake) = (self.clone(), stream.clone(), wake.clone());
         Subscription::ending_with(move || {
             // Dropped outside the locks, since it may own another subscription.
-            let _sink = streams.remove(id, &key, &pointers, &texts);
+            let _sink = streams.remove(id, &stream, &wake);
         })
     }
 
-    fn remove(&self, id: Id, key: &Key, pointers: &[String], texts: &[String]) -> Option<Sink> {
+    fn remove(&self, id: Id, stream: &Stream, wake: &StreamWake) -> Option<Sink> {
+        let (pointers, texts) = selection(wake);
         let mut streams = self.0.lock();
-        let stream = streams.get(key)?.clone();
         let mut state = stream.state.lock();
-        let by_texts = state.audience.get_mut(pointers)?;
-        let sinks = by_texts.get_mut(texts)?;
+        let by_texts = state.audience.get_mut(&pointers)?;
+        let sinks = by_texts.get_mut(&texts)?;
         let sink = sinks.remove(&id);
         if sinks.is_empty() {
-            by_texts.remove(texts);
+            by_texts.remove(&texts);
         }
         state.audience.retain(|_, by_texts| !by_texts.is_empty());
         if state.audience.is_empty() {
             state.is_over = true;
             stream.changed.notify_one();
-            streams.remove(key);
+            streams.remove(&(stream.name.clone(), stream.wake.clone()));
         }
         sink
     }
@@ -140,7 +136,8 @@ impl Stream {
         let (audience, trouble, must_reconnect, is_over) = Default::default();
         let state =
             State { streamer: streamer.clone(), audience, trouble, must_reconnect, is_over };
-        Arc::new(Self { wake: wake.clone(), state: Mutex::new(state), changed: Condvar::new() })
+        let (name, wake) = (streamer.name().to_owned(), wake.clone());
+        Arc::new(Self { name, wake, state: Mutex::new(state), changed: Condvar::new() })
     }
 
     fn run(&self) {
@@ -261,6 +258,11 @@ impl State {
             sinks.into_iter().flatten().for_each(|(_, sink)| sink(Signal::Line(line.clone())));
         }
     }
+}
+
+/// The pointers of a wake's `only`, and its texts.
+fn selection(wake: &StreamWake) -> (Vec<String>, Vec<String>) {
+    wake.only.clone().into_iter().unzip()
 }
 
 fn text_at(line: &Value, pointer: &str) -> Option<String> {
