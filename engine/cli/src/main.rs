@@ -26,6 +26,7 @@ use crate::args::{Cli, Command};
 use crate::failure::Exit;
 
 fn main() {
+    memory::share_one_arena();
     built_in::read_ahead();
     let cli = match Cli::try_parse_from(args::with_native_spellings(std::env::args_os())) {
         Ok(cli) => cli,

@@ -17,6 +17,22 @@ unsafe extern "C" {
     safe fn mi_collect(force: bool);
 }
 
+/// glibc would reserve 64 MiB of addresses for each thread, to hold the little that it allocates
+/// for itself. Under a cap on those, it ends the process once a thread gets none.
+pub fn share_one_arena() {
+    #[cfg(target_env = "gnu")]
+    {
+        use std::ffi::c_int;
+        const M_ARENA_MAX: c_int = -8;
+        #[allow(unsafe_code)]
+        // SAFETY: glibc defines it so, and this setting only bounds a count.
+        unsafe extern "C" {
+            safe fn mallopt(setting: c_int, value: c_int) -> c_int;
+        }
+        mallopt(M_ARENA_MAX, 1);
+    }
+}
+
 /// The allocator returns freed memory only when it is next asked for some, which an idle process
 /// never does.
 pub fn keep_tidy() {

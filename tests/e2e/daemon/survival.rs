@@ -155,12 +155,14 @@ mod as_root {
         inside("cat /dev/zero > ../home/filler || true");
         site.write("../a", "drift");
         daemon.await_file("../a", "one");
-        site.declare(&[file("../a", "one"), file("../b", "new")]);
+        // A short intent may fit in what is left of the store's last page.
+        let long = String::from_iter((0..8000).map(|at| format!("n{at}")));
+        site.declare(&[file("../a", "one"), file("../b", &long)]);
         daemon.await_log("run (files): failed");
         daemon.await_log("No space left on device");
         assert!(!site.exists("../b"), "with no room for its intent, nothing is created");
         inside("rm ../home/filler");
-        daemon.await_file("../b", "new");
+        daemon.await_file("../b", &long);
         daemon.await_log("it has recovered");
         assert_eq!(inside("$SALTERN state list"), "a\nb");
     }

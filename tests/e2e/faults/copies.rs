@@ -63,10 +63,11 @@ fn contents_that_their_check_refuses_or_whose_digest_is_wrong_are_not_written() 
         checked("good", "valid"),
         checked("bad", "broken"),
         resource("copy", "file.managed", "copy")
-            .spec(&format!("source: [absent, bad], source_hash: 'md5={}'", "0".repeat(32))),
+            .spec(&format!("source: [absent, old], source_hash: 'md5={}'", "0".repeat(32))),
     ]);
     site.write("bad", "old\n");
-    site.apply().exits(1).says("the md5 of `bad` is 814fa5ca98406a903e22b43d9b610105");
+    site.write("old", "old\n");
+    site.apply().exits(1).says("the md5 of `old` is 814fa5ca98406a903e22b43d9b610105");
     site.declare(&[checked("good", "valid"), checked("bad", "broken")]);
     site.apply().exits(1).says("`check_cmd` refused");
     assert_eq!(site.ask("test ! -e copy; cat good bad | xargs"), "valid old");
