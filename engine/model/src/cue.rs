@@ -1,9 +1,10 @@
 //! What the daemon can wait for: a plugin's wakes, once the sandbox has held them to their grant.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use saltern_protocol::beacon::{Event, Moment};
@@ -19,8 +20,32 @@ pub enum Cue {
     Timer(Duration),
     /// An absolute path.
     Path(PathWake),
-    /// A request, and what sends it.
-    Stream(Arc<StreamWake>, Arc<dyn Streamer>),
+    /// Some lines of a request's answer, and what sends it.
+    Stream(Lines, Arc<dyn Streamer>),
+}
+
+/// A stream's wake in two parts, since thousands differ only in the second.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lines {
+    /// The wake without its `only`.
+    pub request: Arc<StreamWake>,
+    /// The pointers of its `only`, each with its text.
+    pub only: Arc<[(String, String)]>,
+}
+
+impl From<StreamWake> for Lines {
+    fn from(mut wake: StreamWake) -> Self {
+        /// One that has dropped out of these is only held twice.
+        static RECENT: Mutex<VecDeque<Arc<StreamWake>>> = Mutex::new(VecDeque::new());
+        const MOST_RECENT: usize = 64;
+        let only = std::mem::take(&mut wake.only).into_iter().collect();
+        let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = recent.iter().position(|it| **it == wake).and_then(|at| recent.remove(at));
+        let request = known.unwrap_or_else(|| Arc::new(wake));
+        recent.push_front(request.clone());
+        recent.truncate(MOST_RECENT);
+        Self { request, only }
+    }
 }
 
 impl Cue {

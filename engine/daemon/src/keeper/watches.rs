@@ -80,6 +80,7 @@ impl Watches {
                     _ => (watched.clone(), self.subscribe(&key, watched)),
                 });
             }
+            now.shrink_to_fit();
             self.things.extend((!now.is_empty()).then_some((key, now)));
         }
         self.keeper.suspect(new);

@@ -88,7 +88,7 @@ impl Wakes {
         match cue {
             Cue::Timer(period) => timers.add(id, *period, sink),
             Cue::Path(wake) => paths.add(id, wake.clone(), sink),
-            Cue::Stream(wake, streamer) => streams.add(id, wake, streamer, sink),
+            Cue::Stream(lines, streamer) => streams.add(id, lines, streamer, sink),
         }
     }
 

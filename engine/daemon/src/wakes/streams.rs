@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use saltern_model::Result;
-use saltern_model::cue::Streamer;
+use saltern_model::cue::{Lines, Streamer};
 use saltern_model::protocol::wake::StreamWake;
 use serde_json::Value;
 
@@ -20,7 +20,7 @@ const SOUND_AFTER: Duration = Duration::from_secs(5);
 const LONGEST_LINE: usize = 16 << 20;
 
 /// The streamer's name, and a wake without its `only`.
-type Key = (String, StreamWake);
+type Key = (String, Arc<StreamWake>);
 
 #[derive(Default)]
 pub struct Streams(Mutex<HashMap<Key, Arc<Stream>>>);
@@ -28,7 +28,7 @@ pub struct Streams(Mutex<HashMap<Key, Arc<Stream>>>);
 struct Stream {
     /// The streamer's.
     name: String,
-    wake: StreamWake,
+    wake: Arc<StreamWake>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -49,13 +49,12 @@ impl Streams {
     pub fn add(
         self: &Arc<Self>,
         id: Id,
-        wake: &Arc<StreamWake>,
+        lines: &Lines,
         streamer: &Arc<dyn Streamer>,
         sink: Sink,
     ) -> Subscription {
-        let (pointers, texts) = selection(wake);
-        let key =
-            (streamer.name().to_owned(), StreamWake { only: BTreeMap::new(), ..(**wake).clone() });
+        let (pointers, texts): (Vec<_>, Vec<_>) = lines.only.iter().cloned().unzip();
+        let key = (streamer.name().to_owned(), lines.request.clone());
         let mut streams = self.0.lock();
         let is_new = !streams.contains_key(&key);
         let stream = streams.entry(key).or_insert_with_key(|key| Stream::new(&key.1, streamer));
@@ -66,15 +65,15 @@ impl Streams {
         if let Some(Err(problem)) = is_new.then(|| spawn("stream", move || own.run())) {
             state.trouble = Some(problem.message);
         }
-        let (streams, stream, wake) = (self.clone(), stream.clone(), wake.clone());
+        let (streams, stream, lines) = (self.clone(), stream.clone(), lines.clone());
         Subscription::ending_with(move || {
             // Dropped outside the locks, since it may own another subscription.
-            let _sink = streams.remove(id, &stream, &wake);
+            let _sink = streams.remove(id, &stream, &lines);
         })
     }
 
-    fn remove(&self, id: Id, stream: &Stream, wake: &StreamWake) -> Option<Sink> {
-        let (pointers, texts) = selection(wake);
+    fn remove(&self, id: Id, stream: &Stream, lines: &Lines) -> Option<Sink> {
+        let (pointers, texts): (Vec<_>, Vec<_>) = lines.only.iter().cloned().unzip();
         let mut streams = self.0.lock();
         let mut state = stream.state.lock();
         let by_texts = state.audience.get_mut(&pointers)?;
@@ -132,7 +131,7 @@ struct Progress {
 }
 
 impl Stream {
-    fn new(wake: &StreamWake, streamer: &Arc<dyn Streamer>) -> Arc<Self> {
+    fn new(wake: &Arc<StreamWake>, streamer: &Arc<dyn Streamer>) -> Arc<Self> {
         let (audience, trouble, must_reconnect, is_over) = Default::default();
         let state =
             State { streamer: streamer.clone(), audience, trouble, must_reconnect, is_over };
@@ -258,11 +257,6 @@ impl State {
             sinks.into_iter().flatten().for_each(|(_, sink)| sink(Signal::Line(line.clone())));
         }
     }
-}
-
-/// The pointers of a wake's `only`, and its texts.
-fn selection(wake: &StreamWake) -> (Vec<String>, Vec<String>) {
-    wake.only.clone().into_iter().unzip()
 }
 
 fn text_at(line: &Value, pointer: &str) -> Option<String> {
