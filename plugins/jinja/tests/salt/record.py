@@ -44,7 +44,9 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         options = dict(salt.config.DEFAULT_MINION_OPTS, id="web1", cachedir=cache)
         options.update(file_client="local", file_roots={"base": [str(HERE / "files")]})
-        options.update(extension_modules=cache, fileserver_backend=["roots"], __role="minion")
+        options.update(
+            extension_modules=cache, fileserver_backend=["roots"], __role="minion"
+        )
         client = salt.fileclient.get_file_client(options)
         for table in sorted((HERE / "answers").glob("*.txt")):
             lines = []
