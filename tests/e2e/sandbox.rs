@@ -74,14 +74,7 @@ fn no_symlink_leads_out_of_a_granted_tree() {
         for (target, on) in [("../outside", "granted/link"), ("..", "granted/link/outside")] {
             let site = site_with(json!({ "act": act, "tree": "granted", "on": on }));
             symlink(target, site.path("granted/link")).unwrap();
-            let mode = site.ask("stat -c %a outside");
-            // Attributes are the link's own, which is inside.
-            if (act, on) == ("chmod", "granted/link") {
-                run(&site, "apply --yes").succeeds();
-            } else {
-                assert_stopped(&site, &format!("`{on}`"));
-            }
-            assert_eq!(site.ask("stat -c %a outside"), mode);
+            assert_stopped(&site, &format!("`{on}`"));
         }
     }
 }

@@ -325,6 +325,9 @@ impl wit::fs::Host for Host {
         self.at(&path, Operation::SetAttributes, |place, access| {
             let found = place.stat()?.ok_or_else(|| Problem::new("it does not exist"))?;
             let is_for_link = access.grant.granted[access.granted.0].scope == Scope::Link;
+            if found.is_symlink() && set.mode.is_some() {
+                return Err(Problem::new("a symlink has no mode"));
+            }
             if found.is_symlink() || is_for_link {
                 return Ok(files::Attributes::from(set).change_link(place.parent()?, &place.name)?);
             }
