@@ -26,8 +26,6 @@ type Key = (String, Arc<StreamWake>);
 pub struct Streams(Mutex<HashMap<Key, Arc<Stream>>>);
 
 struct Stream {
-    /// The streamer's.
-    name: String,
     wake: Arc<StreamWake>,
     state: Mutex<State>,
     changed: Condvar,
@@ -86,7 +84,7 @@ impl Streams {
         if state.audience.is_empty() {
             state.is_over = true;
             stream.changed.notify_one();
-            streams.remove(&(stream.name.clone(), stream.wake.clone()));
+            streams.remove(&(state.streamer.name().to_owned(), stream.wake.clone()));
         }
         sink
     }
@@ -135,8 +133,7 @@ impl Stream {
         let (audience, trouble, must_reconnect, is_over) = Default::default();
         let state =
             State { streamer: streamer.clone(), audience, trouble, must_reconnect, is_over };
-        let (name, wake) = (streamer.name().to_owned(), wake.clone());
-        Arc::new(Self { name, wake, state: Mutex::new(state), changed: Condvar::new() })
+        Arc::new(Self { wake: wake.clone(), state: Mutex::new(state), changed: Condvar::new() })
     }
 
     fn run(&self) {
