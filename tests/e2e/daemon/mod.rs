@@ -7,7 +7,7 @@ mod git;
 mod healing;
 mod loops;
 pub mod minion;
-mod page;
+pub mod page;
 mod reactors;
 mod schedules;
 mod serving;

@@ -8,7 +8,7 @@ use crate::support::Site;
 use crate::support::browser::Browser;
 
 #[track_caller]
-fn await_text(daemon: &Daemon, browser: &Browser, selector: &str, words: &str) {
+pub fn await_text(daemon: &Daemon, browser: &Browser, selector: &str, words: &str) {
     let shows = || browser.texts(selector).iter().any(|it| it.contains(words));
     daemon.until(&format!("`{selector}` shows `{words}`"), shows);
 }

@@ -6,6 +6,7 @@ mod events;
 mod files;
 mod keys;
 mod outages;
+mod page;
 mod targets;
 
 use std::ops::Deref;
