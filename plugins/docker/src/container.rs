@@ -1,111 +1,17 @@
 //! `docker_container.running`.
 
-use std::time::Duration;
-
 use saltern_local::follows_salt;
 use saltern_sdk::Module;
-use saltern_sdk::machine::now;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::state::{Change, Observation, Plan, Readiness, Verdict};
 
 pub use crate::container_settings::Running;
 use crate::container_settings::{Inspected, SETTINGS};
 use crate::engine::{self, Sort, items, members, send, text};
+use crate::order::{Order, remove, state};
 use crate::settings::Wanted;
 use crate::spelling::word;
 use crate::{attachment, image};
-
-/// What an engine may take to end a container whose time to stop is up.
-const SECONDS_TO_KILL: u64 = 30;
-
-/// What an engine can be told to do with a container.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order<'a> {
-    Start,
-    Unpause,
-    Restart(Option<u64>),
-    Stop(Option<u64>),
-    Signal(&'a str),
-}
-
-impl Order<'_> {
-    fn verb(self) -> &'static str {
-        match self {
-            Self::Start => "start",
-            Self::Unpause => "unpause",
-            Self::Restart(_) => "restart",
-            Self::Stop(_) => "stop",
-            Self::Signal(_) => "kill",
-        }
-    }
-
-    pub fn give(self, host: &Writer, id: &str) -> Result<()> {
-        let request = Sort::Container.request("POST", &[id, self.verb()]);
-        let request = match self {
-            Self::Restart(Some(wait)) | Self::Stop(Some(wait)) => {
-                request.query("t", &wait.to_string())
-            }
-            Self::Signal(signal) => request.query("signal", signal),
-            _ => request,
-        };
-        // 304 says that it is so already.
-        let expected: &[u16] = if matches!(self, Self::Stop(_)) { &[304, 404] } else { &[304] };
-        let sent = now();
-        match (engine::reach(host, request), self) {
-            (Err(_), Self::Stop(wait)) if await_stop(host, id, sent, wait)? => Ok(()),
-            (answer, _) => {
-                engine::accept(answer?, &format!("{} the container", self.verb()), expected)
-                    .map(drop)
-            }
-        }
-    }
-}
-
-/// A stop is answered when it is over, which may be after `limits.read-time`. The engine goes on with
-/// it all the same. Returns whether the container has stopped in its time.
-fn await_stop(host: &Writer, id: &str, sent: Duration, wait: Option<u64>) -> Result<bool> {
-    while let Some(found) = Sort::Container.inspect(host, id)?.filter(|it| state(it) != "stopped") {
-        let seconds = wait.or(found["Config"]["StopTimeout"].as_u64()).unwrap_or_default();
-        if now().saturating_sub(sent).as_secs() > seconds.saturating_add(SECONDS_TO_KILL) {
-            return Ok(false);
-        }
-        // Like the stop, this is answered at the end, or else runs into the limit.
-        if let Ok(answer) = host.send(Sort::Container.request("POST", &[id, "wait"])) {
-            return Ok(matches!(answer.status, 200 | 404));
-        }
-    }
-    Ok(true)
-}
-
-/// `running`, `paused` or `stopped`.
-pub fn state(container: &Value) -> &'static str {
-    match &container["State"] {
-        state if state["Paused"] == true => "paused",
-        // Podman does not count the time that it gives one to stop.
-        state if state["Running"] == true || state["Status"] == "stopping" => "running",
-        _ => "stopped",
-    }
-}
-
-pub fn stop(host: &Writer, container: &Value, wait: Option<u64>) -> Result<()> {
-    let id = text(&container["Id"]);
-    if state(container) == "paused" {
-        Order::Unpause.give(host, id)?;
-    }
-    if state(container) == "stopped" { Ok(()) } else { Order::Stop(wait).give(host, id) }
-}
-
-/// Stops a container and removes it. Its volumes stay.
-pub fn remove(host: &Writer, container: &Value, wait: Option<u64>) -> Result<()> {
-    stop(host, container, wait)?;
-    let request = Sort::Container.request("DELETE", &[text(&container["Id"])]);
-    let is_leaving = container["HostConfig"]["AutoRemove"] == true;
-    let expected: &[u16] = if is_leaving { &[404, 409] } else { &[404] };
-    match send(host, request, "remove the container", expected)?.status {
-        409 => host.pending("removing", Duration::from_millis(200)),
-        _ => Ok(()),
-    }
-}
 
 fn create(host: &Writer, name: &str, body: &Value) -> Result<Value> {
     let request = Sort::Container.request("POST", &["create"]).query("name", name).json(body);
@@ -308,12 +214,12 @@ impl Module for Running {
         let Some(found) = Sort::Container.inspect(host, self.name())? else {
             let made = self.make(host, &wanted)?;
             // The container is there, so its id must reach the record.
-            return Order::Start.give(host, text(&made["Id"])).or_else(|it| host.fail(it));
+            return Order::Start.give(host, &made).or_else(|it| host.fail(it));
         };
         match self.order(host, &found, &action) {
             Some(order) => {
                 report(host, &found, order);
-                order.give(host, text(&found["Id"]))
+                order.give(host, &found)
             }
             None => {
                 host.unchanged();

@@ -6,8 +6,8 @@ use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::{Change, Plan};
 
-use crate::container::{remove, state, stop};
 use crate::engine::{Sort, once_up};
+use crate::order::{remove, state, stop};
 use crate::spelling::words;
 
 /// Containers that do not run.

@@ -7,6 +7,7 @@ mod engine;
 mod halt;
 mod image;
 mod network;
+mod order;
 mod ports;
 mod settings;
 mod spelling;
