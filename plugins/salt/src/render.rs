@@ -124,21 +124,23 @@ impl<'a> Scope<'a> {
         Err(Problem::new("this is known only at the state's turn"))
     }
 
-    /// Runs Jinja. `variables` go over those that every template has.
-    pub fn render_text(&self, template: &Template, variables: &Dict) -> Result<Rendered> {
+    /// Runs Jinja. `variables` get those that every template has, as far as they lack them.
+    pub fn render_text(&self, template: &Template, variables: Dict) -> Result<Rendered> {
         let Session { config, grains, engine, .. } = self.session;
         if self.depth == DEEPEST_RENDER {
             return Err(Problem::new(format!(
                 "renderers call each other more than {DEEPEST_RENDER} deep"
             )));
         }
-        let all = Dict::from_iter([
-            ("grains", grains.clone()),
-            ("pillar", self.pillar()?),
-            ("opts", config.clone()),
-        ]);
-        all.insert("saltenv", self.environment.clone());
-        all.update(variables);
+        let shared: [(&str, Value); 4] = [
+            ("grains", grains.clone().into()),
+            ("pillar", self.pillar()?.into()),
+            ("opts", config.clone().into()),
+            ("saltenv", self.environment.clone().into()),
+        ];
+        for (name, value) in shared.into_iter().filter(|it| !variables.contains(it.0)) {
+            variables.insert(name, value);
+        }
         let mut options =
             Options { allow_undefined: config.flag("allow_undefined"), ..Options::default() };
         (options.trim_blocks, options.lstrip_blocks) =
@@ -148,14 +150,13 @@ impl<'a> Scope<'a> {
             options.set(&name.to_string(), &value)?;
         }
         let inner = Self { is_operator: false, depth: self.depth + 1, ..self.clone() };
-        engine.render(&inner, template, &all, options)
+        engine.render(&inner, template, &variables, options)
     }
 
     /// Renders an SLS, or a top file, whose name is empty.
     pub fn render_sls(&self, file: &File, sls: &str, defaults: &Dict) -> Result<Document> {
         let missing = || Problem::new(format!("`{}` cannot be read", file.place));
-        let (_, template) =
-            self.tree.template(&self.environment, &file.path)?.ok_or_else(missing)?;
+        let template = self.tree.template(&self.environment, &file.path)?.ok_or_else(missing)?;
         let variables = sls_variables(&file.path, sls);
         variables.insert("sls", sls);
         variables.insert("tplpath", &file.place);
@@ -193,9 +194,9 @@ impl<'a> Scope<'a> {
             let current = || Template::new(template.file.clone(), text.text.as_str());
             match (renderer, &value) {
                 ("jinja", None) if !is_rewritten => {
-                    text = self.render_text(&template, variables)?
+                    text = self.render_text(&template, variables.copy())?
                 }
-                ("jinja", None) => text = self.render_text(&current(), variables)?,
+                ("jinja", None) => text = self.render_text(&current(), variables.copy())?,
                 ("yaml", None) => value = Some(text.load_yaml()?),
                 ("json", None) => value = Some(json::load(&template.file, &text.text)?),
                 ("gpg", Some(data)) => value = Some(functions::gpg::decrypt(self, data)?),
@@ -226,7 +227,7 @@ impl<'a> Scope<'a> {
 
 impl Host for Scope<'_> {
     fn load(&self, path: &str) -> Result<Option<Template>> {
-        Ok(self.tree.template(&self.environment, path)?.map(|(_, template)| template))
+        self.tree.template(&self.environment, path)
     }
 
     fn has_function(&self, name: &str) -> bool {

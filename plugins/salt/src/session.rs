@@ -15,6 +15,7 @@ use crate::compile::Problems;
 use crate::config::{self, Options};
 use crate::data::{Settings, mapping};
 use crate::fleet::Supply;
+use crate::lower::Schemas;
 use crate::render::Scope;
 use crate::tree::{Root, Tree};
 use crate::{functions, grains, pillar};
@@ -34,6 +35,7 @@ pub struct Session {
     /// What a master has given in place of the pillar's files.
     pub supply: Option<Supply>,
     pub engine: Engine,
+    pub schemas: Schemas,
     /// The `pillar=` of the command line.
     pub pillar_override: RefCell<Dict>,
     pillar: RefCell<Option<Dict>>,
@@ -93,6 +95,7 @@ impl Session {
             config,
             grains,
             engine: Engine::default(),
+            schemas: Schemas::default(),
             pillar_override: RefCell::default(),
             pillar: RefCell::default(),
             foreign_functions: OnceCell::new(),

@@ -13,6 +13,7 @@ use crate::Salt;
 fn expand(files: &[(&str, &str)]) -> Expansion {
     let mut host = FakeHost::default();
     host.schemas.insert("test.nop".into(), json!({}));
+    host.schemas.insert("file.managed".into(), json!({}));
     host.put("top.sls", "base: {'*': [main]}");
     files.iter().for_each(|(path, text)| host.put(path, text));
     host.expand(&mut Salt::default(), json!({ "id": "web1", "grains": { "roles": ["web"] } }))
@@ -32,6 +33,19 @@ fn a_long_chain_needs_neither_a_deep_stack_nor_the_generator_at_each_turn() {
     let expansion = small.spawn(move || expand(&[("main.sls", &main)])).unwrap().join().unwrap();
     assert_eq!(ids(&expansion)[9_999..], ["s1", "s0"]);
     assert!(expansion.resources.iter().all(|it| !it.handling.rechecks));
+}
+
+#[test]
+fn states_that_share_a_template_each_render_it_with_their_own_variables() {
+    let main = "{% for n in range(1000) %}\n/out/{{ n }}:\n  file.managed:\n    \
+                - source: salt://page.j2\n    - template: jinja\n    - mode: 644\n    \
+                - context: { number: {{ n }}, saltenv: mine }\n{% endfor %}";
+    let page = "{{ number }} {{ name }} {{ mode }} {{ user }} {{ saltenv }} {{ grains.id }}";
+    let expansion = expand(&[("main.sls", main), ("page.j2", page)]);
+    assert_eq!(ids(&expansion).len(), 1000);
+    for (n, resource) in expansion.resources.iter().enumerate() {
+        assert_eq!(resource.spec["contents"], format!("{n} /out/{n} 0644 None mine web1"));
+    }
 }
 
 #[test]

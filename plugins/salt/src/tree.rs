@@ -1,7 +1,7 @@
 //! Salt's file server: environments, each made of folders that are searched in turn.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use saltern_jinja::regex::Regex;
@@ -71,13 +71,12 @@ impl Root {
 }
 
 /// A file that the tree serves.
-#[derive(Clone)]
 pub struct File {
     /// From the root.
     pub path: String,
     /// From the stack's folder, or absolute.
     pub place: String,
-    root: Root,
+    root: Rc<Root>,
 }
 
 impl File {
@@ -105,7 +104,7 @@ pub struct Listing {
     pub folders: BTreeSet<String>,
 }
 
-type Cache<T> = RefCell<HashMap<(String, String), T>>;
+type Cache<T> = RefCell<BTreeMap<(String, String), T>>;
 
 /// The states' files, or the pillar's.
 pub struct Tree {
@@ -115,8 +114,8 @@ pub struct Tree {
     remotes_go_first: bool,
     ignored_globs: Vec<String>,
     ignored_patterns: Vec<Regex>,
-    roots: RefCell<HashMap<String, Rc<[Root]>>>,
-    templates: Cache<Option<(File, Template)>>,
+    roots: RefCell<BTreeMap<String, Rc<[Rc<Root>]>>>,
+    templates: Cache<Option<Template>>,
     listings: Cache<Rc<Listing>>,
     folders: Cache<Rc<Option<Vec<Entry>>>>,
 }
@@ -189,7 +188,7 @@ impl Tree {
         all
     }
 
-    fn roots(&self, environment: &str) -> Result<Rc<[Root]>> {
+    fn roots(&self, environment: &str) -> Result<Rc<[Rc<Root>]>> {
         if let Some(roots) = self.roots.borrow().get(environment) {
             return Ok(roots.clone());
         }
@@ -209,7 +208,8 @@ impl Tree {
         if let Some(problem) = failure.filter(|_| environment == "base" || roots.is_empty()) {
             return Err(problem);
         }
-        Ok(self.roots.borrow_mut().entry(environment.into()).or_insert(roots.into()).clone())
+        let roots = roots.into_iter().map(Rc::new).collect();
+        Ok(self.roots.borrow_mut().entry(environment.into()).or_insert(roots).clone())
     }
 
     /// Whether anything serves this environment.
@@ -257,15 +257,14 @@ impl Tree {
     }
 
     /// A text file, which is read only once.
-    pub fn template(&self, environment: &str, path: &str) -> Result<Option<(File, Template)>> {
+    pub fn template(&self, environment: &str, path: &str) -> Result<Option<Template>> {
         let key = (environment.to_owned(), path.to_owned());
         if let Some(known) = self.templates.borrow().get(&key) {
             return Ok(known.clone());
         }
         let load = |file: File| -> Result<_> {
             let text = decode_text(&file.place, self.read(&file)?)?;
-            let template = Template::new(file.place.as_str(), text);
-            Ok((file, template))
+            Ok(Template::new(file.place, text))
         };
         let found = self.find(environment, path)?.map(load).transpose()?;
         self.templates.borrow_mut().insert(key, found.clone());

@@ -1,6 +1,6 @@
 //! Python's `dict`.
 
-use std::cell::{Cell, LazyCell, RefCell};
+use std::cell::{Cell, LazyCell, Ref, RefCell};
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -35,10 +35,10 @@ enum Content {
 }
 
 impl Content {
-    fn into_value(self) -> Value {
+    fn value(&self) -> Value {
         match self {
-            Self::Ready(value) => value,
-            Self::Deferred(lazy) => Value::clone(&lazy),
+            Self::Ready(value) => value.clone(),
+            Self::Deferred(lazy) => Value::clone(lazy),
         }
     }
 }
@@ -73,6 +73,12 @@ impl Dict {
         Self::default()
     }
 
+    /// An empty one with room for so many keys.
+    pub fn with_capacity(keys: usize) -> Self {
+        let slots = IndexMap::with_capacity_and_hasher(keys, FixedState::default());
+        Self(Rc::new(Table { slots: slots.into(), is_ordered_dict: Cell::new(false) }))
+    }
+
     /// How many keys it has.
     pub fn len(&self) -> usize {
         self.0.slots.borrow().len()
@@ -83,18 +89,18 @@ impl Dict {
         self.len() == 0
     }
 
-    fn slot(&self, key: &(impl Hash + Equivalent<Value>)) -> Option<Slot> {
-        self.0.slots.borrow().get(key).cloned()
+    fn slot(&self, key: &(impl Hash + Equivalent<Value>)) -> Option<Ref<'_, Slot>> {
+        Ref::filter_map(self.0.slots.borrow(), |slots| slots.get(key)).ok()
     }
 
     /// The value of a text key.
     pub fn get(&self, key: &str) -> Option<Value> {
-        Some(self.slot(&Name(key))?.content.into_value())
+        Some(self.slot(&Name(key))?.content.value())
     }
 
     /// The value of any key.
     pub fn get_key(&self, key: &Value) -> Option<Value> {
-        Some(self.slot(key)?.content.into_value())
+        Some(self.slot(key)?.content.value())
     }
 
     /// Whether it has this text key.
@@ -127,7 +133,8 @@ impl Dict {
         self.0.slots.borrow_mut().insert(key, Slot { content: Content::Ready(value), line });
     }
 
-    /// Sets a key whose value is computed when it is first read, here or in a copy.
+    /// Sets a key whose value is computed when it is first read, here or in a copy. The
+    /// computation must not change the mapping.
     pub fn defer(&self, key: &str, compute: impl Fn() -> Value + 'static) {
         let content = Content::Deferred(Rc::new(LazyCell::new(Box::new(compute))));
         self.0.slots.borrow_mut().insert(key.into(), Slot { content, line: 0 });
@@ -136,13 +143,13 @@ impl Dict {
     /// Takes a text key out.
     pub fn remove(&self, key: &str) -> Option<Value> {
         let slot = self.0.slots.borrow_mut().shift_remove(&Name(key))?;
-        Some(slot.content.into_value())
+        Some(slot.content.value())
     }
 
     /// Takes any key out.
     pub fn remove_key(&self, key: &Value) -> Option<Value> {
         let slot = self.0.slots.borrow_mut().shift_remove(key)?;
-        Some(slot.content.into_value())
+        Some(slot.content.value())
     }
 
     /// Takes every key out.
@@ -157,22 +164,26 @@ impl Dict {
 
     /// The values as they are now.
     pub fn values(&self) -> Vec<Value> {
-        self.entries().into_iter().map(|(_, value)| value).collect()
-    }
-
-    fn slots(&self) -> Vec<(Value, Slot)> {
-        self.0.slots.borrow().iter().map(|(key, slot)| (key.clone(), slot.clone())).collect()
+        self.0.slots.borrow().values().map(|slot| slot.content.value()).collect()
     }
 
     /// The keys and values as they are now.
     pub fn entries(&self) -> Vec<(Value, Value)> {
-        self.slots().into_iter().map(|(key, slot)| (key, slot.content.into_value())).collect()
+        self.0
+            .slots
+            .borrow()
+            .iter()
+            .map(|(key, slot)| (key.clone(), slot.content.value()))
+            .collect()
     }
 
     /// Sets each key that `other` has.
     pub fn update(&self, other: &Self) {
-        let slots = other.slots();
-        self.0.slots.borrow_mut().extend(slots);
+        if !Rc::ptr_eq(&self.0, &other.0) {
+            let added = other.0.slots.borrow();
+            let added = added.iter().map(|(key, slot)| (key.clone(), slot.clone()));
+            self.0.slots.borrow_mut().extend(added);
+        }
     }
 
     /// Another mapping with the same values.
@@ -208,8 +219,9 @@ impl Dict {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let dict = Self::new();
-        entries.into_iter().for_each(|(key, value)| dict.insert(key, value));
+        let entries = entries.into_iter();
+        let dict = Self::with_capacity(entries.size_hint().0);
+        entries.for_each(|(key, value)| dict.insert(key, value));
         dict
     }
 }
@@ -217,5 +229,17 @@ impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
 impl std::fmt::Debug for Dict {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         Value::Dict(self.clone()).fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mapping_can_be_updated_with_itself() {
+        let dict = Dict::from_iter([("a", 1), ("b", 2)]);
+        dict.update(&dict.clone());
+        assert_eq!(format!("{dict:?}"), "{'a': 1, 'b': 2}");
     }
 }

@@ -24,7 +24,8 @@ pub fn load(file: &str, text: &str) -> Result<Value> {
 /// Like [`load`], with the choice of making each mapping an `OrderedDict`.
 pub(crate) fn load_as(file: &str, text: &str, is_ordered: bool) -> Result<Value> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let reader = || Reader { file, is_ordered, open: Vec::new(), document: None };
+    let reader =
+        || Reader { file, is_ordered, open: Vec::new(), pending: Vec::new(), document: None };
     // The parser panics at a tag that touches a comma. With a space between, it is a bare tag.
     if let Some(spaced) = space_tags_from_commas(text) {
         reader().read(&spaced)?;
@@ -59,13 +60,16 @@ struct Node {
 struct Open {
     line: usize,
     anchor: Option<String>,
-    children: Vec<Node>,
+    /// Where its children start among the pending nodes.
+    start: usize,
 }
 
 struct Reader<'a> {
     file: &'a str,
     is_ordered: bool,
     open: Vec<Open>,
+    /// The children of all that is open.
+    pending: Vec<Node>,
     document: Option<Value>,
 }
 
@@ -117,17 +121,19 @@ impl Reader<'_> {
                         return Err(self.problem(line, unsupported(&tag)));
                     }
                     self.check_depth(1, line)?;
-                    self.open.push(Open { line, anchor, children: Vec::new() });
+                    self.open.push(Open { line, anchor, start: self.pending.len() });
                     continue;
                 }
                 EventData::SequenceEnd | EventData::MappingEnd => {
-                    let Some(Open { line, anchor, children }) = self.open.pop() else { continue };
+                    let Some(Open { line, anchor, start }) = self.open.pop() else { continue };
+                    let children = &self.pending[start..];
                     let weight = children.iter().map(|it| it.weight).sum::<usize>() + 1;
                     let depth = children.iter().map(|it| it.depth).max().unwrap_or(0) + 1;
                     let value = match event {
-                        EventData::MappingEnd => self.mapping(&children)?.into(),
-                        _ => children.into_iter().map(|it| it.value).collect(),
+                        EventData::MappingEnd => self.mapping(children)?.into(),
+                        _ => children.iter().map(|it| it.value.clone()).collect(),
                     };
+                    self.pending.truncate(start);
                     (Node { value, line, is_merge_key: false, weight, depth }, anchor)
                 }
                 EventData::Alias { anchor } => {
@@ -148,9 +154,9 @@ impl Reader<'_> {
             if let Some(anchor) = anchor {
                 anchors.insert(anchor, node.clone());
             }
-            match self.open.last_mut() {
-                Some(parent) => parent.children.push(node),
-                None => self.document = Some(node.value),
+            match self.open.is_empty() {
+                false => self.pending.push(node),
+                true => self.document = Some(node.value),
             }
         }
         Ok(self.document.unwrap_or_default())
@@ -188,7 +194,7 @@ impl Reader<'_> {
 
     /// Merged keys come first. As in Salt, one that two merged mappings bring is a conflict.
     fn mapping(&self, children: &[Node]) -> Result<Dict> {
-        let (own, dict) = (Dict::new(), Dict::new());
+        let (own, mut merged) = (Dict::with_capacity(children.len() / 2), None::<Dict>);
         let add = |dict: &Dict, key: &Value, value: Value, line: usize| {
             if !key.is_hashable() {
                 let problem = self.problem(line, "a key cannot be a list or a mapping");
@@ -209,17 +215,12 @@ impl Reader<'_> {
                 let not_one = || self.problem(key.line, "`<<` merges only mappings");
                 for (name, value) in other.as_dict().ok_or_else(not_one)?.entries() {
                     if !own.contains_key(&name) {
-                        add(&dict, &name, value, key.line)?;
+                        add(merged.get_or_insert_default(), &name, value, key.line)?;
                     }
                 }
             }
         }
-        let whole = if dict.is_empty() {
-            own
-        } else {
-            dict.update(&own);
-            dict
-        };
+        let whole = merged.inspect(|it| it.update(&own)).unwrap_or(own);
         if self.is_ordered {
             whole.make_ordered();
         }

@@ -13,9 +13,11 @@ use saltern_sdk::{Problem, Result, json, machine};
 use super::Job;
 use crate::command::arguments;
 use crate::data::{Settings, comma_separated, mapping, one_or_many, only_entry, repacked, texts};
-use crate::lower::located;
+use crate::lower::split_url;
+use crate::output::in_words;
 use crate::render::Scope;
 use crate::session::Session;
+use crate::tree::normalise;
 use crate::{config, functions, glob};
 
 /// One item of `reactor`.
@@ -74,7 +76,7 @@ pub fn react(session: &Session, event: &Event) -> Result<Reply> {
                     Deed::InFleet(reaction) => reactions.push(reaction),
                 }),
                 Err(problem) => {
-                    (reply.errors, reply.code) = (reply.errors + &located(&problem) + "\n", 1)
+                    (reply.errors, reply.code) = (reply.errors + &in_words(&problem) + "\n", 1)
                 }
             }
         }
@@ -88,10 +90,9 @@ pub fn react(session: &Session, event: &Event) -> Result<Reply> {
 /// The files that a `salt://` URL or a path names, each with its path from the file root.
 fn templates<'a>(scope: &Scope<'a>, reference: &str) -> Result<Vec<(Scope<'a>, String, Template)>> {
     let mut all = Vec::new();
-    if let Some(url) = reference.strip_prefix("salt://") {
-        let (path, environment) = url.split_once("?saltenv=").unwrap_or((url, &scope.environment));
-        let found = scope.tree.template(environment, path)?;
-        all.extend(found.map(|(file, it)| (scope.in_environment(environment), file.path, it)));
+    if let Some((path, environment)) = split_url(reference, &scope.environment) {
+        let found = normalise(path).zip(scope.tree.template(environment, path)?);
+        all.extend(found.map(|(path, it)| (scope.in_environment(environment), path, it)));
     } else if let Some((folder, pattern)) = reference.rsplit_once('/') {
         let entries = machine::entries(&format!("{folder}/"))?.unwrap_or_default();
         for entry in entries.iter().filter(|it| !it.is_folder && glob::matches(pattern, &it.name)) {

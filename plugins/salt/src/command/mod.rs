@@ -3,8 +3,6 @@
 pub mod arguments;
 mod results;
 
-pub use self::results::in_words;
-
 use std::rc::Rc;
 
 use saltern_jinja::{Args, Value};
@@ -15,7 +13,7 @@ use saltern_sdk::{Problem, Result, Source, serde_json};
 
 use crate::agenda::{self, Job};
 use crate::data::Settings;
-use crate::output::{Printer, StateResult};
+use crate::output::{Printer, StateResult, in_words};
 use crate::render::Scope;
 use crate::run::Run;
 use crate::session::{PILLAR_FAILURE, Session};
@@ -128,8 +126,7 @@ impl Command {
             Ok(returned) => returned,
             Err(problem) if function.starts_with("state.") => return self.failure(&[problem]),
             Err(problem) => {
-                let errors =
-                    format!("Error running '{function}': {}\n", results::in_words(&problem));
+                let errors = format!("Error running '{function}': {}\n", in_words(&problem));
                 return Ok(Reply { errors, code: 1, ..Reply::default() });
             }
         };
@@ -137,10 +134,7 @@ impl Command {
         let warnings = session.warnings.take();
         Ok(Reply {
             output: self.printer.value(&value, code != 0)?,
-            errors: warnings
-                .iter()
-                .map(|it| format!("warning: {}\n", results::in_words(it)))
-                .collect(),
+            errors: warnings.iter().map(|it| format!("warning: {}\n", in_words(it))).collect(),
             code: self.exit_code(code),
             ..Reply::default()
         })
@@ -161,10 +155,7 @@ impl Command {
         let has_failed = !problems.is_empty() || states.iter().any(|it| it.result == Some(false));
         Ok(Reply {
             output: self.printer.states(&states)?,
-            errors: problems
-                .iter()
-                .map(|it| format!("error: {}\n", results::in_words(it)))
-                .collect(),
+            errors: problems.iter().map(|it| format!("error: {}\n", in_words(it))).collect(),
             code: self.exit_code(if has_failed { STATE_FAILURE } else { 0 }),
             ..Reply::default()
         })
@@ -189,7 +180,7 @@ impl Command {
     fn failure(&self, problems: &[Problem]) -> Result<Reply> {
         let is_pillar = problems.iter().any(|it| it.message.starts_with(PILLAR_FAILURE));
         Ok(Reply {
-            output: self.printer.errors(&Vec::from_iter(problems.iter().map(results::in_words)))?,
+            output: self.printer.errors(&Vec::from_iter(problems.iter().map(in_words)))?,
             code: self.exit_code(if is_pillar { PILLAR_ERROR } else { COMPILE_ERROR }),
             ..Reply::default()
         })
@@ -207,5 +198,5 @@ fn says_it_failed(value: &Value) -> bool {
 }
 
 fn refusal(problem: &Problem, code: u8) -> Reply {
-    Reply { errors: format!("error: {}\n", results::in_words(problem)), code, ..Reply::default() }
+    Reply { errors: format!("error: {}\n", in_words(problem)), code, ..Reply::default() }
 }

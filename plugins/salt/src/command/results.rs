@@ -1,14 +1,13 @@
 //! Salt's `result`, `comment` and `changes`, from what came of a resource's turn.
 
 use saltern_jinja::{Dict, Value};
-use saltern_sdk::Problem;
 use saltern_sdk::protocol::generator::Action;
 use saltern_sdk::protocol::invocation::Turn;
 use saltern_sdk::protocol::pointer;
 use saltern_sdk::protocol::state::Change;
 use similar::TextDiff;
 
-use crate::output::StateResult;
+use crate::output::{StateResult, in_words};
 use crate::run::CHECK_FAILURE;
 
 /// Fills in what came of the state that `state` names.
@@ -32,13 +31,6 @@ pub fn complete(mut state: StateResult, turn: &Turn, is_plan: bool) -> StateResu
     }
     state.took = turn.took;
     state
-}
-
-/// A problem as Salt's users expect it: one text, with its place first.
-pub fn in_words(problem: &Problem) -> String {
-    let place = problem.origin.as_ref().map(|origin| format!("{origin}: ")).unwrap_or_default();
-    let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-    format!("{place}{problem}{hint}")
 }
 
 fn comment(state: &StateResult, turn: &Turn) -> String {

@@ -147,7 +147,7 @@ pub fn allot(session: &Session, needs: &Json) -> Result<Allotment> {
 fn for_the_minion(session: &Session, problems: Problems) -> Problems {
     let is_safe = session.config.given("pillar_safe_render_error").is_none_or(|it| it.is_true());
     let tell = |problem: Problem| {
-        let text = format!("for `{}`: {}", session.id(), crate::command::in_words(&problem));
+        let text = format!("for `{}`: {}", session.id(), crate::output::in_words(&problem));
         saltern_sdk::log(saltern_sdk::Level::Warn, text);
         let own = problem.message.trim_start_matches(PILLAR_FAILURE).trim_start_matches(": ");
         let words = if is_safe { "the master's log has the cause" } else { own };
@@ -172,7 +172,7 @@ fn environments(session: &Session) -> Result<Vec<String>> {
     let (tree, mut all) = (&session.states, session.states.environments());
     let top = session.config.text("state_top").unwrap_or_default();
     // It is not rendered: that would run the repository's templates on the master.
-    let top = tree.template("base", top.trim_start_matches("salt://"))?.map(|it| it.1.text);
+    let top = tree.template("base", top.trim_start_matches("salt://"))?.map(|it| it.text);
     let named = top
         .iter()
         .flat_map(|it| it.lines())

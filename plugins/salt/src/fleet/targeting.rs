@@ -4,9 +4,9 @@ use saltern_fleet_protocol::{Member, Target};
 use saltern_jinja::{Dict, Value};
 use saltern_sdk::{Level, Problem, Result, log};
 
-use crate::command::in_words;
 use crate::data::{Settings, comma_separated, repacked, texts};
 use crate::matching::Minion;
+use crate::output::in_words;
 use crate::render::first_problem;
 use crate::session::Session;
 

@@ -50,7 +50,7 @@ fn path_and_environment(scope: &Scope, name: &str, arguments: Args) -> Result<(S
 /// The text under a `salt://` URL, or of a file of this machine.
 pub fn text_at(scope: &Scope, url: &str, environment: Option<Value>) -> Result<Option<Template>> {
     if let Some((path, environment)) = split_url(url, &text_or(environment, &scope.environment)) {
-        return Ok(scope.session.states.template(environment, path)?.map(|(_, template)| template));
+        return scope.session.states.template(environment, path);
     }
     let path = url.strip_prefix("file://").unwrap_or(url);
     if !path.starts_with('/') {

@@ -102,7 +102,7 @@ pub fn dump(format: &str, data: &Value, options: &Dict) -> Result<String> {
 /// The text that a Jinja filter makes of a value.
 pub fn through_filter(scope: &Scope, filter: &str, value: Value) -> Result<Value> {
     let template = Template::new(filter, format!("{{{{ value | {filter} }}}}"));
-    Ok(scope.render_text(&template, &Dict::from_iter([("value", value)]))?.text.into())
+    Ok(scope.render_text(&template, Dict::from_iter([("value", value)]))?.text.into())
 }
 
 fn digest(scope: &Scope, name: &str, arguments: Args, filter: &str) -> Result<Value> {

@@ -97,7 +97,7 @@ fn defaults_get(scope: &Scope, name: &str, arguments: Args) -> Result<Value> {
     let (formula, key) = key.split_once(':').unwrap_or((&key, ""));
     let mut all = Value::None;
     for format in ["json", "yaml"] {
-        if let Some((_, file)) =
+        if let Some(file) =
             scope.tree.template(&scope.environment, &format!("{formula}/defaults.{format}"))?
         {
             all = formats::load(format, &file.file, &file.text)?;

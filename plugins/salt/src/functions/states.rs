@@ -87,5 +87,5 @@ fn high(scope: &Scope, name: &str, run: &str, arguments: Args) -> Result<Value> 
 /// As in Salt, mistakes are a list of texts with a failing exit code.
 fn shown(scope: &Scope, outcome: Result<Value, Problems>) -> Value {
     scope.session.code.set(i32::from(outcome.is_err()));
-    outcome.unwrap_or_else(|problems| problems.iter().map(crate::lower::located).collect())
+    outcome.unwrap_or_else(|problems| problems.iter().map(crate::output::in_words).collect())
 }

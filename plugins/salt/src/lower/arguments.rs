@@ -2,18 +2,23 @@
 //! error. One that Salt would ignore gets a warning.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use saltern_jinja::{Dict, Value};
 use saltern_sdk::protocol::{Object, did_you_mean};
-use saltern_sdk::{Problem, Result};
+use saltern_sdk::{Problem, Result, Source};
 
 use crate::compile::{Chunk, Requisite};
 use crate::data::Settings;
 use crate::session::Session;
 
-const SIGNATURES: &str = include_str!("signatures.txt");
+/// The parameters of each of Salt's own states, with spaces between them.
+static SIGNATURES: LazyLock<BTreeMap<&str, &str>> = LazyLock::new(|| {
+    let lines = include_str!("signatures.txt").lines().filter(|line| !line.starts_with('#'));
+    lines.map(|line| line.split_once(' ').unwrap_or((line, ""))).collect()
+});
 
 /// With the requisites, what steers the run and is no state's own.
 const KEYWORDS: [&str; 28] = [
@@ -68,15 +73,15 @@ type Fields = Option<BTreeSet<String>>;
 
 /// Each kind's fields, asked for once.
 #[derive(Default)]
-pub struct Schemas(RefCell<HashMap<String, Option<Rc<Fields>>>>);
+pub struct Schemas(RefCell<BTreeMap<String, Option<Rc<Fields>>>>);
 
 impl Schemas {
     /// `None` if no plugin claims the kind.
-    pub fn fields(&self, session: &Session, kind: &str) -> Result<Option<Rc<Fields>>> {
+    pub fn fields(&self, source: &Source, kind: &str) -> Result<Option<Rc<Fields>>> {
         if let Some(known) = self.0.borrow().get(kind) {
             return Ok(known.clone());
         }
-        let fields = session.source.schema(kind)?.map(|schema| {
+        let fields = source.schema(kind)?.map(|schema| {
             let properties = schema["properties"]
                 .as_object()
                 .filter(|_| schema["additionalProperties"] == false);
@@ -89,20 +94,17 @@ impl Schemas {
 
 /// Whether the module is one of Salt's whose signatures are known.
 pub fn is_salt_module(module: &str) -> bool {
-    SIGNATURES.lines().any(|line| line.split('.').next() == Some(module))
+    SIGNATURES.keys().any(|kind| kind.strip_prefix(module).is_some_and(|it| it.starts_with('.')))
 }
 
 fn signature(kind: &str) -> Option<impl Iterator<Item = &'static str> + Clone> {
     let kind = if kind == "cmd.watch" { "cmd.wait" } else { kind };
-    SIGNATURES
-        .lines()
-        .map(|line| line.split(' '))
-        .find_map(|mut words| (words.next()? == kind).then_some(words))
+    Some(SIGNATURES.get(kind)?.split_whitespace())
 }
 
 /// A chunk's arguments without those that steer the run.
 pub fn own_arguments(chunk: &Chunk) -> Result<Dict> {
-    let own = Dict::new();
+    let own = Dict::with_capacity(chunk.arguments.len());
     for (key, value) in chunk.arguments.entries() {
         let word = key.as_str().unwrap_or_default();
         if UNSUPPORTED.contains(&word)
@@ -127,12 +129,12 @@ pub fn select(
     fields: &Fields,
     consumed: &[&str],
 ) -> Result<Object> {
-    let mut spec = Object::new();
+    let mut spec = Object::with_capacity(arguments.len());
     for (key, value) in arguments.entries() {
-        let key = key.to_string();
-        if value.is_none() || consumed.contains(&&*key) {
+        if value.is_none() || key.as_str().is_some_and(|it| consumed.contains(&it)) {
             continue;
         }
+        let key = key.to_string();
         if fields.as_ref().is_none_or(|it| it.contains(&key)) {
             spec.insert(key, value.to_json()?);
         } else if key != "name" && !WITHOUT_EFFECT.contains(&&*key) && !key.starts_with("win_") {

@@ -18,6 +18,7 @@ pub use served::split_url;
 
 use crate::compile::Chunk;
 use crate::data::{Settings, lookup, texts, to_object};
+use crate::output::in_words;
 use crate::render::Scope;
 use crate::session::Session;
 use crate::{accumulators, functions, grains};
@@ -29,7 +30,7 @@ const WATCHERS: [&str; 7] = ["cmd", "event", "module", "mount", "pkg", "service"
 pub fn has_watcher(session: &Session, chunk: &Chunk) -> bool {
     WATCHERS.contains(&&*chunk.module)
         || !arguments::is_salt_module(&chunk.module)
-            && matches!(session.source.schema(&chunk.kind()), Ok(Some(_)))
+            && matches!(session.schemas.fields(&session.source, &chunk.kind()), Ok(Some(_)))
 }
 
 /// What a state asks of a state module.
@@ -61,12 +62,7 @@ pub enum Moment {
 }
 
 /// Lowers a state. An error fails that state alone.
-pub fn lower(
-    session: &Session,
-    schemas: &Schemas,
-    chunk: &Chunk,
-    moment: Moment,
-) -> Result<Lowered> {
+pub fn lower(session: &Session, chunk: &Chunk, moment: Moment) -> Result<Lowered> {
     let mut kind = chunk.kind();
     let arguments = own_arguments(chunk)?;
     match &*kind {
@@ -102,7 +98,8 @@ pub fn lower(
         scope = scope.ahead(&must_wait);
     }
     let target = if kind == "file.serialize" { "file.managed" } else { &kind };
-    let fields = schemas.fields(session, target)?.ok_or_else(|| unknown_state(&kind))?;
+    let fields =
+        session.schemas.fields(&session.source, target)?.ok_or_else(|| unknown_state(&kind))?;
     let (mut supplied, mut late) = (Dict::new(), None);
     let supplier = contents::supplier(&kind, &arguments);
     if let Some(supplier) = supplier {
@@ -119,14 +116,16 @@ pub fn lower(
             Err(problem)
                 if matches!(&*chunk.module, "cmd" | "archive") && moment != Moment::Turn =>
             {
-                return Ok(Lowered::verdict("fail_with_changes", chunk, &located(&problem)));
+                return Ok(Lowered::verdict("fail_with_changes", chunk, &in_words(&problem)));
             }
             Err(problem) => return Err(problem),
         }
     }
     let consumed = supplier.map_or(&[][..], |it| it.consumes);
     let mut spec = arguments::select(session, chunk, &arguments, &fields, consumed)?;
-    spec.extend(to_object(&supplied)?);
+    for (field, value) in supplied.entries() {
+        spec.insert(field.to_string(), value.to_json()?);
+    }
     if &*chunk.module == "grains" {
         spec.insert("file".into(), grains::file(&session.config).into());
         let delimiter = arguments.text("delimiter").unwrap_or_else(|| ":".into());
@@ -162,13 +161,6 @@ fn settle_file(session: &Session, chunk: &Chunk, arguments: &Dict) {
             session.warnings.borrow_mut().push(Problem::new(message).at(chunk.origin.clone()));
         }
     }
-}
-
-/// A problem's message, with its place and its hint.
-pub fn located(problem: &Problem) -> String {
-    let place = problem.origin.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
-    let hint = problem.hint.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
-    format!("{place}{problem}{hint}")
 }
 
 fn unknown_state(kind: &str) -> Problem {

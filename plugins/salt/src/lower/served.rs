@@ -2,6 +2,7 @@
 
 use saltern_jinja::{Dict, Source as Template, Value};
 use saltern_sdk::protocol::calls::Download;
+use saltern_sdk::protocol::names;
 use saltern_sdk::protocol::text::decode_text;
 use saltern_sdk::{Problem, Result, machine};
 
@@ -11,8 +12,8 @@ use crate::functions;
 use crate::render::{Scope, unsupported_renderer};
 use crate::tree::File;
 
-/// Where the bytes that are not UTF-8 lie among the characters of a spec.
-const RAW_BYTES: u32 = 0x10_FE00;
+/// Beside its state's arguments, about so many variables reach a template.
+const USUAL_VARIABLES: usize = 12;
 
 /// The work on one state's files.
 pub struct Job<'a> {
@@ -111,10 +112,9 @@ impl Job<'_> {
     pub fn text(&self, found: &Found, engine: Option<&str>, name: &str) -> Result<String> {
         let Some(engine) = engine else { return Ok(spec_text(&self.read(found)?)) };
         let (url, loaded) = match found {
-            Found::Served(file, url, environment) => (
-                url,
-                self.scope.tree.template(environment, &file.path).ok().flatten().map(|it| it.1),
-            ),
+            Found::Served(file, url, environment) => {
+                (url, self.scope.tree.template(environment, &file.path).ok().flatten())
+            }
             Found::Elsewhere(url, _) => (url, None),
         };
         let template = match loaded {
@@ -138,9 +138,13 @@ impl Job<'_> {
             return Err(unsupported_renderer(engine, &template.file));
         }
         self.await_data()?;
-        let variables =
-            Dict::from_iter(["user", "group", "mode", "attrs"].map(|it| (it, Value::None)));
+        let variables = Dict::with_capacity(self.arguments.len() + USUAL_VARIABLES);
         variables.update(self.arguments);
+        for name in ["user", "group", "mode", "attrs"] {
+            if !variables.contains(name) {
+                variables.insert(name, Value::None);
+            }
+        }
         variables.update(&own);
         if self.awaits_accumulators()?
             && let Some(gathered) = self.scope.session.accumulators.variable(&self.chunk.name)
@@ -161,7 +165,7 @@ impl Job<'_> {
                 variables.update(&mapping(&layer.deep_copy()?, &format!("`{key}`"))?);
             }
         }
-        Ok(self.scope.render_text(template, &variables)?.text)
+        Ok(self.scope.render_text(template, variables)?.text)
     }
 }
 
@@ -174,18 +178,9 @@ fn is_binary(bytes: &[u8]) -> bool {
 
 /// Any bytes as text that a state module turns back into them.
 pub fn spec_text(bytes: &[u8]) -> String {
-    let raw = |byte: &u8| char::from_u32(RAW_BYTES + u32::from(*byte));
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        // Text from that plane would be taken for such bytes, so it goes as bytes too.
-        if chunk.valid().as_bytes().contains(&0xF4) {
-            let each =
-                |byte: &u8| if byte.is_ascii() { Some(char::from(*byte)) } else { raw(byte) };
-            text.extend(chunk.valid().as_bytes().iter().filter_map(each));
-        } else {
-            text.push_str(chunk.valid());
-        }
-        text.extend(chunk.invalid().iter().filter_map(raw));
+    match str::from_utf8(bytes) {
+        // Only the last plane, whose characters start so, holds any that must be escaped.
+        Ok(text) if !bytes.contains(&0xF4) => text.into(),
+        _ => names::from_bytes(bytes),
     }
-    text
 }

@@ -40,6 +40,13 @@ enum Format {
     Quiet,
 }
 
+/// A problem as Salt's users expect it: one text, with its place first.
+pub fn in_words(problem: &Problem) -> String {
+    let place = problem.origin.as_ref().map(|origin| format!("{origin}: ")).unwrap_or_default();
+    let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+    format!("{place}{problem}{hint}")
+}
+
 /// Prints as the flags and the config say.
 pub struct Printer {
     /// With none, each function has its own.

@@ -17,7 +17,7 @@ pub use calls::calls_in;
 
 use crate::compile::{Chunk, Problems, Requisite};
 use crate::data::{Settings, repacked};
-use crate::lower::{Moment, Schemas, lower};
+use crate::lower::{Moment, lower};
 use crate::render::Scope;
 use crate::request;
 use crate::session::Session;
@@ -66,7 +66,6 @@ enum Spec {
 /// The states of one `state.apply`.
 pub struct Run {
     pub session: Rc<Session>,
-    schemas: Schemas,
     turns: Vec<Turn>,
     places: HashMap<String, usize>,
 }
@@ -79,12 +78,7 @@ impl Run {
         arguments: Args,
     ) -> Result<(Self, Expansion), Problems> {
         let low = request::low_state(&session, function, arguments)?;
-        let mut run = Self {
-            session,
-            schemas: Schemas::default(),
-            turns: Vec::new(),
-            places: HashMap::new(),
-        };
+        let mut run = Self { session, turns: Vec::new(), places: HashMap::new() };
         let resources = run.plan(low)?;
         let warnings = run.session.warnings.take();
         // A state that is known to be wrong may still be excused, which only a plan can tell.
@@ -148,7 +142,7 @@ impl Run {
             Spec::Failure(problem) => return Err(problem.clone()),
             Spec::Late(added) => {
                 let warned = self.session.warnings.take();
-                let lowered = lower(&self.session, &self.schemas, &turn.chunk, Moment::Turn);
+                let lowered = lower(&self.session, &turn.chunk, Moment::Turn);
                 // The arguments have had their warnings before the run.
                 self.session.warnings.replace(warned);
                 let mut lowered = lowered?;
@@ -208,7 +202,8 @@ fn pause_before_retry(chunk: &Chunk, attempts: i64, has_succeeded: bool) -> Opti
 
 /// Marks what comes straight from the pillar, holds a secret, or is under `no_log`.
 fn mark(session: &Session, chunk: &Chunk, kind: &str, mut spec: Object) -> Marked {
-    if kind.starts_with("cmd.") && chunk.arguments.flag("no_log") {
+    let is_hidden = chunk.arguments.flag("no_log");
+    if kind.starts_with("cmd.") && is_hidden {
         // A failure would quote it.
         spec.insert("hide_output".into(), true.into());
     }
@@ -217,7 +212,7 @@ fn mark(session: &Session, chunk: &Chunk, kind: &str, mut spec: Object) -> Marke
         chunk.arguments.contains("contents_pillar") || chunk.arguments.contains("dataset_pillar");
     let is_sensitive = |(key, value): &(&String, &Json)| {
         (is_from_pillar && *key == "contents")
-            || (*key != "name" && chunk.arguments.flag("no_log"))
+            || (*key != "name" && is_hidden)
             || (!secrets.is_empty() && holds_any(value, &secrets))
     };
     let sensitive =

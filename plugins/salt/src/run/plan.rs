@@ -11,7 +11,8 @@ use super::{Role, Run, Spec, Turn, mark};
 use crate::compile::{Chunk, LowState, Problems, Requisite, Targets};
 use crate::data::{Settings, one_or_many};
 use crate::functions;
-use crate::lower::{Lowered, Moment, has_watcher, located, lower};
+use crate::lower::{Lowered, Moment, has_watcher, lower};
+use crate::output::in_words;
 use crate::render::Scope;
 use crate::session::python_is_refused;
 
@@ -173,8 +174,9 @@ impl Run {
             .iter()
             .map(|it| &it.chunk)
             .filter(|it| seen.insert((&it.sls.environment, &it.module, &it.function)));
-        let is_unclaimed =
-            |it: &&Chunk| matches!(self.schemas.fields(&self.session, &it.kind()), Ok(None));
+        let is_unclaimed = |it: &&Chunk| {
+            matches!(self.session.schemas.fields(&self.session.source, &it.kind()), Ok(None))
+        };
         let refusal =
             |it: &Chunk| self.session.custom_module("_states", &it.sls.environment, &it.kind());
         firsts.filter(is_unclaimed).filter_map(refusal).collect()
@@ -188,11 +190,11 @@ impl Run {
             _ if turn.role == Role::Listener && !has_watcher(session, chunk) => Err(Problem::new(
                 format!("the module `{}` has no reaction to `listen`", chunk.module),
             )),
-            _ => lower(session, &self.schemas, chunk, moment),
+            _ => lower(session, chunk, moment),
         };
         let failure = lowered.as_ref().err().cloned();
         let Lowered { kind, mut spec, late } = lowered
-            .unwrap_or_else(|it| Lowered::verdict("fail_without_changes", chunk, &located(&it)));
+            .unwrap_or_else(|it| Lowered::verdict("fail_without_changes", chunk, &in_words(&it)));
         let added = self.spared(turn, &kind);
         spec.extend(added.clone());
         let spec = mark(session, chunk, &kind, spec);
@@ -261,8 +263,8 @@ impl Run {
 
     fn edges(&self, turn: &Turn, needs_word: bool) -> Vec<Edge> {
         // A notified service restarts, which `onchanges` does not ask for. A command just runs.
-        let kind = turn.chunk.kind();
-        let is_act = matches!(&*kind, "cmd.run" | "cmd.script" | "module.run");
+        let kind = (&*turn.chunk.module, &*turn.chunk.function);
+        let is_act = matches!(kind, ("cmd", "run" | "script") | ("module", "run"));
         let mut edges = Vec::with_capacity(turn.needs.len());
         for (requisite, at) in &turn.needs {
             let notifies = match requisite {
