@@ -144,3 +144,65 @@ pub fn wait_or(host: &Writer, problem: Problem) -> Result<()> {
         false => Err(problem),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::rc::Rc;
+
+    use saltern_sdk::fake::FakeHost;
+    use saltern_sdk::protocol::state::Plan;
+    use saltern_sdk::{Module, Outcome, json};
+
+    use super::*;
+
+    const LOCKED: &str = "E: Could not get lock /var/lib/dpkg/lock-frontend";
+
+    /// The real kinds look for apt first, which the fake host grants to no spec.
+    #[derive(Spec)]
+    #[spec(kind = "test.removed")]
+    struct Removal {}
+
+    impl Module for Removal {
+        fn plan(&self, _: &Reader) -> Result<Plan> {
+            Ok(saltern_local::due("/name", "nano"))
+        }
+
+        fn apply(&self, host: &Writer) -> Result<()> {
+            crate::transaction::conclude(host, json!({}), Apt.remove(host, &["nano"], false), true)
+        }
+
+        saltern_local::nothing_to_delete!();
+    }
+
+    /// The outcome and the number of pauses, if apt fails so often with this complaint.
+    fn removal(failures: u32, complaint: &'static str) -> (Result<()>, u32) {
+        let (mut host, runs) = (FakeHost::default(), Rc::new(Cell::new(0)));
+        let counted = runs.clone();
+        host.on_program(move |_| {
+            let code = if counted.replace(counted.get() + 1) < failures { 100 } else { 0 };
+            Outcome { code, stdout: String::new(), stderr: complaint.into(), timed_out: false }
+        });
+        (host.apply(&Removal {}).map(drop), runs.get() - 1)
+    }
+
+    #[test]
+    fn a_lock_is_waited_for_until_it_is_free() {
+        assert_eq!(removal(3, LOCKED), (Ok(()), 3));
+        assert_eq!(removal(3, "dpkg: error: dpkg frontend lock was locked"), (Ok(()), 3));
+    }
+
+    #[test]
+    fn the_wait_for_a_lock_ends_after_15_minutes() {
+        let (outcome, pauses) = removal(u32::MAX, LOCKED);
+        assert_eq!(LOCK_PAUSE * pauses, Duration::from_secs(15 * 60));
+        assert!(outcome.unwrap_err().message.ends_with(LOCKED));
+    }
+
+    #[test]
+    fn no_other_failure_is_waited_for() {
+        let (outcome, pauses) = removal(1, "E: dpkg was interrupted");
+        assert_eq!(pauses, 0);
+        assert!(outcome.unwrap_err().hint.unwrap().contains("dpkg --configure -a"));
+    }
+}

@@ -204,7 +204,8 @@ fn write(host: &Writer, edits: &[Edit]) -> Result<()> {
 
 impl Managed {
     fn is_disabled(&self) -> bool {
-        self.disabled == Some(true) || matches!(self.enabled.as_deref(), Some("0" | "False"))
+        let is_off = |word: &Word| matches!(&*word.to_lowercase(), "0" | "false" | "no" | "off");
+        self.disabled == Some(true) || self.enabled.as_ref().is_some_and(is_off)
     }
 
     fn entry(&self) -> Result<Entry> {
@@ -420,4 +421,26 @@ impl Module for Absent {
     }
 
     nothing_to_delete!();
+}
+
+#[cfg(test)]
+mod tests {
+    use saltern_sdk::Field;
+
+    use super::*;
+
+    #[test]
+    fn a_repository_is_disabled_by_a_quoted_word_too() {
+        let is_disabled = |enabled| {
+            Managed::from_json(json!({ "name": "a", "enabled": enabled })).unwrap().is_disabled()
+        };
+        assert_eq!(
+            [json!(false), json!(0), json!("false"), json!("No")].map(is_disabled),
+            [true; 4]
+        );
+        assert_eq!(
+            [json!(true), json!(1), json!("true"), json!(null)].map(is_disabled),
+            [false; 4]
+        );
+    }
 }
