@@ -8,6 +8,8 @@ pub use regex_lite::Regex;
 use crate::Result;
 
 const MAX_CACHED: usize = 1000;
+/// How the library words its own limits. Go would match, so `regexMatch` must not just be false.
+const LIMITS: [&str; 2] = ["too much nesting", "exceeded size limit"];
 
 /// Patterns that were compiled before.
 #[derive(Default)]
@@ -22,7 +24,15 @@ impl Cache {
         if self.0.len() == MAX_CACHED {
             self.0.clear();
         }
-        let compiled = Regex::new(&translate(pattern)?).ok().map(Rc::new);
+        let compiled = match Regex::new(&translate(pattern)?) {
+            Ok(regex) => Some(Rc::new(regex)),
+            Err(error) if LIMITS.iter().any(|it| error.to_string().contains(it)) => {
+                return Err("a regular expression that nests more than 50 deep, or compiles to \
+                            more than 10 MiB, is not supported"
+                    .into());
+            }
+            Err(_) => None,
+        };
         self.0.insert(pattern.into(), compiled.clone());
         Ok(compiled)
     }

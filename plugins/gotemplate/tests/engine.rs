@@ -35,6 +35,8 @@ fn what_is_not_supported_fails_by_name() {
         (r#"genPrivateKey "dsa""#, "`dsa`"),
         (r#"dateInZone "15" now "Asia/Tokyo""#, "`Asia/Tokyo`"),
         (r#"regexMatch "\\pL" "a""#, r"`\p`"),
+        (r#"regexMatch (print (repeat 60 "(") (repeat 60 ")")) "a""#, "more than 50 deep"),
+        (r#"regexMatch (repeat 1000 "a{1000}") "a""#, "more than 10 MiB"),
     ] {
         let error = render("", &format!("{{{{ {call} }}}}")).unwrap_err().to_string();
         assert!(error.contains(name) && error.contains("not supported"), "{error}");

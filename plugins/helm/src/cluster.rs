@@ -95,9 +95,24 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn without_secrets(&self, message: &str) -> String {
-        self.secrets
-            .borrow()
-            .iter()
-            .fold(message.into(), |text, secret| text.replace(secret, "(sensitive)"))
+        without(&self.secrets.borrow(), message)
+    }
+}
+
+/// The longest go first: a secret inside a longer one would leave the rest of that to be read.
+fn without(secrets: &BTreeSet<String>, message: &str) -> String {
+    let mut secrets = Vec::from_iter(secrets);
+    secrets.sort_by_key(|it| std::cmp::Reverse(it.len()));
+    secrets.into_iter().fold(message.into(), |text, secret| text.replace(secret, "(sensitive)"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_holds_another_is_hidden_whole() {
+        let secrets = ["postgres", "postgres://me:hunter2@db"].map(String::from).into();
+        assert_eq!(without(&secrets, "no postgres://me:hunter2@db"), "no (sensitive)");
     }
 }

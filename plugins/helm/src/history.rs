@@ -158,15 +158,18 @@ impl History {
     /// A Secret that `rendered` changes, and that `lookup` might have kept as it is.
     pub fn endangered_secret(&self, rendered: &Rendered) -> Option<String> {
         let ((_, record), seed) = self.current.as_ref().zip(rendered.blind_seed.as_deref())?;
-        let old = objects_in(record["manifest"].as_str().into_iter())?;
+        if record[BLIND_SEED] == seed {
+            return None;
+        }
+        let mut old = objects_in(record["manifest"].as_str().into_iter())?;
+        old.retain(|it| it["kind"] == "Secret");
         let contents = |it: &Value| [it["data"].clone(), it["stringData"].clone()];
         let is_changed = |new: &&Value| {
             old.iter().any(|old| name_of(old) == name_of(new) && contents(old) != contents(new))
         };
         let mut secrets =
             rendered.documents.iter().map(|it| &it.object).filter(|it| it["kind"] == "Secret");
-        let [_, _, name] =
-            name_of(secrets.find(is_changed).filter(|_| record[BLIND_SEED] != seed)?);
+        let [_, _, name] = name_of(secrets.find(is_changed)?);
         Some(name)
     }
 

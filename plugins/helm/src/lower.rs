@@ -1,5 +1,6 @@
 //! A rendered chart as resources: just its objects, or a release with its hooks and its record.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use saltern_manifests::Objects;
@@ -146,7 +147,7 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn resources(&mut self, documents: impl IntoIterator<Item = Document>) -> Vec<Resource> {
-        let (mut objects, mut sensitive) = (Objects::new(self.setting), Vec::new());
+        let (mut objects, mut sensitive) = (Objects::new(self.setting), HashSet::new());
         for document in documents {
             sensitive.extend(document.is_sensitive.then(|| document.origin.file.clone()));
             objects.add_value(document.object, document.origin);

@@ -1,6 +1,6 @@
 //! Values files, and the operator's own values.
 
-use saltern_gotemplate::formats::{YamlStyle, from_json, to_json_value, to_yaml};
+use saltern_gotemplate::formats::{YamlStyle, from_json, to_yaml};
 use saltern_gotemplate::{Map, Type, Value};
 use saltern_sdk::protocol::Origin;
 use saltern_sdk::protocol::calls::Download;
@@ -134,7 +134,7 @@ pub fn given(source: &Source, params: &Params, chart: Option<&Chart>) -> Result<
 fn in_chart(chart: &Chart, path: &str) -> Result<Option<Map>> {
     if path == "values.yaml" {
         // A copy, as maps are shared and later values go into it.
-        return Ok(from_json(&to_json_value(&chart.defaults.clone().into())?).as_map().cloned());
+        return crate::coalesce::copy(&chart.defaults).map(Some);
     }
     let file = chart.files.iter().find(|(name, _)| name == path);
     file.map(|(_, text)| parse(path, text)).transpose()

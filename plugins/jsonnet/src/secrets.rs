@@ -34,8 +34,11 @@ impl Secrets {
     pub fn hide_in(&self, expansion: Result<Expansion>) -> Expansion {
         let failed = |problem| Expansion { problems: vec![problem], ..Expansion::default() };
         let mut expansion = expansion.unwrap_or_else(failed);
+        // A secret inside a longer one would leave the rest of that to be read.
+        let mut longest_first = Vec::from_iter(&self.in_errors);
+        longest_first.sort_by_key(|it| std::cmp::Reverse(it.len()));
         for problem in &mut expansion.problems {
-            for secret in &self.in_errors {
+            for &secret in &longest_first {
                 problem.message = problem.message.replace(secret, "(sensitive)");
             }
         }
@@ -68,5 +71,18 @@ fn spellings(value: &Value) -> Vec<String> {
         Value::Array(items) => items.iter().flat_map(spellings).collect(),
         Value::Object(members) => members.values().flat_map(spellings).collect(),
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_holds_another_is_hidden_whole() {
+        let mut secrets = Secrets::default();
+        secrets.add(vec![json!("admin"), json!("admin-hunter2")], &Setting::default());
+        let hidden = secrets.hide_in(Err(Problem::new("admin-hunter2 is too short")));
+        assert_eq!(hidden.problems[0].message, "(sensitive) is too short");
     }
 }

@@ -159,8 +159,9 @@ impl Object {
 
     /// Like [`edit`](Self::edit), and an error names the object.
     pub fn try_edit(&mut self, change: impl FnOnce(&mut Node) -> Result<()>) -> Result<()> {
-        let before = self.id.clone();
-        self.edit(change).map_err(|it| Problem { message: format!("{before}: {it}"), ..it })
+        let outcome = change(&mut self.node)
+            .map_err(|it| Problem { message: format!("{}: {it}", self.id), ..it });
+        self.edit(|_| outcome)
     }
 
     /// Call it before a change of name, so that patches and references still find the object.

@@ -169,10 +169,8 @@ impl<'a> Setting<'a> {
     pub fn origin(&self) -> Origin {
         let mut origin = self.file.origin.clone();
         let Some((lines_before, top)) = &self.file.tree else { return origin };
-        let mut node = &**top;
-        for key in pointer::keys(&self.pointer) {
-            let Some((at, inner)) = node.child(&key) else { break };
-            (origin.line, node) = (lines_before + at.origin("").line, inner);
+        if let Some(at) = top.follow(pointer::keys(&self.pointer)) {
+            origin.line = lines_before + at.origin("").line;
         }
         origin
     }

@@ -6,6 +6,7 @@ mod mutation;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use saltern_manifests::selector::parse_requirements;
 use saltern_sdk::fake::FakeHost;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::calls::Download;
@@ -14,7 +15,6 @@ use crate::Kustomize;
 use crate::node::Node;
 use crate::remote::{self, Repository};
 use crate::replace::path::{self, Steps};
-use crate::select::parse_requirements;
 
 #[test]
 fn a_remote_base_splits_into_repository_folder_and_revision() {
@@ -125,10 +125,9 @@ proptest! {
         label in prop::option::of("[a-b]{1,2}"),
         space in " {0,2}",
     ) {
-        let label = label.map(Node::string);
-        let is_met = |text: String| parse_requirements(&text).unwrap()[0].is_met(label.as_ref());
+        let is_met = |text: String| parse_requirements(&text).unwrap()[0].is_met(label.as_deref());
         let set = values.join(&format!("{space},"));
-        let is_in = values.iter().any(|it| Some(it.as_str()) == label.as_ref().map(Node::text));
+        let is_in = values.iter().any(|it| Some(it.as_str()) == label.as_deref());
         prop_assert_eq!(is_met(format!("{space}{key} in{space}({set}),other")), is_in);
         prop_assert_eq!(is_met(format!("{key} notin ({set}){space}")), !is_in);
         prop_assert_ne!(is_met(format!("{key}{space}=a")), is_met(format!("{key}!={space}a")));

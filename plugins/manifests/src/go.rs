@@ -130,12 +130,13 @@ pub(crate) fn tagged(text: String, tag: &Tag) -> Result<Content, String> {
     Ok(Content::Scalar { text, plain })
 }
 
-/// Pairs up keys and values. A later member wins, even one that `<<` brings in.
-pub(crate) fn members(children: Vec<Rc<Node>>, file: &str) -> Result<Vec<Member>> {
-    let mut members = Vec::with_capacity(children.len() / 2);
-    let mut children = children.into_iter();
-    while let (Some(key), Some(value)) = (children.next(), children.next()) {
-        let Node { at, content, .. } = Rc::unwrap_or_clone(key);
+/// A map's members. A later one wins, even one that `<<` brings in.
+pub(crate) fn members(
+    pairs: impl ExactSizeIterator<Item = (Node, Rc<Node>)>,
+    file: &str,
+) -> Result<Vec<Member>> {
+    let mut members = Vec::with_capacity(pairs.len());
+    for (Node { at, content, .. }, value) in pairs {
         let fail = |message: &str| Problem::new(message).at(at.origin(file));
         let Content::Scalar { text, plain } = content else {
             return Err(fail("a key cannot be a list or a mapping")

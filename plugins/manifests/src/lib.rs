@@ -6,6 +6,7 @@
 //! | turn files or values into resources | [`Objects`] |
 //! | list the manifests of a plain folder | [`files_in_folder`] |
 //! | ask a cluster for its version and its kinds | [`cluster`] |
+//! | match labels against a selector's text | [`selector`] |
 //! | read YAML with the place of every node | [`tree::parse`], [`trees`] |
 //!
 //! ```
@@ -24,6 +25,7 @@ mod go;
 mod identity;
 pub mod loose;
 mod objects;
+pub mod selector;
 mod stream;
 mod surrogates;
 pub mod tree;
@@ -33,4 +35,4 @@ pub use go::{
     into_value as kubectl_value, parse_integer as go_integer, plain_value as kubectl_scalar,
 };
 pub use objects::Objects;
-pub use stream::{Document, documents, trees};
+pub use stream::{Document, documents, first_value, trees};

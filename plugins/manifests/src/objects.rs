@@ -167,12 +167,9 @@ impl Place {
     fn find(&self, field: &str) -> Option<Origin> {
         let written = self.written.as_ref()?;
         let parse = || tree::parse("", written.text(), Rules::Kubectl).ok().flatten();
-        let mut node = written.tree.get_or_init(parse).as_deref()?;
-        let mut at = node.at;
-        for key in pointer::keys(&self.inside).chain(pointer::keys(field)) {
-            let Some(inner) = node.child(&key) else { break };
-            (at, node) = inner;
-        }
+        let top = written.tree.get_or_init(parse).as_deref()?;
+        let keys = pointer::keys(&self.inside).chain(pointer::keys(field));
+        let at = top.follow(keys).unwrap_or(top.at);
         Some(Origin { line: written.part.lines_before + at.line, ..at.origin(&self.origin.file) })
     }
 }

@@ -34,18 +34,29 @@ pub fn documents(file: &str, text: &str) -> Result<Vec<Document>> {
 /// The documents of YAML text as trees, without the empty ones. A tree counts its lines from its
 /// document's start, so each comes with the number of lines before that.
 pub fn trees(file: &str, text: &str, rules: Rules) -> Result<Vec<(u32, Rc<Node>)>> {
+    each_tree(file, text, rules).collect()
+}
+
+/// The first document that is not empty, as Go's `yaml.Unmarshal` reads it, or else null. What
+/// follows it is not read.
+pub fn first_value(file: &str, text: &str) -> Result<Value> {
+    let first = each_tree(file, text, Rules::Go).next().transpose()?;
+    first.map_or(Ok(Value::Null), |(_, top)| go::into_value(top, file))
+}
+
+fn each_tree(
+    file: &str,
+    text: &str,
+    rules: Rules,
+) -> impl Iterator<Item = Result<(u32, Rc<Node>)>> {
     let mut spare_nodes = rules.alias_limit().0.saturating_add(text.len() / 4);
-    let mut found = Vec::new();
-    for Part { bytes, lines_before } in parts(text) {
-        match tree::parse_within(file, &text[bytes], rules, &mut spare_nodes) {
-            Ok(top) => found.extend(top.map(|top| (lines_before, top))),
-            Err(problem) => {
-                let line = lines_before + problem.origin.as_ref().map_or(0, |it| it.line);
-                return Err(problem.at(Origin { file: file.into(), line, column: 0 }));
-            }
-        }
-    }
-    Ok(found)
+    parts(text).into_iter().filter_map(move |Part { bytes, lines_before }| {
+        let top = tree::parse_within(file, &text[bytes], rules, &mut spare_nodes).transpose()?;
+        Some(top.map(|top| (lines_before, top)).map_err(|problem| {
+            let line = lines_before + problem.origin.as_ref().map_or(0, |it| it.line);
+            problem.at(Origin { file: file.into(), line, column: 0 })
+        }))
+    })
 }
 
 /// Whether a line of `text` may be unfit to print.

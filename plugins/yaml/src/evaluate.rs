@@ -1,8 +1,8 @@
 //! Turns a YAML node into a JSON value, filling in its references.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use saltern_manifests::tree::{self, Content, Node};
+use saltern_manifests::tree::{self, Content, Node, Position};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::{Dependency, Marked};
 use saltern_sdk::protocol::text::decode_text;
@@ -16,8 +16,8 @@ pub struct Names {
     /// An object with the stack's variables.
     pub variables: Marked,
     /// How numbers in `vars` were written, so that `1.10` does not turn into `1.1` inside text.
-    pub spellings: HashMap<String, String>,
-    pub used_variables: HashSet<String>,
+    pub spellings: BTreeMap<String, String>,
+    pub used_variables: BTreeSet<String>,
     pub secrets: HashMap<String, String>,
 }
 
@@ -62,9 +62,8 @@ impl<'a> Evaluator<'a> {
     fn value(&mut self, node: &'a Node) -> Value {
         match &node.content {
             Content::Scalar { text, .. } if template::has_references(text) => {
-                let origin = node.at.origin(self.file);
-                let filled = self.fill(text, &origin).unwrap_or_else(|problem| {
-                    self.result.problems.push(problem.at(origin));
+                let filled = self.fill(text, node.at).unwrap_or_else(|problem| {
+                    self.result.problems.push(problem.at(node.at.origin(self.file)));
                     unknown()
                 });
                 self.place(filled)
@@ -102,6 +101,9 @@ impl<'a> Evaluator<'a> {
 
     /// Moves the marks of a part into the whole.
     fn place(&mut self, part: Marked) -> Value {
+        if part.unknown.is_empty() && part.sensitive.is_empty() {
+            return part.value;
+        }
         let here = self.route.iter().fold(String::new(), |above, step| match step {
             Step::Key(key) => pointer::child(&above, key),
             Step::Index(index) => format!("{above}/{index}"),
@@ -113,12 +115,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A reference on its own keeps its type. Among other text it is text.
-    fn fill(&mut self, text: &str, origin: &Origin) -> Result<Marked> {
+    fn fill(&mut self, text: &str, at: Position) -> Result<Marked> {
         let pieces = template::pieces(text)?;
         if let [Piece::Reference(alone)] = pieces.as_slice() {
-            return self.look_up(alone, origin);
+            return self.look_up(alone, at);
         }
-        let (mut joined, mut is_unknown, mut is_sensitive) = (String::new(), false, false);
+        let (mut joined, mut is_unknown, mut is_sensitive) =
+            (String::with_capacity(text.len()), false, false);
         for piece in &pieces {
             let reference = match piece {
                 Piece::Text(text) => {
@@ -127,11 +130,13 @@ impl<'a> Evaluator<'a> {
                 }
                 Piece::Reference(reference) => reference,
             };
-            let found = self.look_up(reference, origin)?;
+            let found = self.look_up(reference, at)?;
             is_unknown |= !found.unknown.is_empty();
             is_sensitive |= !found.sensitive.is_empty();
             let spelling = match reference {
-                Reference::Variable(keys) => self.names.spellings.get(&keys.join(".")),
+                Reference::Variable(keys) if !self.names.spellings.is_empty() => {
+                    self.names.spellings.get(&keys.join("."))
+                }
                 _ => None,
             };
             match (spelling, found.value) {
@@ -144,10 +149,13 @@ impl<'a> Evaluator<'a> {
         Ok(Marked { sensitive: Vec::from_iter(is_sensitive.then(String::new)), ..marked })
     }
 
-    fn look_up(&mut self, reference: &Reference<'_>, origin: &Origin) -> Result<Marked> {
+    fn look_up(&mut self, reference: &Reference<'_>, at: Position) -> Result<Marked> {
         match (reference, self.stage) {
             (Reference::Variable(keys), _) => {
-                self.names.used_variables.extend(keys.first().map(|name| (*name).to_owned()));
+                let used = &mut self.names.used_variables;
+                if let Some(&name) = keys.first().filter(|name| !used.contains(**name)) {
+                    used.insert(name.into());
+                }
                 let found = descend(&self.names.variables, keys, "vars")?;
                 if found.value.is_null() && found.unknown.is_empty() {
                     let name = keys.join(".");
@@ -160,7 +168,7 @@ impl<'a> Evaluator<'a> {
                 Ok(Marked { sensitive: vec![String::new()], ..self.secret(name)?.into() })
             }
             (Reference::Resource { id, .. }, Stage::Early(_)) => {
-                self.result.references.push((id.clone(), origin.clone()));
+                self.result.references.push((id.clone(), at.origin(self.file)));
                 Ok(unknown())
             }
             (Reference::Resource { id, part, keys }, Stage::Late(dependencies)) => {
@@ -207,24 +215,24 @@ fn unknown() -> Marked {
 
 /// The part of `whole` that `keys` lead to. `label` is how the user wrote `whole`.
 fn descend(whole: &Marked, keys: &[&str], label: &str) -> Result<Marked> {
-    let at = keys.iter().fold(String::new(), |above, key| pointer::child(&above, key));
-    let sensitive = pointer::within(&whole.sensitive, &at);
-    if pointer::covered(&whole.unknown, &at) {
-        return Ok(Marked { sensitive, ..unknown() });
+    let mut found = Marked::default();
+    if !whole.unknown.is_empty() || !whole.sensitive.is_empty() {
+        let at = keys.iter().fold(String::new(), |above, key| pointer::child(&above, key));
+        found.sensitive = pointer::within(&whole.sensitive, &at);
+        found.unknown = pointer::within(&whole.unknown, &at);
+        if pointer::covered(&whole.unknown, &at) {
+            return Ok(found);
+        }
     }
-    let (mut value, mut label) = (&whole.value, label.to_owned());
-    for key in keys {
-        value = value.pointer(&pointer::child("", key)).ok_or_else(|| {
+    let mut value = &whole.value;
+    for (depth, key) in keys.iter().enumerate() {
+        let inner = value.get(key).or_else(|| value.pointer(&pointer::child("", key)));
+        value = inner.ok_or_else(|| {
+            let label = [&[label], &keys[..depth]].concat().join(".");
             let known = value.as_object().into_iter().flat_map(|object| object.keys());
             Problem::new(format!("`{label}` has no `{key}`"))
                 .suggest(key, known.map(String::as_str))
         })?;
-        label = format!("{label}.{key}");
     }
-    Ok(Marked {
-        value: value.clone(),
-        unknown: pointer::within(&whole.unknown, &at),
-        sensitive,
-        ..Marked::default()
-    })
+    Ok(Marked { value: value.clone(), ..found })
 }

@@ -1,5 +1,7 @@
 //! The keys of a stack file, lowered to resources, edges and outputs.
 
+mod variables;
+
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -45,8 +47,14 @@ impl Stack {
         expansion: Expansion,
     ) -> Expansion {
         *self = Self::default();
-        let mut reading =
-            Reading { stack: self, source, file: "".into(), expansion, references: Vec::new() };
+        let mut reading = Reading {
+            stack: self,
+            source,
+            file: "".into(),
+            expansion,
+            references: Vec::new(),
+            schemas: HashMap::new(),
+        };
         let mut files = Vec::new();
         for document in documents {
             match tree::parse(&document.name, &document.text, Rules::Stack) {
@@ -81,12 +89,8 @@ impl Stack {
         if field.is_empty() {
             return Some(node.child("kind")?.1.at.origin(file));
         }
-        let (mut at, mut node) = node.child("spec")?;
-        for key in pointer::keys(field) {
-            let Some(inner) = node.child(&key) else { break };
-            (at, node) = inner;
-        }
-        Some(at.origin(file))
+        let (at, spec) = node.child("spec")?;
+        Some(spec.follow(pointer::keys(field)).unwrap_or(at).origin(file))
     }
 }
 
@@ -97,6 +101,8 @@ struct Reading<'a> {
     expansion: Expansion,
     /// Each mention of a resource, checked once all are known.
     references: Vec<(String, Origin)>,
+    /// By kind, so that the host is asked once for each.
+    schemas: HashMap<String, Rc<Value>>,
 }
 
 impl Reading<'_> {
@@ -116,7 +122,10 @@ impl Reading<'_> {
             if let Some((_, name)) = top.child("name") {
                 self.expansion.name = self.text(name, "`name`").map(str::to_owned);
             }
-            self.section(top, "resources").iter().for_each(|member| self.resource(member));
+            let resources = self.section(top, "resources");
+            self.stack.resources.reserve(resources.len());
+            self.expansion.resources.reserve(resources.len());
+            resources.iter().for_each(|member| self.resource(member));
             self.section(top, "outputs").iter().for_each(|member| self.output(member));
         }
         self.check_references();
@@ -186,55 +195,6 @@ impl Reading<'_> {
         (result.marked, ids)
     }
 
-    fn variable(&mut self, Member { key, at, value: node }: &Member) {
-        let here = pointer::child("", key);
-        if self.stack.names.variables.value.get(key).is_some() {
-            return self.convert_given(key, *at, node);
-        }
-        let (default, ids) = self.value(node);
-        if !ids.is_empty() {
-            self.fail(node.at, Problem::new("a variable cannot refer to a resource"));
-        }
-        let Names { variables, spellings, .. } = &mut self.stack.names;
-        if let Some(text) = node.text().filter(|text| tree::plain_value(text).is_some()) {
-            spellings.insert(key.clone(), text.into());
-        }
-        variables.unknown.extend(default.unknown.iter().map(|mark| format!("{here}{mark}")));
-        variables.sensitive.extend(default.sensitive.iter().map(|mark| format!("{here}{mark}")));
-        variables.value[key] = default.value;
-    }
-
-    /// `--var` gives text, so it is read as the type that the default has.
-    fn convert_given(&mut self, name: &str, at: Position, default: &Node) {
-        let Names { variables, spellings, .. } = &mut self.stack.names;
-        let Some(Value::String(text)) = variables.value.get(name) else { return };
-        let plain_default = match &default.content {
-            Content::Scalar { text, plain: true } => tree::plain_value(text),
-            _ => None,
-        };
-        let parsed = |is_right: fn(&Value) -> bool| {
-            saltern_sdk::serde_json::from_str(text).ok().filter(is_right)
-        };
-        let (converted, wanted) = match (&default.content, plain_default) {
-            (Content::List(_), _) => (parsed(Value::is_array), "a JSON list"),
-            (Content::Map(_), _) => (parsed(Value::is_object), "a JSON object"),
-            (_, Some(Value::Bool(_))) => (parsed(Value::is_boolean), "`true` or `false`"),
-            (_, Some(Value::Number(default))) => {
-                match tree::plain_value(text).filter(Value::is_number) {
-                    // A default such as `1.2` may stand for a version, so other text is let through.
-                    None if default.is_f64() => return,
-                    number => (number, "a number"),
-                }
-            }
-            _ => return,
-        };
-        let Some(converted) = converted else {
-            return self.fail(at, Problem::new(format!("the value of `{name}` must be {wanted}")));
-        };
-        spellings.insert(name.into(), text.clone());
-        variables.value[name] = converted;
-    }
-
     fn resource(&mut self, Member { key: id, at, value: node }: &Member) {
         let first_problem = self.expansion.problems.len();
         let mut resource = Resource::new(id, "", json!({}));
@@ -287,7 +247,8 @@ impl Reading<'_> {
     fn check_ignored(&mut self, node: &Node, Resource { kind, handling, .. }: &Resource) {
         let listed = node.child("lifecycle").and_then(|(_, it)| it.child("ignore-changes"));
         let Some((at, _)) = listed else { return };
-        let schema = self.source.schema(kind).ok().flatten().unwrap_or_default();
+        let ask = || self.source.schema(kind).ok().flatten().unwrap_or_default().into();
+        let schema = self.schemas.entry(kind.clone()).or_insert_with(ask).clone();
         let fields = schema["properties"].as_object();
         let Some(fields) = fields.filter(|_| schema["additionalProperties"] == false) else {
             return;
@@ -358,6 +319,9 @@ impl Reading<'_> {
     }
 
     fn check_references(&mut self) {
+        if self.references.is_empty() {
+            return;
+        }
         let Expansion { resources, problems, .. } = &mut self.expansion;
         let ids: HashSet<&String> = resources.iter().map(|resource| &resource.id).collect();
         let missing = self.references.iter().filter(|(id, _)| !ids.contains(id));

@@ -76,6 +76,12 @@ fn merge_keys_yield_to_own_keys() {
 }
 
 #[test]
+fn a_key_may_have_an_anchor_or_be_an_alias() {
+    let spec = spec_of("{&k a: &v b}", "{*k : {*v : [*k, {c: d}]}, e: f}", json!({}));
+    assert_eq!(spec, json!({"a": {"b": ["a", {"c": "d"}]}, "e": "f"}));
+}
+
+#[test]
 fn every_mistake_is_reported_with_its_line() {
     let text =
         "resource: 1\nresources:\n  a:\n    kind: k\n    requires: [b]\n    after: [c]\n  b: {}\n";
@@ -87,6 +93,10 @@ fn every_mistake_is_reported_with_its_line() {
     ];
     assert_eq!(problems(text), expected);
     assert_eq!(problems("name: a\nname: b"), ["saltern.yaml:2: the key `name` appears twice"]);
+    let many = String::from_iter((0..20).chain([7]).map(|number| format!("k{number}: a\n")));
+    assert_eq!(problems(&many), ["saltern.yaml:21: the key `k7` appears twice"]);
+    let text = "vars: {a: {b: [{c: 1}]}}\noutputs: {x: '${{ vars.a.b[0].d }}'}";
+    assert_eq!(problems(text), ["saltern.yaml:2: `vars.a.b.0` has no `d`"]);
 }
 
 #[test]

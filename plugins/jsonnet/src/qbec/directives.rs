@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use saltern_manifests::cluster::is_cluster_scoped;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::OnRemoval;
 use saltern_sdk::{Level, log};
@@ -101,11 +102,8 @@ fn usual_order(resource: &Resource) -> u32 {
         ("apps", "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet") | ("batch", _) => 100,
         ("core", "Service") => 110,
         ("admissionregistration.k8s.io", kind) if kind.ends_with("WebhookConfiguration") => 120,
-        ("core", "Node" | "PersistentVolume")
-        | ("rbac.authorization.k8s.io", "ClusterRole" | "ClusterRoleBinding")
-        | ("networking.k8s.io", "IngressClass")
-        | ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _)
-        | ("node.k8s.io" | "scheduling.k8s.io" | "storage.k8s.io", _) => 30,
+        ("core", kind) if is_cluster_scoped("", kind) => 30,
+        (group, kind) if is_cluster_scoped(group, kind) => 30,
         _ => 80,
     }
 }

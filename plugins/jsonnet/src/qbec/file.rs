@@ -97,12 +97,8 @@ impl File {
     /// The line of a field's key. With no column, the host does not print the line, which may hold a
     /// secret's default.
     pub fn place(&self, field: &str) -> Origin {
-        let Some(mut node) = self.tree.as_deref() else { return Origin::new(&self.name, 0) };
-        let mut at = node.at;
-        for key in pointer::keys(field) {
-            let Some(inner) = node.child(&key) else { break };
-            (at, node) = inner;
-        }
+        let Some(top) = &self.tree else { return Origin::new(&self.name, 0) };
+        let at = top.follow(pointer::keys(field)).unwrap_or(top.at);
         Origin { column: 0, ..at.origin(&self.name) }
     }
 

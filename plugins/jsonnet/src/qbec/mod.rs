@@ -6,7 +6,6 @@ mod directives;
 mod file;
 mod helm;
 mod natives;
-mod selector;
 mod yaml;
 
 use rsjsonnet_lang::arena::Arena;

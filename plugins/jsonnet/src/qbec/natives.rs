@@ -2,10 +2,11 @@
 
 use regex_lite::Regex;
 use saltern_manifests::documents;
+use saltern_manifests::selector::parse_requirements;
 use saltern_sdk::prelude::*;
 use saltern_sdk::serde_json;
 
-use super::{helm, selector, yaml};
+use super::{helm, yaml};
 use crate::glob::{self, Syntax};
 use crate::paths;
 use crate::vm::{Dialect, Native};
@@ -43,7 +44,7 @@ const NATIVES: &[Native] = &[
     Native {
         name: "labelsMatchSelector",
         params: &["labels", "selectorString"],
-        run: |_, it| Ok(selector::matches(object(it, 0)?, text(it, 1)?)?.into()),
+        run: |_, it| Ok(is_selected(object(it, 0)?, text(it, 1)?)?.into()),
     },
 ];
 
@@ -68,6 +69,15 @@ fn parse_yaml(text: &str) -> Result<Value> {
         Problem::new(format!("{}, at line {line} of the text", problem.message))
     })?;
     Ok(all.into_iter().map(|it| it.value).collect())
+}
+
+fn is_selected(labels: &Value, selector: &str) -> Result<bool> {
+    if labels.as_object().into_iter().flatten().any(|(_, it)| !it.is_string()) {
+        return Err(Problem::new("each label must be a string"));
+    }
+    let requirements = parse_requirements(selector)
+        .ok_or_else(|| Problem::new(format!("`{selector:.200}` is not a label selector")))?;
+    Ok(requirements.iter().all(|it| it.is_met(labels[&it.key].as_str())))
 }
 
 fn escape_regex(text: &str) -> String {
