@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::Engine;
-use base64::engine::{GeneralPurpose, general_purpose::PAD};
+use base64::engine::{DecodePaddingMode, GeneralPurpose, general_purpose::PAD};
 use regorus::Value;
 use sha2::Digest;
 
@@ -14,6 +14,7 @@ use crate::json::object;
 pub const TABLE: Table = &[
     ("base64.decode", 1, |it| Some((&*String::from_utf8_lossy(&from_base64(it)?)).into())),
     ("base64.is_valid", 1, |it| Some(from_base64(it).is_some().into())),
+    ("base64url.decode", 1, from_base64_url),
     ("crypto.md5", 1, digest::<md5::Md5>),
     ("crypto.sha1", 1, digest::<sha1::Sha1>),
     ("crypto.sha256", 1, digest::<sha2::Sha256>),
@@ -29,6 +30,17 @@ fn from_base64(arguments: &[Value]) -> Option<Vec<u8>> {
     const BASE64: GeneralPurpose =
         GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
     BASE64.decode(text(arguments, 0)?.replace(['\r', '\n'], "")).ok()
+}
+
+/// The same, and the padding may be left out.
+fn from_base64_url(arguments: &[Value]) -> Option<Value> {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::URL_SAFE,
+        PAD.with_decode_allow_trailing_bits(true)
+            .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    let bytes = BASE64.decode(text(arguments, 0)?.replace(['\r', '\n'], "")).ok()?;
+    Some((&*String::from_utf8_lossy(&bytes)).into())
 }
 
 fn digest<D: Digest>(arguments: &[Value]) -> Option<Value> {
@@ -47,6 +59,13 @@ fn to_number(arguments: &[Value]) -> Option<Value> {
         }),
         _ => None,
     }
+}
+
+/// `1.0Gi` for `1.Gi`, which OPA and Kubernetes read, and `regorus` does not.
+pub fn full_fraction(quantity: &str) -> Option<String> {
+    let (whole, rest) = quantity.split_once('.')?;
+    let is_digit = |it: char| it.is_ascii_digit();
+    (whole.ends_with(is_digit) && !rest.starts_with(is_digit)).then(|| format!("{whole}.0{rest}"))
 }
 
 fn escape(text: &str) -> String {

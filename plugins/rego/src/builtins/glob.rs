@@ -2,12 +2,17 @@
 
 use regorus::Value;
 
-use super::regex::compiled;
-use super::{Table, text};
+use super::regex::with_regex;
+use super::{Limited, Outcome, Table, text};
 
-pub const TABLE: Table = &[("glob.match", 3, matches), ("glob.quote_meta", 1, quote)];
+pub const TABLE: Table = &[("glob.quote_meta", 1, quote)];
+pub const LIMITED: Table<Limited> = &[("glob.match", 3, matches)];
 
-fn matches(arguments: &[Value]) -> Option<Value> {
+fn matches(arguments: &[Value]) -> Outcome {
+    with_regex(pattern(arguments).as_deref(), |it| Some(it.is_match(text(arguments, 2)?).into()))
+}
+
+fn pattern(arguments: &[Value]) -> Option<String> {
     let delimiters = match arguments.get(1)? {
         Value::Null => String::new(),
         Value::Array(given) if given.is_empty() => ".".into(),
@@ -17,8 +22,7 @@ fn matches(arguments: &[Value]) -> Option<Value> {
         }
         _ => return None,
     };
-    let pattern = translate(text(arguments, 0)?, &delimiters)?;
-    Some(compiled(&pattern)?.is_match(text(arguments, 2)?).into())
+    translate(text(arguments, 0)?, &delimiters)
 }
 
 fn translate(glob: &str, delimiters: &str) -> Option<String> {

@@ -1,11 +1,13 @@
 //! Built-in functions: those of `regorus`, and our own where it has none or differs from OPA.
 
 mod collections;
+mod documents;
 mod encoding;
 mod glob;
 mod net;
 pub mod operators;
 mod regex;
+mod semver;
 mod strings;
 
 use regorus::unstable::{BUILTINS, BuiltinFcn, Expr, Ref, Span};
@@ -20,8 +22,13 @@ use crate::syntax::problem;
 /// None stands for an error, which makes the call undefined, as it does in OPA.
 pub type Native = fn(&[Value]) -> Option<Value>;
 
+/// A function that can also fail where OPA has a value, and then says why. That fails the policy:
+/// were the call undefined, its rule would allow.
+pub type Limited = fn(&[Value]) -> Outcome;
+pub type Outcome = Result<Option<Value>, String>;
+
 /// Names, with their numbers of arguments.
-type Table = &'static [(&'static str, usize, Native)];
+type Table<F = Native> = &'static [(&'static str, usize, F)];
 
 const TABLES: [Table; 7] = [
     collections::TABLE,
@@ -29,8 +36,20 @@ const TABLES: [Table; 7] = [
     glob::TABLE,
     net::TABLE,
     operators::TABLE,
-    regex::TABLE,
+    semver::TABLE,
     strings::TABLE,
+];
+
+const LIMITED: [Table<Limited>; 4] =
+    [documents::LIMITED, glob::LIMITED, operators::LIMITED, regex::LIMITED];
+
+/// How `regorus` words what OPA would have a value for. It exports no types for these.
+const PAST_A_LIMIT: [&str; 5] = [
+    "exceeds supported nesting limit",
+    "recursion limit exceeded",
+    "could not allocate",
+    "could not determine number of elements",
+    "numeric overflow",
 ];
 
 const IMPURE: [&str; 7] = [
@@ -45,12 +64,15 @@ const IMPURE: [&str; 7] = [
 
 pub enum Builtin {
     Native(Native),
+    Limited(Limited, Span),
     /// It words its errors from the syntax of the call.
     Regorus {
         function: &'static BuiltinFcn,
         span: Span,
         arguments: Vec<Ref<Expr>>,
     },
+    /// A function of `units`, which is given its text with [`encoding::full_fraction`].
+    Units(Box<Self>),
 }
 
 /// The function that a call names, and how many arguments it takes.
@@ -63,12 +85,19 @@ pub fn find(name: &str, span: &Span, arguments: &[Ref<Expr>]) -> Result<(Builtin
     if let Some((_, arity, function)) = natives().find(|(known, ..)| *known == name) {
         return Ok((Builtin::Native(*function), *arity));
     }
+    let limited = || LIMITED.into_iter().flatten();
+    if let Some((_, arity, function)) = limited().find(|(known, ..)| *known == name) {
+        return Ok((Builtin::Limited(*function, span.clone()), *arity));
+    }
     if let Some(function) = BUILTINS.get(name) {
         let arity = usize::from(function.1);
         let arguments = arguments.iter().take(arity).cloned().collect();
-        return Ok((Builtin::Regorus { function, span: span.clone(), arguments }, arity));
+        let builtin = Builtin::Regorus { function, span: span.clone(), arguments };
+        let is_units = name.starts_with("units.");
+        return Ok((if is_units { Builtin::Units(builtin.into()) } else { builtin }, arity));
     }
-    let known = natives().map(|(known, ..)| *known).chain(BUILTINS.keys().copied());
+    let known = natives().map(|it| it.0).chain(limited().map(|it| it.0));
+    let known = known.chain(BUILTINS.keys().copied());
     let problem = problem(span, format!("`{name}` is not a function that is defined or supported"));
     Err(match did_you_mean(name, known) {
         Some(nearest) => problem.hint(format!("did you mean `{nearest}`?")),
@@ -80,33 +109,36 @@ impl Builtin {
     pub fn call(&self, values: &[Value]) -> Result<Value, Box<Problem>> {
         match self {
             Self::Native(function) => Ok(function(values).unwrap_or(Value::Undefined)),
+            Self::Limited(function, span) => match function(values) {
+                Ok(value) => Ok(value.unwrap_or(Value::Undefined)),
+                Err(cause) => Err(gave_up(span, &cause)),
+            },
+            Self::Units(function) => match text(values, 0).and_then(encoding::full_fraction) {
+                Some(quantity) => function.call(&[quantity.into()]),
+                None => function.call(values),
+            },
             Self::Regorus { function, span, arguments } => {
-                match function.0(span, arguments, values, false) {
-                    Err(error) if error.is::<LimitError>() || is_too_deep(&error.to_string()) => {
-                        Err(problem(span, format!("a built-in function gave up: {error}")).into())
+                function.0(span, arguments, values, false).or_else(|error| {
+                    let cause = error.root_cause().to_string();
+                    let cause = last_line(&cause);
+                    if error.is::<LimitError>() || PAST_A_LIMIT.iter().any(|it| cause.contains(it))
+                    {
+                        return Err(gave_up(span, cause));
                     }
-                    Err(error) if is_past_a_limit(&error.root_cause().to_string()) => {
-                        let cause = error.root_cause().to_string();
-                        let cause = cause.trim().lines().last().unwrap_or_default();
-                        let cause = cause.trim_start_matches("error: ");
-                        Err(problem(span, format!("a built-in function gave up: {cause}")).into())
-                    }
-                    outcome => Ok(outcome.unwrap_or(Value::Undefined)),
-                }
+                    Ok(Value::Undefined)
+                })
             }
         }
     }
 }
 
-/// `regorus` does not export the type of this error.
-fn is_too_deep(message: &str) -> bool {
-    message.starts_with("operation exceeds supported nesting limit")
+fn gave_up(span: &Span, cause: &str) -> Box<Problem> {
+    problem(span, format!("a built-in function gave up: {cause}")).into()
 }
 
-/// OPA would have a value here. To leave it undefined would let an input pass by being large.
-fn is_past_a_limit(cause: &str) -> bool {
-    let limits = ["recursion limit exceeded", "repetition limit exceeded", "could not allocate"];
-    is_too_deep(cause) || limits.iter().any(|it| cause.contains(it))
+/// A library's cause, without the excerpt that it draws above, which may hold a secret.
+fn last_line(drawing: &str) -> &str {
+    drawing.trim().lines().last().unwrap_or_default().trim_start_matches("error: ")
 }
 
 /// The argument at `index`, if it is a string.

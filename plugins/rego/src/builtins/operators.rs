@@ -7,24 +7,27 @@ use regorus::unstable::{ArithOp, BinOp, BoolOp};
 use regorus::value::Object;
 
 use super::collections::is_same;
-use super::{Native, Table, entries, member};
+use super::{Limited, Native, Outcome, Table, entries, member};
 
 /// The names by which the operators can also be called.
 pub const TABLE: Table = &[
     ("and", 2, intersection),
-    ("div", 2, divide),
     ("equal", 2, |it| Some((it.first()? == it.get(1)?).into())),
     ("gt", 2, |it| Some((it.first()? > it.get(1)?).into())),
     ("gte", 2, |it| Some((it.first()? >= it.get(1)?).into())),
     ("lt", 2, |it| Some((it.first()? < it.get(1)?).into())),
     ("lte", 2, |it| Some((it.first()? <= it.get(1)?).into())),
-    ("minus", 2, subtract),
-    ("mul", 2, multiply),
     ("neq", 2, |it| Some((it.first()? != it.get(1)?).into())),
     ("or", 2, union),
+    ("set_diff", 2, difference),
+];
+
+pub const LIMITED: Table<Limited> = &[
+    ("div", 2, divide),
+    ("minus", 2, subtract),
+    ("mul", 2, multiply),
     ("plus", 2, add),
     ("rem", 2, remainder),
-    ("set_diff", 2, difference),
 ];
 
 pub fn array(items: &[Value]) -> Option<Value> {
@@ -64,7 +67,7 @@ pub fn is_in(operands: &[Value]) -> Option<Value> {
     }))
 }
 
-pub fn arithmetic(op: &ArithOp) -> Native {
+pub fn arithmetic(op: &ArithOp) -> Limited {
     match op {
         ArithOp::Add => add,
         ArithOp::Sub => subtract,
@@ -81,33 +84,51 @@ pub fn on_sets(op: &BinOp) -> Native {
     }
 }
 
-pub fn negate(operands: &[Value]) -> Option<Value> {
-    subtract(&[0.into(), operands.first()?.clone()])
+pub fn negate(operands: &[Value]) -> Outcome {
+    let [operand] = operands else { return Ok(None) };
+    subtract(&[0.into(), operand.clone()])
 }
 
-fn add(operands: &[Value]) -> Option<Value> {
-    let [Value::Number(left), Value::Number(right)] = operands else { return None };
-    left.add(right).ok().map(Value::Number)
+fn add(operands: &[Value]) -> Outcome {
+    let [Value::Number(left), Value::Number(right)] = operands else { return Ok(None) };
+    in_range(left.add(right).ok().map(Value::Number))
 }
 
-fn subtract(operands: &[Value]) -> Option<Value> {
-    let [Value::Number(left), Value::Number(right)] = operands else { return difference(operands) };
-    left.sub(right).ok().map(Value::Number)
+fn subtract(operands: &[Value]) -> Outcome {
+    let [Value::Number(left), Value::Number(right)] = operands else {
+        return Ok(difference(operands));
+    };
+    in_range(left.sub(right).ok().map(Value::Number))
 }
 
-fn multiply(operands: &[Value]) -> Option<Value> {
-    let [Value::Number(left), Value::Number(right)] = operands else { return None };
-    left.mul(right).ok().map(Value::Number)
+fn multiply(operands: &[Value]) -> Outcome {
+    let [Value::Number(left), Value::Number(right)] = operands else { return Ok(None) };
+    in_range(left.mul(right).ok().map(Value::Number))
 }
 
-fn divide(operands: &[Value]) -> Option<Value> {
-    let [Value::Number(left), Value::Number(right)] = operands else { return None };
-    left.clone().divide(right).ok().map(Value::Number)
+fn divide(operands: &[Value]) -> Outcome {
+    match operands {
+        [Value::Number(left), Value::Number(right)] if right.as_i64() != Some(0) => {
+            in_range(left.clone().divide(right).ok().map(Value::Number))
+        }
+        _ => Ok(None),
+    }
 }
 
-fn remainder(operands: &[Value]) -> Option<Value> {
-    let [Value::Number(left), Value::Number(right)] = operands else { return None };
-    left.clone().modulo(right).ok().map(Value::Number)
+fn remainder(operands: &[Value]) -> Outcome {
+    match operands {
+        [Value::Number(left), Value::Number(right)]
+            if left.is_integer() && right.is_integer() && right.as_i64() != Some(0) =>
+        {
+            in_range(left.clone().modulo(right).ok().map(Value::Number))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// OPA's fractions have no largest.
+fn in_range(result: Option<Value>) -> Outcome {
+    result.map(Some).ok_or_else(|| "a number is too large for a 64-bit float".into())
 }
 
 fn union(operands: &[Value]) -> Option<Value> {

@@ -7,43 +7,86 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use regorus::Value;
 
-use super::{Table, array, text};
+use super::{Limited, Outcome, Table, array, last_line, text};
 
-pub const TABLE: Table = &[
+pub const LIMITED: Table<Limited> = &[
     ("re_match", 2, matches),
     ("regex.find_all_string_submatch_n", 3, find_groups),
     ("regex.find_n", 3, find),
-    ("regex.is_valid", 1, |it| Some(text(it, 0).and_then(compiled).is_some().into())),
+    ("regex.is_valid", 1, |it| {
+        Ok(with_regex(text(it, 0), |_| Some(true.into()))?.or(Some(false.into())))
+    }),
     ("regex.match", 2, matches),
     ("regex.replace", 3, replace),
-    ("regex.split", 2, split),
-    ("regex.template_match", 4, matches_template),
+    ("regex.split", 2, |it| with_regex(text(it, 0), |regex| split(regex, text(it, 1)?))),
+    ("regex.template_match", 4, |it| {
+        with_regex(template(it).as_deref(), |regex| Some(regex.is_match(text(it, 1)?).into()))
+    }),
 ];
 
 /// Patterns may come from the input, so the cache needs a bound.
 const MOST_CACHED: usize = 512;
 
+/// How the library's words start for the mistakes that Go refuses too. Whatever else it refuses
+/// may be a pattern that OPA runs.
+const MALFORMED: [&str; 17] = [
+    "backreferences are not supported",
+    "dangling flag negation",
+    "decimal literal",
+    "empty capture group name",
+    "expected flag",
+    "flag negation operator repeated",
+    "hexadecimal literal empty",
+    "incomplete escape sequence",
+    "invalid character class range",
+    "invalid escape sequence",
+    "invalid hexadecimal digit",
+    "invalid repetition count range",
+    "look-around",
+    "unclosed",
+    "Unicode property not found",
+    "unopened group",
+    "unrecognized",
+];
+
 thread_local! {
     static CACHE: RefCell<BTreeMap<String, Option<Rc<Regex>>>> = RefCell::default();
 }
 
-/// None if the pattern is not valid.
-pub fn compiled(pattern: &str) -> Option<Rc<Regex>> {
-    CACHE.with_borrow_mut(|cache| {
+/// What `apply` gives. Undefined if there is no pattern, or one that Go refuses.
+pub fn with_regex(pattern: Option<&str>, apply: impl FnOnce(&Regex) -> Option<Value>) -> Outcome {
+    let Some(pattern) = pattern else { return Ok(None) };
+    let regex = CACHE.with_borrow_mut(|cache| {
         if let Some(known) = cache.get(pattern) {
-            return known.clone();
+            return Ok(known.clone());
         }
         if cache.len() >= MOST_CACHED {
             cache.clear();
         }
-        // A size limit would make a large pattern undefined, and so allow. The host's limit denies.
-        let built = RegexBuilder::new(&translate(pattern)).size_limit(usize::MAX).build();
-        cache.entry(pattern.into()).or_insert(built.ok().map(Rc::new)).clone()
-    })
+        let built = build(pattern)?.map(Rc::new);
+        Ok::<_, String>(cache.entry(pattern.into()).or_insert(built).clone())
+    })?;
+    Ok(regex.and_then(|regex| apply(&regex)))
 }
 
-/// In Go, `\d`, `\s`, `\w` and `\b` know only ASCII, `\Q…\E` quotes, a brace that starts no count
-/// is a letter, and classes neither nest nor combine.
+fn build(pattern: &str) -> Result<Option<Regex>, String> {
+    // The host's limit on memory bounds the size.
+    let error = match RegexBuilder::new(&translate(pattern)).size_limit(usize::MAX).build() {
+        Ok(regex) => return Ok(Some(regex)),
+        Err(error) => error.to_string(),
+    };
+    let cause = last_line(&error);
+    // Go looks past `(?i)` for something to repeat, and takes an empty `(?)`.
+    let repeats_nothing =
+        cause.starts_with("repetition operator missing") && !pattern.contains("(?");
+    if repeats_nothing || MALFORMED.iter().any(|it| cause.starts_with(it)) {
+        return Ok(None);
+    }
+    Err(format!("a regular expression is not supported: {cause}"))
+}
+
+/// In Go, `\d`, `\s`, `\w` and `\b` know only ASCII, `\Q…\E` quotes, `\012` is octal, a brace
+/// that starts no count is a letter, and classes neither nest nor combine.
 fn translate(pattern: &str) -> String {
     let (mut rest, mut out) = (pattern, String::new());
     // Where the members of the open class start in `out`.
@@ -93,6 +136,17 @@ fn translate_escape(rest: &mut &str, out: &mut String) {
         }
         'b' | 'B' => *out += &format!(r"(?-u:\{letter})"),
         '<' | '>' => out.push(letter),
+        '0'..='7' if letter == '0' || rest.starts_with(|it: char| it.is_digit(8)) => {
+            let more = rest.chars().take(2).take_while(|it| it.is_digit(8)).count();
+            let digits = [letter].into_iter().chain((0..more).filter_map(|_| take(rest)));
+            let code = digits.filter_map(|it| it.to_digit(8)).fold(0, |sum, it| sum * 8 + it);
+            *out += &format!(r"\x{{{code:x}}}");
+        }
+        'p' | 'P' if let Some(name) = rest.strip_prefix("{^") => {
+            *out += if letter == 'p' { r"\P{" } else { r"\p{" };
+            *rest = name;
+            copy_through('}', rest, out);
+        }
         'Q' => {
             let (quoted, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
             *out += &regex::escape(quoted);
@@ -126,8 +180,8 @@ fn starts_count(after_brace: &str) -> bool {
     !least.is_empty() && least.bytes().chain(most.bytes()).all(|byte| byte.is_ascii_digit())
 }
 
-fn matches(arguments: &[Value]) -> Option<Value> {
-    Some(compiled(text(arguments, 0)?)?.is_match(text(arguments, 1)?).into())
+fn matches(arguments: &[Value]) -> Outcome {
+    with_regex(text(arguments, 0), |regex| Some(regex.is_match(text(arguments, 1)?).into()))
 }
 
 /// A negative count means all.
@@ -135,40 +189,43 @@ fn count(arguments: &[Value]) -> Option<usize> {
     Some(arguments.get(2)?.as_i64().ok()?.try_into().unwrap_or(usize::MAX))
 }
 
-fn find(arguments: &[Value]) -> Option<Value> {
-    let regex = compiled(text(arguments, 0)?)?;
-    let found = regex.find_iter(text(arguments, 1)?).take(count(arguments)?);
-    Some(array(found.map(|it| it.as_str())))
+fn find(arguments: &[Value]) -> Outcome {
+    with_regex(text(arguments, 0), |regex| {
+        let found = regex.find_iter(text(arguments, 1)?).take(count(arguments)?);
+        Some(array(found.map(|it| it.as_str())))
+    })
 }
 
-fn find_groups(arguments: &[Value]) -> Option<Value> {
-    let regex = compiled(text(arguments, 0)?)?;
-    let found = regex.captures_iter(text(arguments, 1)?).take(count(arguments)?);
-    Some(array(found.map(|groups| array(groups.iter().map(|it| it.map_or("", |it| it.as_str()))))))
+fn find_groups(arguments: &[Value]) -> Outcome {
+    with_regex(text(arguments, 0), |regex| {
+        let found = regex.captures_iter(text(arguments, 1)?).take(count(arguments)?);
+        Some(array(found.map(|all| array(all.iter().map(|it| it.map_or("", |it| it.as_str()))))))
+    })
 }
 
-fn replace(arguments: &[Value]) -> Option<Value> {
-    let regex = compiled(text(arguments, 1)?)?;
-    Some(regex.replace_all(text(arguments, 0)?, text(arguments, 2)?).as_ref().into())
+fn replace(arguments: &[Value]) -> Outcome {
+    with_regex(text(arguments, 1), |regex| {
+        Some(regex.replace_all(text(arguments, 0)?, text(arguments, 2)?).as_ref().into())
+    })
 }
 
 /// An empty match at either end splits nothing off.
-fn split(arguments: &[Value]) -> Option<Value> {
-    let (pattern, whole) = (text(arguments, 0)?, text(arguments, 1)?);
+fn split(regex: &Regex, whole: &str) -> Option<Value> {
     let (mut pieces, mut start) = (Vec::new(), 0);
-    for found in compiled(pattern)?.find_iter(whole) {
+    for found in regex.find_iter(whole) {
         if found.end() > 0 && found.start() < whole.len() {
             pieces.push(whole.get(start..found.start())?);
             start = found.end();
         }
     }
-    if !(pattern.is_empty() && whole.is_empty()) {
+    if !(regex.as_str().is_empty() && whole.is_empty()) {
         pieces.push(whole.get(start..)?);
     }
     Some(array(pieces))
 }
 
-fn matches_template(arguments: &[Value]) -> Option<Value> {
+/// The pattern of `regex.template_match`.
+fn template(arguments: &[Value]) -> Option<String> {
     let delimiter = |index| text(arguments, index)?.parse::<char>().ok();
     let (open, close) = (delimiter(2)?, delimiter(3)?);
     let (mut pattern, mut depth) = (String::from("^"), 0_usize);
@@ -182,5 +239,5 @@ fn matches_template(arguments: &[Value]) -> Option<Value> {
             _ => pattern.push(letter),
         }
     }
-    Some(compiled(&(pattern + "$"))?.is_match(text(arguments, 1)?).into())
+    Some(pattern + "$")
 }

@@ -5,7 +5,7 @@ use regorus::unstable::{Expr, Query, Ref, Span};
 
 use super::names::Root;
 use super::scope::{Lowered, Lowering, Stuck};
-use crate::builtins::{self, Builtin, Native, operators};
+use crate::builtins::{self, Builtin, operators};
 use crate::program::{Callee, Collection, Comprehension, NodeId, Pattern, Shape, Step, Term};
 use crate::syntax::{Key, origin, plain_reference, problem, visit};
 
@@ -50,11 +50,11 @@ impl<'a> Lowering<'a> {
                 self.member(base, Term::Constant(field.0.text().into()), span)
             }
             Expr::RefBrack { refr, index, span, eidx } => self.index(refr, index, span, *eidx),
-            Expr::Array { items, .. } => self.operation(operators::array, items),
-            Expr::Set { items, .. } => self.operation(operators::set, items),
+            Expr::Array { items, .. } => self.operation(Builtin::Native(operators::array), items),
+            Expr::Set { items, .. } => self.operation(Builtin::Native(operators::set), items),
             Expr::Object { fields, .. } => {
                 let parts = fields.iter().flat_map(|(_, key, value)| [key, value]);
-                self.operation(operators::object, parts)
+                self.operation(Builtin::Native(operators::object), parts)
             }
             Expr::ArrayCompr { term, query, .. } => {
                 self.comprehension(Collection::Array, &[Key::Computed(term)], query)
@@ -73,15 +73,15 @@ impl<'a> Lowering<'a> {
             Expr::BoolExpr { op, lhs, rhs, .. } => {
                 Ok(Term::Compare(op.clone(), [self.term(lhs)?, self.term(rhs)?].into()))
             }
-            Expr::ArithExpr { op, lhs, rhs, .. } => {
-                self.operation(operators::arithmetic(op), [lhs, rhs])
-            }
+            Expr::ArithExpr { op, lhs, rhs, span, .. } => self
+                .operation(Builtin::Limited(operators::arithmetic(op), span.clone()), [lhs, rhs]),
             Expr::BinExpr { op, lhs, rhs, .. } => {
-                self.operation(operators::on_sets(op), [lhs, rhs])
+                self.operation(Builtin::Native(operators::on_sets(op)), [lhs, rhs])
             }
-            Expr::Membership { key, value, collection, .. } => {
-                self.operation(operators::is_in, key.iter().chain([value, collection]))
-            }
+            Expr::Membership { key, value, collection, .. } => self.operation(
+                Builtin::Native(operators::is_in),
+                key.iter().chain([value, collection]),
+            ),
             Expr::UnaryExpr { expr, span, .. } => match expr.as_ref() {
                 // The parser reads `-a + b` as `-(a + b)`, and keeps no parentheses to tell by.
                 Expr::ArithExpr { .. } | Expr::BoolExpr { .. } | Expr::Membership { .. } => {
@@ -89,7 +89,7 @@ impl<'a> Lowering<'a> {
                         .hint("write `(0 - x)` for `-x`")
                         .into())
                 }
-                _ => self.operation(operators::negate, [expr]),
+                _ => self.operation(Builtin::Limited(operators::negate, span.clone()), [expr]),
             },
             Expr::AssignExpr { span, .. } => {
                 Err(problem(span, "an assignment has no value; `==` compares").into())
@@ -145,7 +145,7 @@ impl<'a> Lowering<'a> {
     /// An operator or a literal, worked out now if its operands are constants.
     fn operation(
         &mut self,
-        operator: Native,
+        operator: Builtin,
         operands: impl IntoIterator<Item = &'a Ref<Expr>>,
     ) -> Lowered<Term> {
         let operands = self.terms(operands)?;
@@ -154,9 +154,9 @@ impl<'a> Lowering<'a> {
             _ => None,
         };
         let constants: Option<Vec<Value>> = operands.iter().map(constant).collect();
-        Ok(match constants.and_then(|constants| operator(&constants)) {
-            Some(value) => Term::Constant(value),
-            None => Term::Call(Callee::Builtin(Builtin::Native(operator)), operands),
+        Ok(match constants.map(|constants| operator.call(&constants)) {
+            Some(Ok(value)) if value != Value::Undefined => Term::Constant(value),
+            _ => Term::Call(Callee::Builtin(operator), operands),
         })
     }
 

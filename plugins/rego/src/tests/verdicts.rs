@@ -78,3 +78,57 @@ fn a_plan_rule_blames_the_resource_that_it_names() {
     let blamed: Vec<_> = found.unwrap().into_iter().map(|it| (it.resource, it.message)).collect();
     assert_eq!(blamed, [(None, "too much".into()), (Some("db".into()), "not this".into())]);
 }
+
+#[test]
+fn a_built_in_that_fails_where_opa_has_a_value_fails_the_policy() {
+    let nested = |open: &str, close: &str| json!(open.repeat(300) + "hush" + &close.repeat(300));
+    let (groups, lists) = (nested("(", ")"), json!("[".repeat(300) + &"]".repeat(300)));
+    let template = json!(format!("<{}{}>", "(".repeat(300), ")".repeat(300)));
+    for (call, spec) in [
+        (r#"regex.match(input.spec, "a")"#, groups.clone()),
+        ("regex.is_valid(input.spec)", groups.clone()),
+        (r#"regex.split(input.spec, "a")"#, groups.clone()),
+        (r#"regex.replace("a", input.spec, "b")"#, groups.clone()),
+        (r#"regex.find_n(input.spec, "a", 1)"#, groups.clone()),
+        (r#"regex.find_all_string_submatch_n(input.spec, "a", 1)"#, groups),
+        (r#"regex.template_match(input.spec, "a", "<", ">")"#, template),
+        (r#"glob.match(input.spec, [], "a")"#, nested("{a,", "}")),
+        (r#"regex.match(input.spec, "a")"#, json!("(?P<hush>a)|(?P<hush>b)")),
+        (r#"regex.match(input.spec, "a")"#, json!(r"[^\x{d800}-\x{dfff}]")),
+        (r#"regex.match(input.spec, "a")"#, json!(r"[\pL-a]")),
+        (r#"regex.match(input.spec, "a")"#, json!("a(?i)*")),
+        ("json.unmarshal(input.spec)", lists.clone()),
+        ("json.unmarshal(input.spec)", json!(r#"["hush\ud800"]"#)),
+        ("yaml.unmarshal(input.spec)", lists.clone()),
+        ("yaml.is_valid(input.spec)", lists),
+        ("yaml.unmarshal(input.spec)", json!("a: !!binary /w==")),
+        ("input.spec * input.spec", json!(1.5e300)),
+        ("input.spec % 7", json!(1.5e300)),
+        ("product([input.spec, input.spec])", json!(1.5e300)),
+        ("numbers.range(0, input.spec)", json!(u64::MAX)),
+    ] {
+        let judged = judge(&format!("deny if _ = {call}"), "a.b", spec.clone());
+        let problem = judged.expect_err(&format!("{call} on {spec}"));
+        assert!(problem.message.starts_with("a built-in function gave up: "), "{call}: {problem}");
+        assert!(!problem.message.contains("hush"), "{problem}");
+        assert_eq!(problem.origin.unwrap().to_string(), "main.rego:2");
+    }
+}
+
+#[test]
+fn a_value_that_nests_too_deep_names_its_limit() {
+    let lists = (0..70).fold(json!(1), |inner, _| json!([inner]));
+    for (call, spec, cause) in [
+        ("json.marshal", lists.clone(), "exceeds 64 nested containers"),
+        ("yaml.marshal", lists.clone(), "exceeds 64 nested containers"),
+        (
+            "json.unmarshal",
+            json!(lists.to_string()),
+            "gave up: operation exceeds supported nesting limit",
+        ),
+        ("yaml.unmarshal", json!("- ".repeat(20_000)), "nests more than 100 levels"),
+    ] {
+        let problem = judge(&format!("deny if {call}(input.spec)"), "a.b", spec).unwrap_err();
+        assert!(problem.message.contains(cause), "{call}: {problem}");
+    }
+}
