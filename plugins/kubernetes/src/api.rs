@@ -179,7 +179,9 @@ pub fn answer(response: Response) -> Answer {
 
 /// The parser's own words are left out, as they may quote a Secret.
 pub fn parse<T: DeserializeOwned>(response: &Response) -> Result<T> {
-    serde_json::from_slice(&response.body).map_err(|_| {
+    // Checked as a whole, the text need not be checked string by string.
+    let parsed = str::from_utf8(&response.body).ok().and_then(|it| serde_json::from_str(it).ok());
+    parsed.ok_or_else(|| {
         Problem::new("the server's answer is not that of a Kubernetes API")
             .hint("check the `server` of the kubeconfig, and any proxy on the way")
     })

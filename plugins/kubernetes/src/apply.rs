@@ -14,7 +14,7 @@ use crate::live::Partial;
 use crate::manifest::{items, text};
 use crate::options::Flag;
 use crate::target::Target;
-use crate::{plan, readiness, report};
+use crate::{hint, plan, readiness, report};
 
 /// What an apply can wait for. The guest has no clock, so it counts its tries in the token.
 #[derive(Clone, Copy)]
@@ -64,11 +64,8 @@ pub fn apply(target: &Target<'_>, host: &Writer) -> Result<()> {
     if target.reach() != Reach::Open {
         return Err(plan::no_cluster());
     }
-    let hinted = Served::from_hint(host.hint());
-    let is_plain = hinted.is_some();
-    let Some(served) =
-        hinted.map_or_else(|| discovery::find_kind(host, manifest), |it| Ok(Some(it)))?
-    else {
+    let is_plain = hint::served(host.hint()).is_some();
+    let Some(served) = hint::served_or_found(host, manifest)? else {
         return KIND.or_fail(host, discovery::not_served(host, manifest));
     };
     if ESTABLISHED.tries_so_far(host).is_some() {

@@ -44,7 +44,6 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
     if Hook::of(manifest)?.is_some() || host.observes_only() {
         return Ok(Description { needs, connection: Some(selector), ..Description::default() });
     }
-    let spec = &manifest.whole["spec"];
     let (provides, removal_note) = if manifest.is_secret() {
         (Some(secret_key(namespace, manifest.name)), None)
     } else if manifest.is_namespace() {
@@ -52,6 +51,7 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
         (Some(target.namespace_key(manifest.name)), Some(note))
     } else if manifest.is_definition() {
         let note = "takes along all objects of its kind, so it stays if there still are any";
+        let spec = &manifest.whole["spec"];
         (
             Some(target.definition_key(text(&spec["group"]), text(&spec["names"]["kind"]))),
             Some(note),
@@ -66,11 +66,13 @@ pub fn describe(target: &Target<'_>) -> Result<Description> {
     let stays = target.is_unowned()
         || manifest.annotation(RESOURCE_POLICY).is_some_and(says_keep)
         || (manifest.is_namespace() && kinds::is_system_namespace(manifest.name));
-    let is_homeless =
-        manifest.is_secret() && host.connection().is_some_and(|it| it.reach == Reach::Unconfigured);
+    // The host drops an identity that is given before the connection is known.
+    let has_place = host
+        .connection()
+        .is_some_and(|it| !manifest.is_secret() || it.reach != Reach::Unconfigured);
     let is_some_namespace = manifest.is_namespace() && host.connection().is_none();
     Ok(Description {
-        identity: (!is_homeless && !target.is_unowned()).then(|| target.in_realm(&target.id())),
+        identity: (has_place && !target.is_unowned()).then(|| target.in_realm(&target.id())),
         provides: provides
             .into_iter()
             .chain(is_some_namespace.then(|| SOME_NAMESPACE.into()))
@@ -97,7 +99,7 @@ fn check(manifest: &Manifest<'_>, kind: &str) -> Result<()> {
     }
     manifest.check_text_maps()?;
     let known = [CONTEXT, CLUSTER, REPLACE, PREVENT_DESTROY, HOOK, STACK, ID];
-    let annotations = manifest.whole["metadata"]["annotations"].as_object().into_iter().flatten();
+    let annotations = manifest.annotations().as_object().into_iter().flatten();
     for (name, value) in annotations.filter(|(name, _)| name.starts_with("saltern.io/")) {
         let blame =
             |words| Problem::new(words).field(pointer::child("/metadata/annotations", name));

@@ -22,14 +22,8 @@ pub struct Served {
 }
 
 impl Served {
-    /// The start of a hint.
-    pub fn to_hint(&self) -> Value {
-        json!({ "plural": self.plural, "namespaced": self.namespaced })
-    }
-
-    pub fn from_hint(hint: Option<&Value>) -> Option<Self> {
-        let (plural, namespaced) = (hint?["plural"].as_str()?, hint?["namespaced"].as_bool()?);
-        Some(Self { plural: plural.into(), namespaced, kind: String::new(), verbs: Value::Null })
+    pub fn new(plural: &str, namespaced: bool) -> Self {
+        Self { plural: plural.into(), namespaced, kind: String::new(), verbs: Value::Null }
     }
 }
 

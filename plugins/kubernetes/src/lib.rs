@@ -12,6 +12,7 @@ mod diff;
 mod discovery;
 mod field_set;
 mod handover;
+mod hint;
 mod hook;
 mod kinds;
 mod live;

@@ -97,7 +97,7 @@ impl Metadata {
 }
 
 impl Stamp {
-    /// One string, as hundreds of them cross to the host and back.
+    /// As words, for a hint.
     pub fn pack(&self) -> String {
         let Self { uid, version, ours, others, counted } = self;
         [uid.as_str(), ours, others, if *counted { "1" } else { "0" }, version].join(" ")

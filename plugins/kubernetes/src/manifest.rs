@@ -1,7 +1,7 @@
 //! An object as its author wrote it.
 
 use saltern_sdk::prelude::*;
-use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::{Object, pointer};
 
 /// Where `kubectl apply` keeps a copy of the whole manifest.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -21,6 +21,7 @@ pub const SERVER_METADATA: [&str; 8] = [
 #[derive(Clone, Copy)]
 pub struct Manifest<'a> {
     pub whole: &'a Value,
+    metadata: &'a Value,
     /// Empty for the core group.
     pub group: &'a str,
     pub version: &'a str,
@@ -31,21 +32,22 @@ pub struct Manifest<'a> {
 
 impl<'a> Manifest<'a> {
     pub fn read(whole: &'a Value) -> Result<Self> {
-        let api_version = whole["apiVersion"].as_str().unwrap_or_default();
+        let api_version = text(member(whole, "apiVersion"));
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         if !is_segment(version) || (api_version.contains('/') && !is_segment(group)) {
             let problem = Problem::new("`apiVersion` must be like `v1` or `apps/v1`");
             return Err(problem.field("/apiVersion"));
         }
-        let Some(name) = segment(whole, "name")? else {
+        let metadata = member(whole, "metadata");
+        let Some(name) = segment(metadata, "name")? else {
             let problem = Problem::new("the object has no `metadata.name`").field("/metadata");
-            return Err(match whole["metadata"].get("generateName") {
+            return Err(match metadata.get("generateName") {
                 Some(_) => problem.hint("`generateName` would make a new object in every run"),
                 None => problem,
             });
         };
-        let kind = whole["kind"].as_str().unwrap_or_default();
-        Ok(Self { whole, group, version, kind, name, namespace: segment(whole, "namespace")? })
+        let (kind, namespace) = (text(member(whole, "kind")), segment(metadata, "namespace")?);
+        Ok(Self { whole, metadata, group, version, kind, name, namespace })
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
@@ -68,29 +70,33 @@ impl<'a> Manifest<'a> {
     pub fn group_kind(&self) -> String {
         match self.group {
             "" => self.kind.to_owned(),
-            group => format!("{}.{group}", self.kind),
+            group => [self.kind, ".", group].concat(),
         }
     }
 
+    pub fn annotations(&self) -> &'a Value {
+        member(self.metadata, "annotations")
+    }
+
     pub fn annotation(&self, name: &str) -> Option<&'a str> {
-        self.whole["metadata"]["annotations"][name].as_str()
+        member(self.annotations(), name).as_str()
     }
 
     /// Checks that labels and annotations are text, which YAML makes easy to get wrong.
     pub fn check_text_maps(&self) -> Result<()> {
         for map in ["labels", "annotations"] {
-            let at = pointer::child("/metadata", map);
-            let members = match &self.whole["metadata"][map] {
+            let at = || pointer::child("/metadata", map);
+            let members = match member(self.metadata, map) {
                 Value::Null => continue,
                 Value::Object(members) => members,
                 _ => {
                     let problem = Problem::new(format!("`metadata.{map}` must be a mapping"));
-                    return Err(problem.field(at));
+                    return Err(problem.field(at()));
                 }
             };
             if let Some((key, _)) = members.iter().find(|(_, it)| !it.is_string() && !it.is_null())
             {
-                return Err(not_text(&pointer::child(&at, key)));
+                return Err(not_text(&pointer::child(&at(), key)));
             }
         }
         Ok(())
@@ -104,13 +110,13 @@ pub fn not_text(field: &str) -> Problem {
 }
 
 /// The server's own rule for what may be one step of a path.
-fn is_segment(text: &str) -> bool {
+pub fn is_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..") && !text.contains(['/', '%'])
 }
 
-fn segment<'a>(whole: &'a Value, key: &str) -> Result<Option<&'a str>> {
+fn segment<'a>(metadata: &'a Value, key: &str) -> Result<Option<&'a str>> {
     let field = || pointer::child("/metadata", key);
-    match &whole["metadata"][key] {
+    match member(metadata, key) {
         Value::Null => Ok(None),
         Value::String(text) if text.is_empty() => Ok(None),
         Value::String(text) if is_segment(text) => Ok(Some(text)),
@@ -120,6 +126,16 @@ fn segment<'a>(whole: &'a Value, key: &str) -> Result<Option<&'a str>> {
         }
         _ => Err(not_text(&field())),
     }
+}
+
+/// As `mapping[key]`, for what each call looks up: a few keys are compared sooner than one is hashed.
+pub fn member<'a>(mapping: &'a Value, key: &str) -> &'a Value {
+    mapping.as_object().and_then(|members| find(members, key)).unwrap_or(&Value::Null)
+}
+
+/// See [`member`].
+pub fn find<'a>(members: &'a Object, key: &str) -> Option<&'a Value> {
+    members.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
 }
 
 /// The items of a list, or none.

@@ -6,6 +6,7 @@ use saltern_sdk::protocol::Object;
 use crate::apply_set;
 use crate::discovery::Served;
 use crate::live::{Metadata, Stamp};
+use crate::manifest::find;
 use crate::target::{ID, STACK, Target};
 
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ impl<'a> Memory<'a> {
     }
 
     fn text(self, key: &str) -> Option<&'a str> {
-        self.0?.get(key)?.as_str()
+        find(self.0?, key)?.as_str()
     }
 
     pub fn uid(self) -> Option<&'a str> {
@@ -37,8 +38,14 @@ impl<'a> Memory<'a> {
         self.text("set")
     }
 
+    /// What [`Target::remember_match`] wrote.
+    fn last_match(self) -> Option<[&'a str; 4]> {
+        let mut words = self.text("match")?.splitn(4, ' ');
+        Some([words.next()?, words.next()?, words.next()?, words.next()?])
+    }
+
     pub fn version(self) -> Option<&'a str> {
-        self.text("version")
+        self.last_match().map(|[.., version]| version)
     }
 
     pub fn group_kind(self) -> Option<&'a str> {
@@ -51,18 +58,18 @@ impl<'a> Memory<'a> {
 
     /// Whether the object is a Secret that is in no cluster.
     pub fn is_detached(self) -> bool {
-        self.0.is_some_and(|it| it.get("detached") == Some(&Value::Bool(true)))
+        self.0.is_some_and(|it| find(it, "detached") == Some(&Value::Bool(true)))
     }
 
     /// Whether nothing that the manifest sets can have changed since the two were found to match.
     pub fn vouches_for(self, fingerprint: &str, now: &Stamp) -> bool {
-        let is = |key, value: &str| self.text(key) == Some(value);
+        let Some([sent, ours, others, version]) = self.last_match() else { return false };
         // Whoever changes one of our fields takes it out of our entry of `managedFields`. Another
         // Saltern does not, so the new version must also have a cause that can be seen.
-        let others_wrote = is("ours", &now.ours) && (now.counted || !is("others", &now.others));
-        is("sent", fingerprint)
-            && is("uid", &now.uid)
-            && (is("version", &now.version) || others_wrote)
+        let others_wrote = ours == now.ours && (now.counted || others != now.others);
+        sent == fingerprint
+            && self.uid() == Some(&now.uid)
+            && (version == now.version || others_wrote)
     }
 }
 
@@ -92,12 +99,57 @@ impl Target<'_> {
         host.output("uid", &*live.uid);
     }
 
-    /// That the object, as it is now, matches the manifest.
+    /// That the object, as it is now, matches the manifest. It is one string, as each plan parses it.
     pub fn remember_match(&self, fingerprint: String, stamp: &Stamp) {
-        let host = self.host;
-        host.remember("sent", fingerprint);
-        host.remember("version", &*stamp.version);
-        host.remember("ours", &*stamp.ours);
-        host.remember("others", &*stamp.others);
+        let words = [&*fingerprint, &stamp.ours, &stamp.others, &stamp.version];
+        self.host.remember("match", words.join(" "));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::rc::Rc;
+
+    use saltern_sdk::fake::FakeHost;
+    use saltern_sdk::protocol::connection::Connected;
+
+    use super::*;
+    use crate::Claim;
+
+    fn config_map(value: &str) -> Value {
+        json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "a" }, "data": { "k": value } })
+    }
+
+    #[test]
+    fn the_record_spares_a_dry_run_until_our_fields_may_have_changed() -> Result<()> {
+        let (live, patches) = (Rc::new(RefCell::new(config_map("1"))), Rc::new(RefCell::new(0)));
+        let (mut host, object, count) = (FakeHost::default(), live.clone(), patches.clone());
+        host.connect(Connected::default());
+        host.on_request(move |request| {
+            *count.borrow_mut() += usize::from(request.method == "PATCH");
+            let kinds = json!([{ "name": "configmaps", "namespaced": true, "kind": "ConfigMap" }]);
+            let body = match request.path.contains("configmaps") {
+                true => object.borrow().clone(),
+                false => json!({ "resources": kinds }),
+            };
+            Response { status: 200, headers: Vec::new(), body: body.to_string().into() }
+        });
+        let entry = |manager, time| json!({ "manager": manager, "operation": "Apply", "time": time, "fieldsV1": {} });
+        let mut dry_runs = |value, uid, version, ours, others| -> Result<usize> {
+            let managers = [entry("saltern", ours), entry("other", others)];
+            live.borrow_mut()["metadata"] =
+                json!({ "uid": uid, "resourceVersion": version, "managedFields": managers });
+            host.apply(&Claim::<false>(config_map(value)))?;
+            Ok(patches.take())
+        };
+        assert_eq!(dry_runs("1", "u", "1", "noon", "noon")?, 1, "with no record");
+        assert_eq!(dry_runs("1", "u", "1", "noon", "noon")?, 0, "as recorded");
+        assert_eq!(dry_runs("1", "u", "2", "noon", "dusk")?, 0, "another has written");
+        assert_eq!(dry_runs("1", "u", "3", "noon", "dusk")?, 1, "a version without a cause");
+        assert_eq!(dry_runs("1", "u", "4", "dusk", "dawn")?, 1, "our entry has changed");
+        assert_eq!(dry_runs("1", "v", "4", "dusk", "dawn")?, 1, "made anew");
+        assert_eq!(dry_runs("2", "v", "4", "dusk", "dawn")?, 1, "the manifest has changed");
+        Ok(())
     }
 }

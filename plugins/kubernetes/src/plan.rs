@@ -9,11 +9,11 @@ use crate::api::{Mode, Route};
 use crate::describe::REPLACE;
 use crate::discovery::{self, Served};
 use crate::handover::Handover;
+use crate::hint::{self, Seen};
 use crate::live::{Live, Stamp};
 use crate::manifest::{put, take};
 use crate::options::Flag;
 use crate::refusal::Refusal;
-use crate::survey::Seen;
 use crate::target::{ID, STACK, Target};
 use crate::{apply_set, diff, report, secret};
 
@@ -34,11 +34,7 @@ pub fn plan(target: &Target<'_>) -> Result<Plan> {
         }
         Reach::Open => {}
     }
-    let served = match Served::from_hint(host.hint()) {
-        Some(served) => Some(served),
-        None => discovery::find_kind(host, manifest)?,
-    };
-    let Some(served) = served else {
+    let Some(served) = hint::served_or_found(host, manifest)? else {
         // The server may be a moment behind a definition, and `apply` waits for it.
         let is_due = definition.is_some() && host.asked().applying;
         if !is_due && !awaits_others(target) {
@@ -60,7 +56,7 @@ pub fn plan(target: &Target<'_>) -> Result<Plan> {
     {
         return Ok(plan);
     }
-    let live = match Seen::from_hint(host.hint()) {
+    let live = match hint::seen(host.hint()) {
         Seen::Absent => None,
         Seen::Present(stamp)
             if !report::is_stale(target, &stamp.version) && is_as_recorded(target, &stamp) =>
@@ -142,7 +138,7 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// Tells `apply` that it need not look at the object again.
     fn plain_hint(&self) -> Option<Value> {
-        Some(self.served.to_hint())
+        Some(hint::write(self.served, &Seen::Unknown))
     }
 
     fn absent(&self) -> Result<Plan> {

@@ -6,7 +6,7 @@ use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::Reach;
 
 use crate::api::Route;
-use crate::live::Stamp;
+use crate::hint::{self, Seen};
 use crate::manifest::Manifest;
 use crate::target::default_namespace;
 use crate::{apply_set, discovery};
@@ -17,23 +17,6 @@ const ALLOWANCE: usize = 200;
 const PER_OBJECT: usize = 4;
 const LARGEST_PAGE: usize = 2000;
 
-/// What a survey saw of one object.
-pub enum Seen {
-    Absent,
-    Present(Stamp),
-    Unknown,
-}
-
-impl Seen {
-    pub fn from_hint(hint: Option<&Value>) -> Self {
-        match hint.map(|hint| &hint["seen"]) {
-            Some(Value::Bool(false)) => Self::Absent,
-            Some(Value::String(stamp)) => Stamp::unpack(stamp).map_or(Self::Unknown, Self::Present),
-            _ => Self::Unknown,
-        }
-    }
-}
-
 /// For each name, where its hint goes.
 type Wanted<'a> = BTreeMap<&'a str, usize>;
 
@@ -42,7 +25,7 @@ pub fn survey(manifests: &[Manifest<'_>], host: &Reader) -> Result<Vec<Value>> {
     let Some(Manifest { group, kind, .. }) = manifests.first().filter(|_| is_open) else {
         return Ok(Vec::new());
     };
-    let mut hints = vec![json!({}); manifests.len()];
+    let mut hints = vec![Value::Null; manifests.len()];
     let mut versions: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (at, manifest) in manifests.iter().enumerate() {
         versions.entry(manifest.version).or_default().push(at);
@@ -55,12 +38,14 @@ pub fn survey(manifests: &[Manifest<'_>], host: &Reader) -> Result<Vec<Value>> {
             let namespace = namespace.unwrap_or(default_namespace(host));
             let namespace = if served.namespaced { namespace } else { "" };
             namespaces.entry(namespace).or_default().insert(name, at);
-            hints[at] = served.to_hint();
+            hints[at] = hint::write(&served, &Seen::Unknown);
         }
         // Plans run side by side, so a lone object is better left to its own.
         for (namespace, wanted) in namespaces.into_iter().filter(|(_, it)| it.len() > 1) {
             let route = Route { group, version, plural: &served.plural, namespace, name: "" };
-            look_for(host, &route, wanted, &mut hints)?;
+            look_for(host, &route, wanted, &mut |at, seen| {
+                hints[at] = hint::write(&served, &seen);
+            })?;
         }
     }
     Ok(hints)
@@ -70,15 +55,15 @@ fn look_for(
     host: &Reader,
     route: &Route<'_>,
     mut wanted: Wanted<'_>,
-    hints: &mut [Value],
+    tell: &mut impl FnMut(usize, Seen),
 ) -> Result<()> {
-    match read(host, route, None, &mut wanted, hints)? {
-        Ended::AtTheEnd => wanted.into_values().for_each(|at| hints[at]["seen"] = false.into()),
+    match read(host, route, None, &mut wanted, tell)? {
+        Ended::AtTheEnd => wanted.into_values().for_each(|at| tell(at, Seen::Absent)),
         // The stack's own objects have its label. One that is not among them may only have lost it.
         Ended::Early if wanted.len() > 1 => {
             if let Some(set) = apply_set::id(host) {
                 let selector = format!("{}={set}", apply_set::PART_OF);
-                read(host, route, Some(&selector), &mut wanted, hints)?;
+                read(host, route, Some(&selector), &mut wanted, tell)?;
             }
         }
         Ended::Early | Ended::Refused => {}
@@ -99,7 +84,7 @@ fn read(
     route: &Route<'_>,
     selector: Option<&str>,
     wanted: &mut Wanted<'_>,
-    hints: &mut [Value],
+    tell: &mut impl FnMut(usize, Seen),
 ) -> Result<Ended> {
     let (mut allowance, mut from) = (ALLOWANCE + PER_OBJECT * wanted.len(), None);
     while allowance > 0 && !wanted.is_empty() {
@@ -110,7 +95,7 @@ fn read(
         (allowance, from) = (allowance - limit, page.next());
         for item in page.into_items() {
             if let Some(at) = wanted.remove(item.name.as_str()) {
-                hints[at]["seen"] = item.stamp().pack().into();
+                tell(at, Seen::Present(item.stamp()));
             }
         }
         if from.is_none() {

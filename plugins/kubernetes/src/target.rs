@@ -130,7 +130,9 @@ impl<'a> Target<'a> {
     /// A digest of all that the body is made from. It also changes when the Namespace or the
     /// definition is made anew, which takes the object along even if a survey has just seen it.
     pub fn fingerprint(&self) -> String {
-        let (asked, manifest) = (self.host.asked(), self.manifest.whole.to_string());
+        // `Value::to_string` writes the same, through a formatter that is much slower.
+        let manifest = serde_json::to_string(self.manifest.whole).unwrap_or_default();
+        let asked = self.host.asked();
         let set = if asked.additive { "" } else { home_namespace(self.host) };
         let own = [env!("CARGO_PKG_VERSION"), &asked.stack, set, self.namespace, &manifest];
         let suppliers = [self.namespace_supplier(), self.definition_supplier()];

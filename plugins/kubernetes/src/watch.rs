@@ -5,7 +5,7 @@ use saltern_sdk::protocol::connection::Reach;
 use saltern_sdk::protocol::wake::{Resume, Start, StreamWake, Wake};
 
 use crate::api::{METADATA, METADATA_LIST, Route};
-use crate::discovery::{self, Served};
+use crate::hint;
 use crate::target::Target;
 
 /// A watch of the object's kind: in all namespaces if that is allowed, so that all stacks share one.
@@ -14,11 +14,7 @@ pub fn wake(target: &Target<'_>) -> Result<Option<Wake>> {
     if !host.asked().watching || target.reach() != Reach::Open || target.memory.is_detached() {
         return Ok(None);
     }
-    let served = match Served::from_hint(host.hint()) {
-        Some(served) => Some(served),
-        None => discovery::find_kind(host, manifest)?,
-    };
-    let Some(served) = served else { return Ok(None) };
+    let Some(served) = hint::served_or_found(host, manifest)? else { return Ok(None) };
     let own = Route { name: "", ..target.route(&served) };
     let everywhere = Route { namespace: "", ..own };
     let trial = everywhere.request("GET").query("limit", "1").header("Accept", METADATA_LIST);

@@ -11,6 +11,7 @@ use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::{Reach, Selector};
 
 use crate::api::Route;
+use crate::manifest::is_segment;
 use crate::plan::no_cluster;
 
 /// A kind of object that Salt has a word for.
@@ -58,7 +59,7 @@ impl Sort {
 
 /// An empty name would stand for every object.
 fn checked<'a>(what: &str, name: &'a str) -> Result<&'a str> {
-    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
+    if !is_segment(name) {
         return Err(Problem::new(format!("`{name}` is not a valid {what}")));
     }
     Ok(name)
