@@ -55,6 +55,15 @@ impl Surroundings {
         self.folder.get_or_init(machine::folder)
     }
 
+    /// A path that may start at `~` or at the stack's folder, as the host needs it.
+    pub fn absolute(&self, path: &str) -> Result<String> {
+        Ok(match path.strip_prefix("~/") {
+            Some(below) => format!("{}/{below}", self.home()?),
+            None if path.starts_with('/') => path.into(),
+            None => format!("{}/{path}", self.folder()),
+        })
+    }
+
     pub fn umask(&self) -> u32 {
         *self.umask.get_or_init(machine::umask)
     }

@@ -1,6 +1,8 @@
 //! The `google` provider: its types become the Crossplane manifests that the `gcp` plugin applies.
 
 mod table;
+#[cfg(test)]
+mod tests;
 mod thing;
 #[rustfmt::skip]
 mod types;
@@ -76,12 +78,7 @@ impl Provider for Google {
         spec.value["spec"]["credentials"] = match key.as_str() {
             _ if key.is_null() => json!({ "source": "InjectedIdentity" }),
             Some(path) if !path.trim_start().starts_with('{') => {
-                let path = match path.strip_prefix("~/") {
-                    Some(below) => format!("{}/{below}", around.home()?),
-                    None if path.starts_with('/') => path.into(),
-                    None => format!("{}/{path}", around.folder()),
-                };
-                json!({ "source": "Filesystem", "fs": { "path": path } })
+                json!({ "source": "Filesystem", "fs": { "path": around.absolute(path)? } })
             }
             _ => {
                 table::put(&mut spec, "/stringData/key", &key.sensitive());

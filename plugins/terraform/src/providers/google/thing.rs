@@ -12,6 +12,7 @@ use super::{manifest, setting, types};
 use crate::providers::{Attribute, Instance, ResourceType, Schema, output, with};
 
 const NAME: &str = "/metadata/annotations/crossplane.io~1external-name";
+const SOURCES: [&str; 3] = ["source_ranges", "source_tags", "source_service_accounts"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sort {
@@ -161,6 +162,9 @@ impl Thing {
                 "set `remove_default_node_pool = true`, and declare a `google_container_node_pool`",
             ));
         }
+        if self.sort == Sort::Firewall {
+            check_source(instance)?;
+        }
         let warn = |text: &str| instance.around.warn(Problem::new(text).resource(instance.address));
         if !instance.argument("node_count").is_null() {
             warn("`node_count` counts only when the pool is made: Saltern never resizes one");
@@ -170,6 +174,19 @@ impl Thing {
         }
         Ok(())
     }
+}
+
+/// Google takes an ingress rule with no source to be about the whole internet.
+fn check_source(firewall: &Instance) -> Result<()> {
+    let direction = firewall.argument("direction");
+    let may_be_egress = direction.is_unknown() || direction.as_str() == Some("EGRESS");
+    if may_be_egress || SOURCES.iter().any(|it| !firewall.argument(it).is_null()) {
+        return Ok(());
+    }
+    Err(Problem::new(
+        "an ingress rule needs `source_ranges`, `source_tags` or `source_service_accounts`",
+    )
+    .hint("to match everybody, write `source_ranges = [\"0.0.0.0/0\"]`"))
 }
 
 impl ResourceType for Thing {
@@ -201,7 +218,15 @@ impl ResourceType for Thing {
             None => {}
         }
         if let Some(mode) = instance.argument("networking_mode").as_str() {
-            let way = if mode == "ROUTES" { "useRoutes" } else { "useIpAliases" };
+            let way = match mode {
+                "ROUTES" => "useRoutes",
+                "VPC_NATIVE" => "useIpAliases",
+                _ => {
+                    let problem =
+                        Problem::new("`networking_mode` must be `VPC_NATIVE` or `ROUTES`");
+                    return Err(problem.field("/networking_mode"));
+                }
+            };
             put(&mut spec, &format!("{root}/ipAllocationPolicy/{way}"), &true.into());
         }
         if self.is_observed {
@@ -270,10 +295,12 @@ impl ResourceType for Thing {
         Ok(Object::new())
     }
 
-    /// Only what names it, since the state file is full of Google's own defaults.
+    /// Only what names it and what its manifest must have, since the state file is full of Google's own defaults.
     fn inherit(&self, instance: &Instance, _: &Json) -> Result<Option<Resource>> {
         let naming = ["name", "region", "location", "cluster", "network", "deletion_protection"];
-        let mut arguments = Vec::from(naming.map(|name| (name, instance.argument(name))));
+        let needed = ["ip_cidr_range", "direction", "allow", "deny"];
+        let names = naming.into_iter().chain(needed).chain(SOURCES);
+        let mut arguments = Vec::from_iter(names.map(|name| (name, instance.argument(name))));
         arguments.push(("remove_default_node_pool", true.into()));
         self.lower(&Instance { arguments: &Value::object(arguments), ..*instance })
     }

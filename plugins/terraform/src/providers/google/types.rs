@@ -31,9 +31,9 @@ pub const FIREWALL: &[Entry] = &[
     Argument("disabled", Switch(false), "/disabled"),
     Argument("network", Needed, "/network"),
     Argument("priority", Number, "/priority"),
-    Argument("source_ranges", Texts, "/sourceRanges"),
-    Argument("source_service_accounts", Texts, "/sourceServiceAccounts"),
-    Argument("source_tags", Texts, "/sourceTags"),
+    Argument("source_ranges", AllTexts, "/sourceRanges"),
+    Argument("source_service_accounts", AllTexts, "/sourceServiceAccounts"),
+    Argument("source_tags", AllTexts, "/sourceTags"),
     Argument("target_service_accounts", AllTexts, "/targetServiceAccounts"),
     Argument("target_tags", AllTexts, "/targetTags"),
 ];

@@ -130,12 +130,7 @@ impl Block<'_> {
                 self.around.variable("KUBE_CONFIG_PATHS").into_iter().flat_map(|it| it.split(':')),
             );
         }
-        let absolute = |path: &str| match path.strip_prefix("~/") {
-            Some(rest) => Ok(format!("{}/{rest}", self.around.home()?)),
-            None if path.starts_with('/') => Ok(path.into()),
-            None => Ok(format!("{}/{path}", self.around.folder())),
-        };
-        paths.into_iter().filter(|it| !it.is_empty()).map(absolute).collect()
+        paths.into_iter().filter(|it| !it.is_empty()).map(|it| self.around.absolute(it)).collect()
     }
 
     /// Members of a kubeconfig, from pairs of their names there and here.
