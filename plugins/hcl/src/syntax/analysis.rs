@@ -73,17 +73,6 @@ impl Expr {
         }
     }
 
-    /// The names of the functions that it calls, without `core::`.
-    pub fn calls(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        self.visit(&mut Vec::new(), &mut |expr, _| {
-            if let Kind::Call { name, .. } = expr.kind() {
-                names.push(name.strip_prefix("core::").unwrap_or(name).into());
-            }
-        });
-        names
-    }
-
     /// Where syntax is wanted and not a value, a JSON string holds the native syntax.
     pub(super) fn as_native(&self) -> Option<Self> {
         match self.kind() {

@@ -72,11 +72,6 @@ impl Body {
         Self(Form::Native(Rc::new((content, origin))))
     }
 
-    /// Whether it was written in JSON.
-    pub fn is_json(&self) -> bool {
-        matches!(self.0, Form::Json(..))
-    }
-
     /// Where it starts.
     pub fn origin(&self) -> Origin {
         match &self.0 {
