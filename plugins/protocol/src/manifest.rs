@@ -221,7 +221,7 @@ pub struct Capabilities {
     /// For a generator whose stack is on this machine: it may read files outside the source.
     #[serde(skip_serializing_if = "is_default")]
     pub reads_machine: bool,
-    /// For such a generator: the environment variables that it may read. A name may hold `*`.
+    /// The environment variables that it may read. A name may hold `*`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub environment: Vec<String>,
     /// It may ask for the time and for random bytes. This needs no approval.
@@ -337,7 +337,9 @@ pub struct Auth {
 
 /// Whether `name` fits a pattern, in which each `*` is any text.
 pub fn matches(pattern: &str, name: &str) -> bool {
-    let Some((head, rest)) = pattern.split_once('*') else { return pattern == name };
+    // Every call asks this of every kind, and for so short a text a plain scan is the fastest.
+    let Some(star) = pattern.bytes().position(|it| it == b'*') else { return pattern == name };
+    let (head, rest) = (&pattern[..star], &pattern[star + 1..]);
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = name.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
     let past = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());

@@ -16,8 +16,13 @@ pub const TABLE: Table = &[
     ("net.cidr_overlap", 2, contains),
 ];
 
+/// As in Go, a range of IPv4-mapped addresses is one of IPv4.
 fn range(arguments: &[Value], index: usize) -> Option<IpNet> {
-    text(arguments, index)?.parse().ok()
+    let range: IpNet = text(arguments, index)?.parse().ok()?;
+    match (range.addr().to_canonical(), range.prefix_len().checked_sub(96)) {
+        (mapped @ IpAddr::V4(_), Some(length)) => IpNet::new(mapped, length).ok(),
+        _ => Some(range),
+    }
 }
 
 fn contains(arguments: &[Value]) -> Option<Value> {

@@ -30,6 +30,7 @@ encodings := [
 
 networks := [
 	net.cidr_contains("10.0.0.0/8", "10.1.2.3"), net.cidr_contains("10.0.0.0/16", "10.0.0.0/8"),
+	net.cidr_contains("::ffff:10.0.0.0/104", "10.1.1.1"), net.cidr_contains("10.0.0.0/8", "::ffff:10.1.0.0/112"),
 	net.cidr_intersects("10.0.0.0/16", "10.0.0.0/8"), net.cidr_contains("fd00::/8", "10.0.0.1"),
 	net.cidr_is_valid("10.0.0.1"), net.cidr_expand("10.0.0.1/30"),
 ]
