@@ -71,6 +71,13 @@ impl App {
         }
     }
 
+    /// The daemon's stacks share one home, and have few renders to gain from this.
+    pub fn read_ahead(&self, stack: &str) {
+        if self.order.is_none() {
+            self.home.read_ahead(stack);
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         self.config.limits.clone().unwrap_or_default()
     }

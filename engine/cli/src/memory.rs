@@ -1,5 +1,6 @@
 //! The allocator, and what a process that stays gives back when it is idle.
 
+use std::ffi::{c_int, c_long};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -7,13 +8,18 @@ use rustix::time::{ClockId, clock_gettime};
 const TIDYING: Duration = Duration::from_secs(5);
 /// Of the processor's time between two looks: more than a repair takes, and less than a whole run.
 const BUSY: Duration = Duration::from_millis(30);
+/// mimalloc's number for the milliseconds that it keeps freed pages, which are 1,000 by default.
+const PURGE_DELAY: c_int = 15;
+/// Lowers the peak of a large run by an eighth, and still lets a turn reuse the pages of the last.
+const PURGE_AFTER_MS: c_long = 10;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[allow(unsafe_code)]
-// SAFETY: mimalloc defines it so, and any thread may call it at any time.
+// SAFETY: mimalloc defines them so, and any thread may call them at any time.
 unsafe extern "C" {
+    safe fn mi_option_set_default(option: c_int, value: c_long);
     safe fn mi_collect(force: bool);
 }
 
@@ -22,7 +28,6 @@ unsafe extern "C" {
 pub fn share_one_arena() {
     #[cfg(target_env = "gnu")]
     {
-        use std::ffi::c_int;
         const M_ARENA_MAX: c_int = -8;
         #[allow(unsafe_code)]
         // SAFETY: glibc defines it so, and this setting only bounds a count.
@@ -36,6 +41,7 @@ pub fn share_one_arena() {
 /// The allocator returns freed memory only when it is next asked for some, which an idle process
 /// never does.
 pub fn keep_tidy() {
+    mi_option_set_default(PURGE_DELAY, PURGE_AFTER_MS);
     let tidy = || {
         let (mut used, mut was_busy) = (Duration::ZERO, true);
         loop {
@@ -70,4 +76,20 @@ fn release_code() -> Option<()> {
         rustix::mm::madvise(code.start as *mut _, code.len(), rustix::mm::Advice::LinuxDontNeed)
     }
     .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[allow(unsafe_code)]
+    // SAFETY: mimalloc defines it so.
+    unsafe extern "C" {
+        safe fn mi_option_get(option: c_int) -> c_long;
+    }
+
+    #[test]
+    fn the_number_of_the_purge_delay_has_not_moved() {
+        assert_eq!(mi_option_get(PURGE_DELAY), 1000);
+    }
 }

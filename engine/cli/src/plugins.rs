@@ -62,15 +62,15 @@ impl<'a> Reference<'a> {
 
     /// A tag is followed only once, so that no push can change what a later run executes.
     fn load(&self, app: &App, config: &Config) -> Result<Plugin> {
+        if self.has_digest() {
+            return Ok(self.pull(app, config)?.0);
+        }
         let lock_file = LockFile::of(&app.home, config);
-        if let Some(digest) = lock_file.read()?.pins.get(self.0).filter(|_| !self.has_digest()) {
+        if let Some(digest) = lock_file.read()?.pins.get(self.0) {
             return Ok(Reference(&self.with_digest(digest)).pull(app, config)?.0);
         }
         let (plugin, digest) = self.pull(app, config)?;
-        if !self.has_digest() {
-            self.pin(&digest, &lock_file)?;
-        }
-        Ok(plugin)
+        self.pin(&digest, &lock_file).map(|()| plugin)
     }
 }
 

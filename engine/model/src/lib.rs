@@ -14,6 +14,7 @@ mod quotes;
 mod record;
 mod redact;
 pub mod report;
+mod spec;
 mod watch;
 
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -26,6 +27,7 @@ pub use limits::{Limits, Seconds, Size};
 pub use record::{Edit, Intent, IntentKind, PluginRef, Record, Seed, State};
 pub use redact::{MASK, Redactor, masked_spec};
 pub use saltern_protocol::{self as protocol, Origin, Problem};
+pub use spec::Spec;
 pub use watch::Watch;
 
 /// What fallible functions of the engine return.

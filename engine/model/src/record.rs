@@ -8,9 +8,8 @@ use saltern_protocol::generator::Marked;
 use saltern_protocol::manifest::Ownership;
 use saltern_protocol::{Act, Lifecycle, Object, OnRemoval, is_default, pointer};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::{Binding, Claim, Identity};
+use crate::{Binding, Claim, Identity, Spec};
 
 /// Joins an id to a serial in the key of a superseded record. No id may hold it.
 const SUPERSEDED: char = '\u{1}';
@@ -24,7 +23,7 @@ pub struct Record {
     /// Its kind.
     pub kind: String,
     /// Its finished spec.
-    pub spec: Value,
+    pub spec: Spec,
     /// Pointers to the parts of the spec that are never shown.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: Vec<String>,

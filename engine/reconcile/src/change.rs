@@ -40,7 +40,7 @@ pub fn intent(kind: IntentKind, spec: &Value, before: Option<&Record>) -> Intent
 
 pub fn previous<'a>(record: &'a Record, spec: &Value) -> Previous<'a> {
     Previous {
-        spec: (record.spec != *spec).then_some(Cow::Borrowed(&record.spec)),
+        spec: (record.spec != *spec).then_some(Cow::Borrowed(&*record.spec)),
         outputs: Cow::Borrowed(&record.outputs),
         private: Cow::Borrowed(&record.private),
     }
@@ -116,7 +116,7 @@ impl<'a> Driver<'a> {
     /// Returns the module's notes.
     pub fn conclude(&self, sample: &Record, members: &[&Record]) -> Result<Vec<String>> {
         let members = Vec::from_iter(members.iter().map(|it| &it.private));
-        let sample = Record { spec: Value::Null, intent: None, ..sample.clone() };
+        let sample = Record { spec: Value::Null.into(), intent: None, ..sample.clone() };
         let done = self.with_call(&sample, None, |call| self.module.conclude(call, &members));
         Ok(present::notes(&self.redactor, &done.map_err(|fault| self.masked(fault))?.notes))
     }
@@ -139,7 +139,7 @@ impl<'a> Driver<'a> {
         let request = Request {
             id: own_id.unwrap_or(record.address()).into(),
             kind: record.kind.as_str().into(),
-            spec: Cow::Borrowed(&record.spec),
+            spec: Cow::Borrowed(&*record.spec),
             previous: known.map(|known| previous(known, &record.spec)),
             dependencies: self.dependencies.into(),
             options: Cow::Borrowed(&record.options),
@@ -189,8 +189,7 @@ impl<'a> Driver<'a> {
                 record.exports = std::mem::take(&mut applied.exports);
             }
             record.sensitive_outputs = self.module.traits().has_secret_outputs
-                || self.shares_secret
-                || hides_outputs(self.pass, record);
+                || hides_outputs(self.pass, record, self.shares_secret);
             let Some(pending) = applied.pending.take() else { return Ok(Some(applied)) };
             record.intent.iter_mut().for_each(|intent| intent.token = Some(pending.token.clone()));
             if stored.as_deref() != Some(&*record) {
@@ -256,8 +255,9 @@ impl<'a> Driver<'a> {
     }
 }
 
-/// Outputs may be made from any part of the spec, as a digest is.
-pub fn hides_outputs(pass: &Pass, record: &Record) -> bool {
-    !record.sensitive.is_empty()
+/// Outputs may be made from any part of the spec or of the thing, as a digest is.
+pub fn hides_outputs(pass: &Pass, record: &Record, shares_secret: bool) -> bool {
+    shares_secret
+        || !record.sensitive.is_empty()
         || record.outputs.values().any(|it| pass.world.options.redactor.finds_in(it))
 }

@@ -1,10 +1,11 @@
 //! Finds a resource's connection and its suppliers, among this pass's resources and the records.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
+use parking_lot::Mutex;
 use saltern_model::ports::{Connection, Connector, Open, StateModule, Supplied, Suppliers};
 use saltern_model::protocol::connection::{Provider, Reach, Selector};
 use saltern_model::protocol::state::{Request, Supplier, Verdict};
@@ -294,5 +295,26 @@ impl Pass {
         {
             clusters.insert(realm.clone(), connection.clone());
         }
+    }
+}
+
+/// Thousands of resources have the same connection, and keep one copy of it.
+#[derive(Default)]
+pub struct Shared(Mutex<HashMap<Binding, Weak<Connection>>>);
+
+impl Shared {
+    pub fn share(&self, connection: Connection) -> Arc<Connection> {
+        let channel = |it: &Connection| it.channel.as_ref().map(|it| Arc::as_ptr(it).addr());
+        let is_same = |known: &Arc<Connection>| {
+            (&known.view, known.names_namespace, channel(known))
+                == (&connection.view, connection.names_namespace, channel(&connection))
+        };
+        let all = &mut *self.0.lock();
+        let known = all.get(&connection.binding).and_then(Weak::upgrade).filter(is_same);
+        known.unwrap_or_else(|| {
+            let shared = Arc::new(connection);
+            all.insert(shared.binding.clone(), Arc::downgrade(&shared));
+            shared
+        })
     }
 }

@@ -91,7 +91,8 @@ impl Subject<'_> {
         }
         let offerer = binding.selector.from.as_ref().map(|name| binding.provider.key(name));
         let near = self.round.unit.key.as_deref();
-        let around = Surroundings::new(Some(Arc::new(connection)), &first.needs, near, suppliers);
+        let connection = self.world.connections.share(connection);
+        let around = Surroundings::new(Some(connection), &first.needs, near, suppliers);
         let mut second = self.ask(&around, recorded.filter(|it| it.kind == self.resource.kind))?;
         second.needs.extend(offerer);
         Ok(Described { selector: first.selector, connection: around.connection, ..second })

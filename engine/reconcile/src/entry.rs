@@ -1,12 +1,13 @@
 //! The record that a turn leaves.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use saltern_model::ports::{Described, Traits};
 use saltern_model::protocol::connection::Reach;
 use saltern_model::protocol::state::{Plan, Verdict};
 use saltern_model::protocol::{Lifecycle, OnRemoval, Resource, STACK_KIND};
-use saltern_model::{Identity, Record, compact, compact_object, from_path};
+use saltern_model::{Identity, Record, Spec, compact_object, from_path};
 
 use crate::change;
 use crate::round::{Node, Round};
@@ -21,11 +22,11 @@ pub fn lifecycle(resource: &Resource, described: Option<&Described>) -> Lifecycl
 }
 
 /// The record of a resource with no real thing.
-pub fn bare(round: &Round, node: &Node, resource: &Resource) -> Record {
+pub fn bare(round: &Round, node: &Node, resource: &Arc<Resource>) -> Record {
     Record {
         id: node.key.clone(),
         kind: resource.kind.clone(),
-        spec: compact(&resource.spec),
+        spec: Spec::Declared(resource.clone()),
         sensitive: resource.sensitive.clone(),
         folder: from_path(&node.folder),
         from_download: node.from_download,
@@ -44,7 +45,7 @@ pub fn bare(round: &Round, node: &Node, resource: &Resource) -> Record {
 pub fn described(
     round: &Round,
     node: &Node,
-    resource: &Resource,
+    resource: &Arc<Resource>,
     traits: &Traits,
     described: &Described,
 ) -> Record {
@@ -113,7 +114,7 @@ impl Turn<'_> {
         let were_hidden =
             previous.is_some_and(|it| it.sensitive_outputs && it.sensitive.is_empty());
         record.sensitive_outputs |=
-            were_hidden || known.shares_secret || change::hides_outputs(self.pass, &record);
+            were_hidden || change::hides_outputs(self.pass, &record, known.shares_secret);
         record
     }
 }

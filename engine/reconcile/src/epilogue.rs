@@ -93,7 +93,7 @@ pub fn perform(
             parent: owner.parent.clone(),
             folder: owner.folder.clone(),
             kind: act.kind.clone(),
-            spec: act.spec.clone(),
+            spec: act.spec.clone().into(),
             sensitive: act.sensitive.clone(),
             ..Record::default()
         };

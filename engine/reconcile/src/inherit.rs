@@ -50,7 +50,7 @@ impl Pass {
         is_declared: bool,
         edits: &mut Vec<Edit>,
     ) -> Result<(), Problems> {
-        let (world, resource) = (&*self.world, &*node.resource);
+        let (world, resource) = (&*self.world, &node.resource);
         let mut record = match &node.body {
             Body::Module(module) => {
                 let (module, watch) = (&**module, &Arc::default());

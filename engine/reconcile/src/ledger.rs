@@ -22,6 +22,8 @@ pub struct Ledger {
     /// Readers would like to see the state, as the run is waiting for a target.
     has_news: AtomicBool,
     is_changed: AtomicBool,
+    /// Some record has, or has had, a sensitive part in its spec.
+    has_secrets: AtomicBool,
     /// Steps that the state has taken, and that the store hears of with the next write.
     staged: Mutex<Vec<Edit>>,
     /// The key that each record had before this run gave it another.
@@ -35,6 +37,7 @@ impl Ledger {
     pub fn new(state: State, store: Arc<dyn Store>) -> Self {
         let (index, has_news, is_changed, staged, moved, remarks) = Default::default();
         Self {
+            has_secrets: state.records.values().any(|it| !it.sensitive.is_empty()).into(),
             state: RwLock::new(state),
             index,
             has_news,
@@ -56,6 +59,12 @@ impl Ledger {
 
     pub fn records_on(&self, identity: &Identity) -> Vec<Arc<Record>> {
         self.find(|index| index.things.get(identity), |it| it.identity.as_ref() == Some(identity))
+    }
+
+    /// Whether a record other than `key` has put a secret in a thing.
+    pub fn has_others_secret(&self, identity: &Identity, key: &str) -> bool {
+        let has_one = |it: &Arc<Record>| !it.sensitive.is_empty() && it.id != key;
+        self.has_secrets.load(Ordering::Acquire) && self.records_on(identity).iter().any(has_one)
     }
 
     pub fn providers_of(&self, key: &str) -> Vec<Arc<Record>> {
@@ -142,8 +151,9 @@ impl Ledger {
     fn take(&self, state: &mut State, edits: Vec<Edit>) {
         self.is_changed.store(true, Ordering::Relaxed);
         for edit in edits {
-            if let (Edit::Put(record), Some(index)) = (&edit, &mut *self.index.lock()) {
-                enter(index, record);
+            if let Edit::Put(record) = &edit {
+                self.has_secrets.fetch_or(!record.sensitive.is_empty(), Ordering::Release);
+                self.index.lock().iter_mut().for_each(|index| enter(index, record));
             }
             state.apply(edit);
         }

@@ -116,6 +116,7 @@ struct World {
     options: Options,
     pool: pool::Pool,
     standing: Arc<OnceLock<connect::Standing>>,
+    connections: connect::Shared,
     /// A generator has been given the seed, so an apply must keep that.
     is_seeded: AtomicBool,
     /// What the root's generator has found to have no value.
@@ -160,6 +161,7 @@ impl Reconciler {
             options,
             pool,
             standing: Arc::default(),
+            connections: connect::Shared::default(),
             is_seeded: false.into(),
             questions: Mutex::default(),
             sights: Mutex::default(),

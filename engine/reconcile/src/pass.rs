@@ -246,9 +246,8 @@ impl Pass {
     pub fn holds_others_secret(&self, identity: &Identity, key: &str) -> Result<bool> {
         let is_declared =
             self.roster.lock().owners(identity).iter().any(|it| it.has_secrets && it.id != key);
-        let is_recorded = |it: &Arc<Record>| !it.sensitive.is_empty() && it.id != key;
         Ok(is_declared
-            || self.ledger.records_on(identity).iter().any(is_recorded)
+            || self.ledger.has_others_secret(identity, key)
             || self.ledger.store.rivals(identity)?.iter().any(|(_, it)| it.has_secrets))
     }
 

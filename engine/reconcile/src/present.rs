@@ -17,7 +17,7 @@ const MOST_LINES: usize = 200;
 /// The declared secrets, with the sensitive values of a resource and of its record.
 pub fn redactor(world: &World, resource: &Resource, record: Option<&Record>) -> Arc<Redactor> {
     let mut redactor = world.options.redactor.clone();
-    let recorded = record.map(|record| (&record.spec, &record.sensitive));
+    let recorded = record.map(|record| (&*record.spec, &record.sensitive));
     for (spec, marks) in recorded.into_iter().chain([(&resource.spec, &resource.sensitive)]) {
         if !marks.is_empty() {
             Arc::make_mut(&mut redactor).add_marked(spec, marks);

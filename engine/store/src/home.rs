@@ -8,6 +8,7 @@ use saltern_model::{Context, Problem, Result, State};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::ahead::Ahead;
 use crate::history::{self, Run, RunHeader};
 use crate::key::Key;
 use crate::lock::{Lock, Waiting};
@@ -78,12 +79,13 @@ pub struct Home {
     pub(crate) given_key_file: Option<PathBuf>,
     /// What the key file held when it was last read.
     key: Arc<Mutex<Option<Arc<Key>>>>,
+    pub(crate) ahead: Arc<Mutex<Option<Ahead>>>,
 }
 
 impl Home {
     /// Makes nothing yet. Without `key_file`, a key is made in `root` when one is first needed.
     pub fn new(root: PathBuf, key_file: Option<PathBuf>) -> Self {
-        Self { root, given_key_file: key_file, key: Arc::default() }
+        Self { root, given_key_file: key_file, key: Arc::default(), ahead: Arc::default() }
     }
 
     /// The folder itself.

@@ -110,6 +110,10 @@ impl Key {
         to.seal_with(label, |sealed| Ok(sealed.write_all(plain)?))
     }
 
+    pub fn opens(&self, label: &str, mut sealed: Vec<u8>) -> bool {
+        self.plain(label, &mut sealed).is_ok()
+    }
+
     fn plain<'a>(&self, label: &str, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
         let damaged = || Problem::new("it is damaged, or was sealed with another key");
         let Some((&mut VERSION, rest)) = sealed.split_first_mut() else { return Err(damaged()) };

@@ -2,6 +2,7 @@
 //!
 //! [`Home`] lists the stacks, and [`Home::open`] locks one. `docs/state.md` has the layout on disk.
 
+mod ahead;
 mod claims;
 mod database;
 mod export;

@@ -87,7 +87,7 @@ fn settle(stack: &Stack, keyring: &Keyring) -> Result<()> {
     let copy = files::read_file(&stack.folder.join(LAST_GOOD))?.unwrap_or_default();
     // After a rotation that was cut short, the copy has a later key than the stack names.
     let is_whole = stack.info().is_some_and(|info| !info.unfinished)
-        && keyring.values().any(|key| key.reseal(STATE_LABEL, copy.clone(), key).is_ok());
+        && keyring.values().any(|key| key.opens(STATE_LABEL, copy.clone()));
     if is_whole { Ok(()) } else { stack.replace(&stack.load()?) }
 }
 

@@ -241,7 +241,10 @@ impl Stack {
 
     fn last_good(&self, key: &Key, info: &StackInfo) -> Result<State> {
         match files::read_file(&self.folder.join(LAST_GOOD))? {
-            Some(sealed) => Ok(open_copy(key, sealed).context(|| format!("`{LAST_GOOD}`"))?.1),
+            Some(sealed) => match self.home.opened_ahead(&sealed) {
+                Some(state) => Ok(state),
+                None => Ok(open_copy(key, sealed).context(|| format!("`{LAST_GOOD}`"))?.1),
+            },
             None if info.serial == 0 || info.unfinished && info.resources == 0 => {
                 Ok(State::default())
             }

@@ -79,6 +79,7 @@ pub fn invoke(
     invocation: Invocation,
 ) -> Outcome<(Reply, bool)> {
     let session = Session::start(app, args, Some(root(params, Some(invocation))))?;
+    session.name.iter().for_each(|name| app.read_ahead(name));
     let stack = match session.reconciler.invoke(&session.root.clone().unwrap_or_default())? {
         Answer::Reply(reply) => return Ok((reply, false)),
         Answer::Run(stack) => stack,

@@ -141,6 +141,7 @@ pub fn prepare_source(
     } else {
         Source::default()
     };
+    app.read_ahead(&session.name.clone().unwrap_or_else(|| stacks::name_for(&root, None)));
     let is_chosen = stacks::chooses_one(&root.request.params.value);
     let stand = |declared: Option<&str>| {
         let own = Declared { name: declared.map(Into::into), is_chosen };

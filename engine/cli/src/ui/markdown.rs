@@ -4,7 +4,7 @@ use anstream::adapter::strip_str;
 use saltern_model::report::Report;
 use saltern_model::{Problem, counted};
 
-use super::report::{DIFF_INDENT, View, closing_line, details};
+use super::report::{DIFF_INDENT, View, changes, closing_line};
 use super::{inline, masked};
 
 /// GitHub takes 65,536 characters in a comment. The rest is for the heading and the caller.
@@ -19,7 +19,7 @@ pub fn of_plan(report: &Report) -> String {
     let mut text = String::from_iter(report.errors.iter().map(|it| line("error", it)));
     text.extend(report.warnings.iter().map(|it| line("warning", it)));
     text += &super::report::violations(&report.violations);
-    text += &details(&Report { violations: Vec::new(), ..report.clone() }, View::Plan);
+    text += &changes(report, View::Plan);
     let text = strip_str(&text).to_string();
     let (mut lines, mut block) = (text.lines().map(for_block).peekable(), String::new());
     while let Some(line) = lines.next_if(|line| block.len() + line.len() < MOST_BYTES) {

@@ -31,12 +31,15 @@ pub enum View {
 }
 
 pub fn draw(report: &Report, view: View) -> String {
-    let (details, closing) = (details(report, view), closing_line(report, view));
-    if details.is_empty() { closing } else { format!("{details}\n{closing}") }
+    apart([changes(report, view), violations(&report.violations), closing_line(report, view)])
 }
 
-/// All but the closing line.
-pub fn details(report: &Report, view: View) -> String {
+fn apart(sections: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
+}
+
+/// The resources and the outputs.
+pub fn changes(report: &Report, view: View) -> String {
     let is_news = |item: &&Item| item.action != Action::Unchanged || !item.notes.is_empty();
     let items = Vec::from_iter(report.resources.iter().filter(is_news));
     let width = |cell: fn(&Item) -> &str| {
@@ -49,8 +52,7 @@ pub fn details(report: &Report, view: View) -> String {
     };
     let widths = (width(|item| &item.id), width(|item| &item.kind));
     let resources = String::from_iter(items.iter().map(|item| draw_item(item, widths, view)));
-    let sections = [resources, outputs(report, view), violations(&report.violations)];
-    Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
+    apart([resources, outputs(report, view)])
 }
 
 fn draw_item(item: &Item, (id_width, kind_width): (usize, usize), view: View) -> String {
