@@ -3,17 +3,19 @@
 use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use http::Method;
 use kube::client::AuthError;
+use kube::config::ExecConfig;
 use kube::{Client, Config};
 use parking_lot::Mutex;
-use saltern_model::{Context, Problem, Result, credential_text};
+use saltern_model::{Context, Problem, Result, because, credential_text};
 use serde_json::Value;
 
 use crate::google::Account;
-use crate::transport::{Attempt, cause};
-use crate::{Address, Exchange, Network};
+use crate::transport::{Attempt, attempt_on_cluster, cause, driver};
+use crate::{Address, Exchange, Network, exec};
 
 /// Subresources that reach into a pod, a node or a service, where even a GET can act.
 const TUNNELS: [&str; 4] = ["attach", "exec", "portforward", "proxy"];
@@ -23,8 +25,16 @@ pub struct Cluster {
     pub address: Address,
     config: Config,
     bearer: Bearer,
-    /// With a serial, so that of many requests that are refused at once only one signs in again.
-    client: Mutex<Option<(u64, Client)>>,
+    program: Option<ExecConfig>,
+    session: Mutex<Option<Session>>,
+}
+
+/// What came of the last sign-in.
+struct Session {
+    /// When that ended, so that of many requests that need a new one at once only one makes it.
+    since: Instant,
+    renew_at: Option<Instant>,
+    client: Result<Client>,
 }
 
 /// A token that is added here, and not by `kube`.
@@ -44,6 +54,7 @@ impl Cluster {
         config.default_retry = false;
         config.connect_timeout = Some(network.limits.connect_time.0);
         let user = &mut config.auth_info;
+        let program = exec::take_program(user);
         let bearer = match (account, user.token_file.take()) {
             (Some(account), _) => Bearer::Google(account),
             (None, Some(file)) => {
@@ -53,7 +64,7 @@ impl Cluster {
             (None, None) => Bearer::None,
         };
         let address = Address::parse(&config.cluster_url.to_string())?;
-        Ok(Self { address, config, bearer, client: Mutex::default() })
+        Ok(Self { address, config, bearer, program, session: Mutex::default() })
     }
 
     pub fn default_namespace(&self) -> &str {
@@ -63,29 +74,46 @@ impl Cluster {
     }
 
     /// A client whose credentials have not expired, and that is not the `refused` one.
-    fn client(&self, network: &Network, refused: Option<u64>) -> Result<(u64, Client)> {
-        let mut slot = self.client.lock();
-        let is_good = |(serial, client): &&(u64, Client)| {
-            Some(*serial) != refused
-                && client.valid_until().is_none_or(|end| k8s_openapi::jiff::Timestamp::now() < end)
+    fn client(&self, network: &Network, refused: Option<Instant>) -> Result<(Instant, Client)> {
+        let asked = Instant::now();
+        let mut slot = self.session.lock();
+        let serves = |it: &Session| {
+            let is_good = it.client.is_ok()
+                && Some(it.since) != refused
+                && it.renew_at.is_none_or(|end| Instant::now() < end);
+            // Who has waited for a sign-in shares its failure, and does not wait as long again.
+            is_good || it.since > asked
         };
-        if let Some(good) = slot.as_ref().filter(is_good) {
-            return Ok(good.clone());
-        }
-        let _driver = network.transport.driver()?.enter();
-        let client = Client::try_from(self.config.clone()).map_err(|error| {
-            let cause = sign_in_failure(&error).unwrap_or_else(|| cause(&error));
-            Problem::new(format!("cannot sign in to `{}`: {cause}", self.address))
-        })?;
-        let serial = slot.as_ref().map_or(0, |(serial, _)| serial + 1);
-        Ok(slot.insert((serial, client)).clone())
+        let session = slot.take().filter(serves).unwrap_or_else(|| {
+            let (client, renew_at) = match self.sign_in(network) {
+                Ok((client, renew_at)) => (Ok(client), renew_at),
+                Err(it) => {
+                    (Err(because(&format!("cannot sign in to `{}`", self.address), it)), None)
+                }
+            };
+            Session { since: Instant::now(), renew_at, client }
+        });
+        let Session { since, client, .. } = slot.insert(session);
+        Ok((*since, client.clone()?))
+    }
+
+    fn sign_in(&self, network: &Network) -> Result<(Client, Option<Instant>)> {
+        let mut config = self.config.clone();
+        let renew_at = match &self.program {
+            Some(program) => exec::sign_in(program, &mut config.auth_info, &network.limits)?,
+            None => None,
+        };
+        let _driver = driver()?.enter();
+        let client = Client::try_from(config)
+            .map_err(|it| Problem::new(sign_in_failure(&it).unwrap_or_else(|| cause(&it))))?;
+        Ok((client, renew_at))
     }
 
     /// After a 401, credentials that can be renewed are, once.
     pub fn attempt(&self, network: &Network, exchange: &Exchange<'_>) -> Attempt {
-        let (serial, client) = self.client(network, None)?;
+        let (since, client) = self.client(network, None)?;
         let send = |client: &Client, token: Option<&str>| {
-            network.transport.attempt_on_cluster(client, exchange, token, &network.limits)
+            attempt_on_cluster(client, exchange, token, &network.limits)
         };
         match &self.bearer {
             Bearer::Google(account) => account.signed(network, |token| send(&client, Some(token))),
@@ -95,8 +123,8 @@ impl Cluster {
                 send(&client, Some(credential_text(&token).trim()))
             }
             Bearer::None => match send(&client, None)? {
-                Ok(reply) if reply.status == 401 && self.config.auth_info.exec.is_some() => {
-                    send(&self.client(network, Some(serial))?.1, None)
+                Ok(reply) if reply.status == 401 && self.program.is_some() => {
+                    send(&self.client(network, Some(since))?.1, None)
                 }
                 other => Ok(other),
             },
@@ -104,18 +132,14 @@ impl Cluster {
     }
 }
 
-/// Why credentials could not be had. What a failed program printed on standard output is left out,
-/// as that is where its token goes.
+/// Why an `auth-provider` gave no credentials. What a failed program printed on standard output is
+/// left out, as that is where its token goes.
 pub fn sign_in_failure(error: &kube::Error) -> Option<String> {
     let mut chain = std::iter::successors(Some(error as &dyn Error), |it| (*it).source());
     Some(match chain.find_map(|it| it.downcast_ref::<AuthError>())? {
         AuthError::AuthExecRun { cmd, out } => {
             let words = String::from_utf8_lossy(&out.stderr);
             format!("`{cmd}` ended with {} {}", out.status, words.trim()).trim_end().into()
-        }
-        AuthError::AuthExecParse(_) => "the kubeconfig's `exec` program gave no credential".into(),
-        AuthError::AuthExecStart(cause) => {
-            format!("the kubeconfig's `exec` program did not start: {cause}")
         }
         other => other.to_string(),
     })

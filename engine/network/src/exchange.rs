@@ -12,7 +12,7 @@ use saltern_model::{Limits, MASK, Problem, Redactor, Result};
 use url::Url;
 
 use crate::connect::Channels;
-use crate::transport::{Lost, Transport};
+use crate::transport::{Attempt, Lost, Transport};
 use crate::{Address, Channel, Operator};
 
 const TRIES: u32 = 6;
@@ -170,6 +170,13 @@ impl Network {
         }
     }
 
+    pub(crate) fn attempt(&self, exchange: &Exchange<'_>) -> Attempt {
+        match exchange.channel {
+            Some(channel) => channel.attempt(self, exchange),
+            None => self.transport.attempt(exchange, None, &self.limits),
+        }
+    }
+
     pub(crate) fn keep_trying(
         &self,
         exchange: &Exchange<'_>,
@@ -182,10 +189,7 @@ impl Network {
         let mut tries = 0;
         loop {
             tries += 1;
-            let result = match exchange.channel {
-                Some(channel) => channel.attempt(self, exchange)?,
-                None => self.transport.attempt(exchange, None, &self.limits)?,
-            };
+            let result = self.attempt(exchange)?;
             let (is_passing, is_unclear) = match &result {
                 Ok(reply) => exchange.judge(reply),
                 Err(lost) => (lost.is_passing, lost.is_unclear),

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use saltern_model::{Context, Problem, Result, because, credential_text};
 use serde_json::{Value, json};
 
-use crate::transport::{Attempt, cause};
-use crate::{Address, Exchange, Network};
+use crate::transport::{Attempt, cause, driver};
+use crate::{Address, Exchange, Network, renewal};
 
 /// Without the second, GKE knows an account only by its number, and no binding by e-mail holds.
 const SCOPES: [&str; 2] = [
@@ -28,8 +28,6 @@ const TOKEN_URIS: [&str; 3] = [
 ];
 /// The longest that Google lets an assertion live.
 const ASSERTION_SECONDS: i64 = 3600;
-/// A token is renewed this long before its end.
-const MARGIN: Duration = Duration::from_secs(60);
 
 pub struct Account {
     proof: Proof,
@@ -119,7 +117,7 @@ impl Account {
         let asked = Instant::now();
         let (token, life) =
             self.fetch(network).map_err(|it| because("cannot sign in to Google", it))?;
-        Ok(slot.insert((token, asked + life.saturating_sub(MARGIN).max(life / 2))).0.clone())
+        Ok(slot.insert((token, asked + renewal(life))).0.clone())
     }
 
     fn fetch(&self, network: &Network) -> Result<(String, Duration)> {
@@ -143,8 +141,8 @@ impl Account {
             Proof::Metadata => {
                 let ask = async { MetadataServiceAccount::new().await?.token(&SCOPES).await };
                 let patience = network.limits.connect_time.0;
-                let driver = network.transport.driver()?;
-                let token = driver.block_on(async { tokio::time::timeout(patience, ask).await })?;
+                let token =
+                    driver()?.block_on(async { tokio::time::timeout(patience, ask).await })?;
                 let token = token.map_err(|error| {
                     Problem::new(format!("the metadata server gave no token: {}", cause(&error)))
                 })?;

@@ -8,19 +8,23 @@
 //! | `download`, `screen` | a request to any URL, and the addresses that it may not go to |
 //! | `connect` | from a selector to a [`Channel`], through the operator's settings and the offers |
 //! | `kubeconfig`, `cluster`, `google` | the two providers |
+//! | `exec`, `key_file` | a kubeconfig's credential program, and where a key for Google is found |
 
 mod address;
 mod cluster;
 mod connect;
 mod download;
 mod exchange;
+mod exec;
 mod google;
+mod key_file;
 mod kubeconfig;
 mod screen;
 mod stream;
 mod transport;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use address::Address;
 pub use connect::Channel;
@@ -50,4 +54,9 @@ pub struct Operator {
     pub metadata_server: bool,
     /// An account from a fetched source may use this machine's own keys, not only a Secret.
     pub allow_local_keys: bool,
+}
+
+/// How long a credential that lasts for `life` is used: it must not end on its way to the server.
+fn renewal(life: Duration) -> Duration {
+    life.saturating_sub(Duration::from_secs(60)).max(life / 2)
 }

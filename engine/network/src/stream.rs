@@ -14,7 +14,7 @@ use crate::{Address, Channel, Exchange, Network};
 /// How often a silent stream asks whether it is still wanted.
 const PULSE: Duration = Duration::from_secs(3);
 /// A peer that vanishes sends no word of it, so a stream that is silent for so long is ended.
-const LONGEST_SILENCE: Duration = Duration::from_secs(330);
+pub(crate) const LONGEST_SILENCE: Duration = Duration::from_secs(330);
 
 /// One endpoint, with all that signs a request to it.
 pub struct Feed {
@@ -57,21 +57,20 @@ impl Streamer for Feed {
         if let Some(accept) = accept {
             exchange.headers.insert(ACCEPT, HeaderValue::try_from(accept)?);
         }
-        let Network { transport, limits, .. } = &*self.network;
-        let attempt = match exchange.channel {
-            Some(channel) => channel.attempt(&self.network, &exchange)?,
-            None => transport.attempt(&exchange, None, limits)?,
-        };
-        attempt.map(|reply| reply.status).map_err(|lost| lost.problem)
+        self.network.attempt(&exchange)?.map(|reply| reply.status).map_err(|lost| lost.problem)
     }
 }
 
 /// Hands a body over until it ends or breaks, which to a stream are the same.
-pub(crate) async fn pour<B: BodyExt<Data: AsRef<[u8]>> + Unpin>(body: &mut B, tap: &Tap<'_>) {
+pub(crate) async fn pour<B: BodyExt<Data: AsRef<[u8]>> + Unpin>(
+    body: &mut B,
+    tap: &Tap<'_>,
+    longest_silence: Duration,
+) {
     let mut last_heard = Instant::now();
     let mut is_wanted = tap(&[]);
-    while is_wanted && last_heard.elapsed() < LONGEST_SILENCE {
-        is_wanted = match tokio::time::timeout(PULSE, body.frame()).await {
+    while is_wanted && last_heard.elapsed() < longest_silence {
+        is_wanted = match tokio::time::timeout(PULSE.min(longest_silence), body.frame()).await {
             Ok(Some(Ok(frame))) => {
                 last_heard = Instant::now();
                 frame.data_ref().is_none_or(|piece| tap(piece.as_ref()))
@@ -79,5 +78,32 @@ pub(crate) async fn pour<B: BodyExt<Data: AsRef<[u8]>> + Unpin>(body: &mut B, ta
             Ok(_) => false,
             Err(_) => tap(&[]),
         };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::transport::driver;
+
+    #[test]
+    fn a_stream_that_falls_silent_ends_though_it_is_still_wanted() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let _server = std::thread::spawn(move || {
+            let (mut stream, _) = listener.accept().unwrap();
+            stream.peek(&mut [0]).unwrap();
+            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            stream
+        });
+        driver().unwrap().block_on(async {
+            let client = reqwest::Client::builder().no_proxy().build().unwrap();
+            let mut body = reqwest::Body::from(client.get(url).send().await.unwrap());
+            let pouring = pour(&mut body, &|_| true, Duration::from_millis(20));
+            assert!(tokio::time::timeout(LONGEST_SILENCE / 3, pouring).await.is_ok());
+        });
     }
 }

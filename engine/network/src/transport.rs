@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use crate::address::Route;
 use crate::screen::ScreeningResolver;
-use crate::stream::pour;
+use crate::stream::{LONGEST_SILENCE, pour};
 use crate::{Exchange, Reply};
 
 /// Why a try brought no reply.
@@ -41,15 +41,28 @@ impl Lost {
         Self { problem: self.problem.hint(Limits::hint(setting)), ..self }
     }
 
+    fn silent(exchange: &Exchange<'_>, limits: &Limits) -> Self {
+        let cause = format!("no answer in {}", limits.read_time);
+        Self::broken(exchange, &cause, false, true).past("read-time")
+    }
+
     fn too_large(exchange: &Exchange<'_>, limits: &Limits) -> Self {
         let (address, limit) = (&exchange.address, limits.file_size);
         let problem = Problem::new(format!("`{address}` answered with more than {limit}"));
-        Self {
-            problem: problem.hint(Limits::hint("file-size")),
-            is_passing: false,
-            is_unclear: true,
-        }
+        Self { problem, is_passing: false, is_unclear: true }.past("file-size")
     }
+}
+
+pub fn driver() -> Result<&'static Runtime> {
+    // One for the process, as the daemon has a transport for each stack.
+    static DRIVER: OnceLock<Result<Runtime>> = OnceLock::new();
+    let driver = DRIVER.get_or_init(|| {
+        // Fails only if it is installed already.
+        #[allow(deprecated, reason = "the other provider would add a second C library")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        Ok(tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?)
+    });
+    driver.as_ref().map_err(Clone::clone)
 }
 
 #[derive(Default)]
@@ -58,28 +71,13 @@ pub struct Transport {
 }
 
 impl Transport {
-    pub fn driver(&self) -> Result<&Runtime> {
-        // One for the process, as the daemon has a transport for each stack.
-        static DRIVER: OnceLock<Result<Runtime>> = OnceLock::new();
-        let driver = DRIVER.get_or_init(|| {
-            // Fails only if it is installed already.
-            #[allow(deprecated, reason = "the other provider would add a second C library")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            Ok(tokio::runtime::Builder::new_multi_thread()
-                .worker_threads(1)
-                .enable_all()
-                .build()?)
-        });
-        driver.as_ref().map_err(Clone::clone)
-    }
-
     pub fn attempt(
         &self,
         exchange: &Exchange<'_>,
         token: Option<&str>,
         limits: &Limits,
     ) -> Attempt {
-        let (driver, client) = (self.driver()?, self.client(&exchange.address.route, limits)?);
+        let (driver, client) = (driver()?, self.client(&exchange.address.route, limits)?);
         let mut request = client.request(exchange.method.clone(), exchange.url.clone());
         if !exchange.body.is_empty() {
             request = request.body(exchange.body.clone());
@@ -98,75 +96,8 @@ impl Transport {
             }
         };
         Ok(driver.block_on(async {
-            let mut response = request.send().await.map_err(lost)?;
-            let mut body = Vec::new();
-            if let Some(tap) = exchange.tap.filter(|_| response.status() == 200) {
-                let (head, mut frames) =
-                    http::Response::<reqwest::Body>::from(response).into_parts();
-                pour(&mut frames, tap).await;
-                return Ok(Reply { status: 200, headers: head.headers, body });
-            }
-            while let Some(chunk) = response.chunk().await.map_err(lost)? {
-                if body.len() + chunk.len() > limits.file_size.bytes() {
-                    return Err(Lost::too_large(exchange, limits));
-                }
-                body.extend_from_slice(&chunk);
-            }
-            Ok(Reply {
-                status: response.status().as_u16(),
-                headers: response.headers().clone(),
-                body,
-            })
-        }))
-    }
-
-    /// Through `kube`, which brings the cluster's TLS, proxy and sign-in.
-    pub fn attempt_on_cluster(
-        &self,
-        client: &kube::Client,
-        exchange: &Exchange<'_>,
-        token: Option<&str>,
-        limits: &Limits,
-    ) -> Attempt {
-        let path = exchange.address.below(&exchange.url).unwrap_or_default();
-        let request = http::Request::builder().method(exchange.method.clone()).uri(path);
-        let mut request = request.body(kube::client::Body::from(exchange.body.clone()))?;
-        *request.headers_mut() = signed(exchange, token)?;
-        let lost = |error: kube::Error| {
-            let mut chain = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
-            let never_left = chain.any(|it| {
-                it.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect)
-            });
-            match crate::cluster::sign_in_failure(&error) {
-                Some(cause) => Lost::broken(exchange, &cause, false, false),
-                None => {
-                    let cause = cause(&error);
-                    let is_passing = !cause.contains("certificate") && !cause.contains("elapsed");
-                    Lost::broken(exchange, &cause, is_passing, !never_left)
-                }
-            }
-        };
-        let patience = limits.read_time;
-        let silent = |_| {
-            let cause = format!("no answer in {patience}");
-            Lost::broken(exchange, &cause, false, true).past("read-time")
-        };
-        Ok(self.driver()?.block_on(async {
-            let response = timeout(patience.0, client.send(request)).await.map_err(silent)?;
-            let (head, mut frames) = response.map_err(lost)?.into_parts();
-            let mut body = Vec::new();
-            if let Some(tap) = exchange.tap.filter(|_| head.status == 200) {
-                pour(&mut frames, tap).await;
-                return Ok(Reply { status: 200, headers: head.headers, body });
-            }
-            while let Some(frame) = timeout(patience.0, frames.frame()).await.map_err(silent)? {
-                let chunk = frame.map_err(lost)?.into_data().unwrap_or_default();
-                if body.len() + chunk.len() > limits.file_size.bytes() {
-                    return Err(Lost::too_large(exchange, limits));
-                }
-                body.extend_from_slice(&chunk);
-            }
-            Ok(Reply { status: head.status.as_u16(), headers: head.headers, body })
+            let response = request.send().await.map_err(lost)?;
+            receive::<reqwest::Body>(response.into(), exchange, limits, lost).await
         }))
     }
 
@@ -192,6 +123,61 @@ impl Transport {
     }
 }
 
+/// Through `kube`, which brings the cluster's TLS, proxy and sign-in.
+pub fn attempt_on_cluster(
+    client: &kube::Client,
+    exchange: &Exchange<'_>,
+    token: Option<&str>,
+    limits: &Limits,
+) -> Attempt {
+    let path = exchange.address.below(&exchange.url).unwrap_or_default();
+    let request = http::Request::builder().method(exchange.method.clone()).uri(path);
+    let mut request = request.body(kube::client::Body::from(exchange.body.clone()))?;
+    *request.headers_mut() = signed(exchange, token)?;
+    let lost = |error: kube::Error| {
+        let mut chain = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
+        let never_left = chain
+            .any(|it| it.downcast_ref().is_some_and(hyper_util::client::legacy::Error::is_connect));
+        match crate::cluster::sign_in_failure(&error) {
+            Some(cause) => Lost::broken(exchange, &cause, false, false),
+            None => {
+                let cause = cause(&error);
+                let is_passing = !cause.contains("certificate") && !cause.contains("elapsed");
+                Lost::broken(exchange, &cause, is_passing, !never_left)
+            }
+        }
+    };
+    Ok(driver()?.block_on(async {
+        let response = timeout(limits.read_time.0, client.send(request)).await;
+        let response = response.map_err(|_| Lost::silent(exchange, limits))?.map_err(lost)?;
+        receive(response, exchange, limits, lost).await
+    }))
+}
+
+/// Reads a body whole, or hands it to the request's tap.
+async fn receive<B: BodyExt<Data: AsRef<[u8]>> + Unpin>(
+    response: http::Response<B>,
+    exchange: &Exchange<'_>,
+    limits: &Limits,
+    lost: impl Fn(B::Error) -> Lost,
+) -> Result<Reply, Lost> {
+    let (head, mut frames) = response.into_parts();
+    let mut reply = Reply { status: head.status.as_u16(), headers: head.headers, body: Vec::new() };
+    if let Some(tap) = exchange.tap.filter(|_| reply.status == 200) {
+        pour(&mut frames, tap, LONGEST_SILENCE).await;
+        return Ok(reply);
+    }
+    let silent = |_| Lost::silent(exchange, limits);
+    while let Some(frame) = timeout(limits.read_time.0, frames.frame()).await.map_err(silent)? {
+        let Ok(piece) = frame.map_err(&lost)?.into_data() else { continue };
+        if reply.body.len() + piece.as_ref().len() > limits.file_size.bytes() {
+            return Err(Lost::too_large(exchange, limits));
+        }
+        reply.body.extend_from_slice(piece.as_ref());
+    }
+    Ok(reply)
+}
+
 fn signed(exchange: &Exchange<'_>, token: Option<&str>) -> Result<http::HeaderMap> {
     let mut headers = exchange.headers.clone();
     let agent = HeaderValue::from_static(concat!("saltern/", env!("CARGO_PKG_VERSION")));
@@ -209,4 +195,36 @@ fn signed(exchange: &Exchange<'_>, token: Option<&str>) -> Result<http::HeaderMa
 pub fn cause(error: &(dyn Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |it| (*it).source());
     chain.last().map(ToString::to_string).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::Address;
+
+    #[test]
+    fn an_idle_connection_has_the_kernels_keep_alive_timer() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = listener.local_addr().unwrap();
+        let answering = std::thread::spawn(move || {
+            let (mut stream, client) = listener.accept().unwrap();
+            BufReader::new(&stream).lines().find(|it| it.as_ref().unwrap().is_empty());
+            stream.write_all(b"HTTP/1.1 204 Taken\r\n\r\n").unwrap();
+            (stream, client)
+        });
+        let (transport, address) =
+            (Transport::default(), Address::parse(&format!("http://{server}")).unwrap());
+        let exchange = Exchange::new(&address, http::Method::GET, address.join("/").unwrap());
+        assert!(transport.attempt(&exchange, None, &Limits::default()).unwrap().is_ok());
+        let (_open, client) = answering.join().unwrap();
+        let ends = format!(":{:04X} 0100007F:{:04X} ", client.port(), server.port());
+        // A read can skip a row while other sockets come and go.
+        let mut tables = (0..100).map(|_| std::fs::read_to_string("/proc/net/tcp").unwrap());
+        let row = tables.find_map(|it| Some(it.split_once(&ends)?.1.lines().next()?.to_owned()));
+        let row = row.unwrap();
+        assert!(row.split(' ').nth(2).unwrap().starts_with("02:"), "{row}");
+    }
 }

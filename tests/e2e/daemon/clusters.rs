@@ -95,3 +95,27 @@ fn a_subnet_that_is_deleted_comes_back_on_the_timer() {
     assert!(lab.double.resource(subnet).is_object());
     assert_eq!(daemon.status("cloud")["renders"], 1);
 }
+
+#[test]
+fn a_credential_program_that_hangs_is_ended_and_the_run_is_tried_again() {
+    let site = Site::new("");
+    site.ask("rm -f saltern.yaml");
+    site.write("settings.yaml", SETTINGS);
+    let script = format!("echo $$ >> {}; exec sleep 300", site.path("../hung").display());
+    let program = json!({ "command": "sh", "args": ["-c", script], "interactiveMode": "Never" });
+    // Nothing is sent without a credential.
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", server.local_addr().unwrap());
+    site.set_kubeconfig(&json!({
+        "current-context": "it",
+        "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
+        "clusters": [{ "name": "it", "cluster": { "server": url } }],
+        "users": [{ "name": "it", "user": { "exec": program } }],
+    }));
+    site.configure("limits: { guard-time: 300ms }");
+    let daemon = Daemon::start(&site, "daemon .");
+    daemon.await_log("`sh` gave no credential in 300 ms (the limit is `limits.guard-time`");
+    daemon.await_log("run (retry): failed");
+    let first = format!("/proc/{}", site.read("../hung").lines().next().unwrap());
+    daemon.until("the first has ended", || !site.exists(&first));
+}

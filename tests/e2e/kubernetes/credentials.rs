@@ -138,7 +138,7 @@ fn a_credential_program_is_run_again_when_its_token_expires_or_is_refused() {
     let expired = json!({ "token": app.user.token, "expirationTimestamp": "2020-01-01T00:00:00Z" });
     sign_in_as(&app, exec_user(&app, &credential(expired)));
     let sent = app.requests_of(|| app.is_settled());
-    assert!(runs() >= to_sign_in + sent.len());
+    assert!(sent.len() > to_sign_in && runs() >= sent.len());
 
     sign_in_as(&app, exec_user(&app, "echo half-a-token; echo please log in >&2; exit 3"));
     app.run("plan").exits(1).says("please log in").never_says("half-a-token");
