@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod limits;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,9 +22,9 @@ use crate::minion::{Hands, Minion};
 use crate::wire::{ASK, DOWN, Down, Job, LOG, Outcome, UP, Up, subject};
 use crate::{Secret, fresh_jid, parcels};
 
-/// It notes events.
+/// It notes events, and allots nothing while its gate is held.
 #[derive(Default)]
-struct Clerk(Mutex<Vec<(String, Value)>>);
+struct Clerk(Mutex<Vec<(String, Value)>>, tokio::sync::Mutex<()>);
 
 impl Steward for Clerk {
     fn select(&self, target: Target, _: Vec<Member>) -> Result<Vec<String>> {
@@ -30,6 +32,7 @@ impl Steward for Clerk {
     }
 
     fn allot(&self, member: Member, _: Value) -> Result<Allotment> {
+        drop(self.1.blocking_lock());
         Ok(Allotment { data: json!(format!("pillar of {}", member.id)), ..Allotment::default() })
     }
 
@@ -130,6 +133,16 @@ fn job(minion: &str, function: &str, age: i64) -> (String, Down) {
     )
 }
 
+fn dispatch(id: &str, function: &str) -> Dispatch {
+    Dispatch {
+        order: Order { function: function.into(), ..Order::default() },
+        target: Target { matcher: "glob".into(), expression: id.into(), ..Target::default() },
+        minions: None,
+        timeout: Duration::from_secs(60),
+        user: "test".into(),
+    }
+}
+
 async fn publish(client: &Client, to: String, channel: &Channel, message: &impl serde::Serialize) {
     for frame in parcels::frames(&channel.seal(message).unwrap()).unwrap() {
         client.publish(to.clone(), frame.into()).await.unwrap();
@@ -165,16 +178,7 @@ impl Rig {
 
     /// The broker keeps the order of messages, so what was sent before this has been seen to.
     async fn run(&self, id: &str, function: &str) {
-        let order = Order { function: function.into(), ..Order::default() };
-        let target = Target { matcher: "glob".into(), expression: id.into(), ..Target::default() };
-        let dispatch = Dispatch {
-            order,
-            target,
-            minions: None,
-            timeout: Duration::from_secs(60),
-            user: "test".into(),
-        };
-        let mut progress = self.master.send(dispatch).await.unwrap();
+        let mut progress = self.master.send(dispatch(id, function)).await.unwrap();
         progress.recv().await;
         assert!(
             matches!(progress.recv().await, Some(Progress::Returned(it)) if it.value == "the result")
@@ -350,30 +354,6 @@ fn the_master_hears_nothing_under_a_key_that_the_broker_still_takes() {
         publish(&rig.master.client, gone.subject(UP), &channel, &event).await;
         rig.run("other", "flush").await;
         assert!(rig.events("app/").is_empty());
-    });
-}
-
-#[test]
-fn arguments_and_results_that_are_too_large_are_refused_by_their_limits() {
-    with_rig(async |rig| {
-        let node = rig.node("web").await;
-        let arguments = vec!["x".repeat(parcels::LARGEST / 2).into()];
-        let dispatch = Dispatch {
-            order: Order { function: "large".into(), arguments, ..Order::default() },
-            target: Target { expression: "web".into(), ..Target::default() },
-            minions: None,
-            timeout: Duration::from_secs(60),
-            user: "test".into(),
-        };
-        let refusal = rig.master.send(dispatch).await.err().unwrap();
-        assert_eq!(refusal.message, "the job's arguments are larger than 32 MiB");
-
-        let channel = Channel::new(&rig.secret(), node.secret.public());
-        let (jid, job) = job("web", "flood", 0);
-        publish(&rig.master.client, node.subject(DOWN), &channel, &job).await;
-        let told = || rig.events(&format!("salt/job/{jid}/ret/web"));
-        until("it is reported", || !told().is_empty()).await;
-        assert!(told()[0].1["return"].as_str().unwrap().contains("larger than the 64 MiB"));
     });
 }
 

@@ -71,3 +71,27 @@ fn grains_of_more_than_a_mebibyte_are_refused_by_name() {
     let (_master, _web) = (fleet.master(), fleet.minion("web", &grains));
     fleet.salt("target web state.apply").exits(1).says("grains are larger than 1 MiB");
 }
+
+#[test]
+fn a_master_starts_with_more_deleted_keys_than_a_message_holds() {
+    let fleet = Fleet::new("");
+    let (master, _web) = (fleet.master(), fleet.minion("web", ""));
+    master.stop();
+    fleet.ask("cd $(find master -name issued); seq -f U%055g 11000 | xargs touch");
+    let _master = fleet.master();
+    assert_eq!(fleet.returns("web test.ping"), json!({ "web": true }));
+}
+
+#[test]
+fn a_request_to_a_master_has_at_most_64_mebibytes() {
+    let fleet = Fleet::new("");
+    let _master = fleet.master();
+    let post = |size: usize| {
+        fleet.ask(&format!(
+            "cd $(dirname $(find master -name socket)); head -c {size} /dev/zero |
+             curl -s --noproxy '*' --unix-socket socket --data-binary @- http://localhost/desk"
+        ))
+    };
+    assert!(post(64 << 20).contains("expected value"));
+    assert!(post((64 << 20) + 1).contains("the request is larger than 64 MiB"));
+}

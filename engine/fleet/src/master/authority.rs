@@ -1,7 +1,6 @@
 //! The certificates and the broker's accounts. All come from the master's one key, so any master
 //! that holds it makes the same.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -12,6 +11,7 @@ use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use saltern_model::{Result, sha256};
 use serde_json::{Value, json};
 
+use super::registry::Revoked;
 use crate::Secret;
 use crate::door::SERVER_NAME;
 use crate::wire::{ASK, DOWN, INBOX, SIGN, UP, subject};
@@ -20,6 +20,8 @@ use crate::wire::{ASK, DOWN, INBOX, SIGN, UP, subject};
 const PKCS8_HEAD: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
 /// A revocation covers what was issued up to its time. This one leaves no clock a say.
 const FOR_EVER: i64 = 1 << 40;
+/// After the first era, a pass bears this plus its era in place of its time, for the same reason.
+const ERAS: i64 = FOR_EVER / 2;
 const UNLIMITED: i64 = -1;
 /// A minion needs two.
 const MOST_SUBSCRIPTIONS: i64 = 16;
@@ -86,7 +88,7 @@ impl Accounts {
 
     pub fn operator_jwt(&self) -> Result<String> {
         let claims = json!({ "type": "operator", "system_account": self.system_key() });
-        jwt(&self.operator, &self.operator.public_key(), "saltern", claims)
+        jwt(&self.operator, &self.operator.public_key(), "saltern", now(), claims)
     }
 
     pub fn system_jwt(&self) -> Result<String> {
@@ -94,34 +96,38 @@ impl Accounts {
             &self.operator,
             &self.system_key(),
             "SYS",
+            now(),
             json!({ "type": "account", "limits": limits() }),
         )
     }
 
-    pub fn fleet_jwt(&self, revoked: &BTreeSet<String>) -> Result<String> {
+    pub fn fleet_jwt(&self, Revoked { era, keys }: &Revoked) -> Result<String> {
         let mut limits = limits();
         for name in ["disk_storage", "streams", "consumer"] {
             limits[name] = UNLIMITED.into();
         }
-        let revocations = Value::from_iter(revoked.iter().map(|it| (it, FOR_EVER)));
+        let earlier = (*era > 0).then(|| ("*", ERAS + i64::from(*era) - 1));
+        let revocations = Value::from_iter(keys.iter().map(|it| (&**it, FOR_EVER)).chain(earlier));
         let claims = json!({ "type": "account", "limits": limits, "revocations": revocations });
-        jwt(&self.operator, &self.fleet.public_key(), "saltern", claims)
+        jwt(&self.operator, &self.fleet.public_key(), "saltern", now(), claims)
     }
 
     pub fn system_user_jwt(&self) -> Result<String> {
-        jwt(&self.system, &self.user.public_key(), "master", user(UNLIMITED))
+        jwt(&self.system, &self.user.public_key(), "master", now(), user(UNLIMITED))
     }
 
+    /// It outlasts every era.
     pub fn master_jwt(&self) -> Result<String> {
-        jwt(&self.fleet, &self.user.public_key(), "master", user(UNLIMITED))
+        jwt(&self.fleet, &self.user.public_key(), "master", FOR_EVER, user(UNLIMITED))
     }
 
     /// It may use the subjects that end in its own key, and no others.
-    pub fn minion_jwt(&self, id: &str, nkey: &str) -> Result<String> {
+    pub fn minion_jwt(&self, id: &str, nkey: &str, era: u32) -> Result<String> {
         let mut claims = user(MOST_SUBSCRIPTIONS);
         claims["pub"] = json!({ "allow": ([UP, ASK, SIGN].map(|it| subject(it, nkey))) });
         claims["sub"] = json!({ "allow": [subject(DOWN, nkey), subject(INBOX, nkey) + ".>"] });
-        jwt(&self.fleet, nkey, id, claims)
+        let issued = if era == 0 { now() } else { ERAS + i64::from(era) };
+        jwt(&self.fleet, nkey, id, issued, claims)
     }
 }
 
@@ -135,9 +141,19 @@ fn user(subscriptions: i64) -> Value {
     json!({ "type": "user", "subs": subscriptions, "data": UNLIMITED, "payload": UNLIMITED })
 }
 
-fn jwt(issuer: &KeyPair, subject: &str, name: &str, mut nats: Value) -> Result<String> {
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+fn jwt(
+    issuer: &KeyPair,
+    subject: &str,
+    name: &str,
+    issued: i64,
+    mut nats: Value,
+) -> Result<String> {
     nats["version"] = 2.into();
-    let (issued, by) = (jiff::Timestamp::now().as_second(), issuer.public_key());
+    let by = issuer.public_key();
     let mut claims =
         json!({ "iat": issued, "iss": by, "sub": subject, "name": name, "nats": nats });
     claims["jti"] = sha256(claims.to_string()).into();

@@ -1,6 +1,6 @@
 //! The accepted minions, kept in step with the folder of keys and with the broker.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use saltern_model::{Problem, Result, because};
 use saltern_store::files;
 use serde_json::{Value, json};
 
+use super::registry::Revoked;
 use super::{Master, Standing};
 use crate::keys::Channel;
 use crate::parcels::{self, Assembly};
@@ -80,8 +81,7 @@ impl Master {
         self.members.write().insert(member);
     }
 
-    /// Returns the keys that the broker must refuse.
-    fn read_keys(&self) -> Result<BTreeSet<String>> {
+    fn read_keys(&self) -> Result<Revoked> {
         let _alone = self.judging.lock();
         let mut members = Members::default();
         let mut ids = self.registry.ids(Standing::Accepted)?;
@@ -105,9 +105,7 @@ impl Master {
         }
         let members = self.members.read();
         files::keep_only(&self.facts, |it| it.starts_with('.') || members.by_key.contains_key(it));
-        let mut revoked = self.registry.issued()?;
-        revoked.retain(|it| !members.by_key.contains_key(it));
-        Ok(revoked)
+        self.registry.revoked(|it| members.by_key.contains_key(it))
     }
 
     pub(super) fn report_clash(&self, id: &str, what: &str) {
@@ -181,12 +179,6 @@ impl Master {
 
 pub async fn tell_broker(system: &async_nats::Client, account: String) -> Result<()> {
     let failed = |why| because("the broker did not take the list of keys", why);
-    if account.len() > system.server_info().max_payload {
-        let problem = Problem::new("too many keys were deleted for the broker to be told of all");
-        return Err(problem.hint(
-            "from `saltern/issued` in `pki_dir`, remove the files of machines that are gone for good",
-        ));
-    }
     let answer = system.request("$SYS.REQ.CLAIMS.UPDATE", account.into()).await;
     let answer: Value = serde_json::from_slice(&answer.map_err(|it| failed(it.into()))?.payload)?;
     match answer["error"]["description"].as_str() {

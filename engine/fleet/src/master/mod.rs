@@ -20,7 +20,7 @@ mod pantry;
 mod porter;
 mod registry;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -48,6 +48,7 @@ pub use self::ledger::{Record, Sent};
 use self::members::{Member, Members};
 use self::pantry::Pantry;
 pub use self::pantry::{Origin, Ware};
+use self::registry::Revoked;
 pub use self::registry::{Registry, Standing};
 use crate::door::Way;
 use crate::keys::{Channel, token};
@@ -84,7 +85,7 @@ pub struct Master {
     replicas: Option<usize>,
     system: Client,
     pub(crate) client: Client,
-    stream: jetstream::Context,
+    pub(crate) stream: jetstream::Context,
     has_reconnected: Arc<Notify>,
     registry: Registry,
     accepts_all: bool,
@@ -93,7 +94,7 @@ pub struct Master {
     members: RwLock<Members>,
     keys_changed: Notify,
     /// What the broker is known to refuse.
-    told_revoked: tokio::sync::Mutex<Option<BTreeSet<String>>>,
+    told_revoked: tokio::sync::Mutex<Option<Revoked>>,
     facts: PathBuf,
     facts_came: Notify,
     flights: Mutex<HashMap<String, mpsc::UnboundedSender<flights::News>>>,
@@ -147,7 +148,8 @@ impl Master {
         let accepted = registry.ids(Standing::Accepted)?.into_iter();
         let accepted =
             accepted.filter_map(|id| Some(registry.key(Standing::Accepted, &id).ok()??.nkey));
-        let revoked = &registry.issued()? - &accepted.collect();
+        let accepted: HashSet<String> = accepted.collect();
+        let revoked = registry.revoked(|it| accepted.contains(it))?;
         patiently(async || members::tell_broker(&system, accounts.fleet_jwt(&revoked)?).await)
             .await?;
         let (client, own) = (connector.fleet().await?, Arc::new(Channel::with_itself(&secret)));

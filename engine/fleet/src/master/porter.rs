@@ -140,10 +140,10 @@ impl Master {
                 Err(Problem::new("the master has rejected this key"))
             }
             Standing::Accepted => {
-                registry.note_issued(&key.nkey)?;
+                let era = registry.note_issued(&key.nkey)?;
                 self.admit(id, key);
                 announce("accept");
-                let jwt = self.accounts.minion_jwt(id, &key.nkey)?;
+                let jwt = self.accounts.minion_jwt(id, &key.nkey, era)?;
                 Ok(Verdict::Welcome(Pass { jwt, way: self.way.clone() }))
             }
         }

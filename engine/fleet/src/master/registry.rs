@@ -14,6 +14,20 @@ use crate::{Public, Secret};
 /// The keys that have been given a way to the broker, which must be told when one is no longer
 /// accepted.
 const ISSUED: &str = "issued";
+/// As many as fit in the one message that tells the broker of them.
+const MOST_REVOKED: usize = 10_000;
+
+/// What the broker must refuse.
+///
+/// Each pass belongs to an era. When too many keys of one are gone, the next begins: all earlier
+/// passes are void, and the minions that are still accepted get new ones at the door. The keys of
+/// the first era are noted in [`ISSUED`], and those of the others in its folders `1`, `2` and so on.
+#[derive(PartialEq)]
+pub(crate) struct Revoked {
+    pub era: u32,
+    /// Of that era.
+    pub keys: BTreeSet<String>,
+}
 
 /// What the operator has said of a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +70,7 @@ impl Registry {
     /// The master's own key, which is made on first use.
     pub fn secret(&self) -> Result<Arc<Secret>> {
         let file = self.0.join("master.key");
-        if !file.exists() && !self.issued()?.is_empty() {
+        if !file.exists() && !self.issued(0)?.is_empty() {
             return Err(Problem::new(format!(
                 "`{}` is gone, and minions have pinned it",
                 file.display()
@@ -107,17 +121,51 @@ impl Registry {
         self.0.join(Standing::Accepted.name()).metadata().ok()?.modified().ok()
     }
 
-    pub(crate) fn note_issued(&self, nkey: &str) -> Result<()> {
-        let file = self.0.join(ISSUED).join(nkey);
-        if file.exists() {
-            return Ok(());
+    fn folder_of(&self, era: u32) -> PathBuf {
+        match era {
+            0 => self.0.join(ISSUED),
+            _ => self.0.join(ISSUED).join(era.to_string()),
         }
-        files::make_folder(&self.0.join(ISSUED))?;
-        files::replace_file(&file, b"")
     }
 
-    pub(crate) fn issued(&self) -> Result<BTreeSet<String>> {
-        let names = files::list(&self.0.join(ISSUED))?.into_iter().map(|it| it.0);
+    fn era(&self) -> Result<u32> {
+        let (mut era, unreadable) =
+            (0, || format!("cannot read `{}`", self.folder_of(0).display()));
+        while self.folder_of(era + 1).try_exists().context(unreadable)? {
+            era += 1;
+        }
+        Ok(era)
+    }
+
+    /// Returns the era that the key's pass is to have.
+    pub(crate) fn note_issued(&self, nkey: &str) -> Result<u32> {
+        let era = self.era()?;
+        let file = self.folder_of(era).join(nkey);
+        if !file.exists() {
+            files::make_folder(&self.folder_of(era))?;
+            files::replace_file(&file, b"")?;
+        }
+        Ok(era)
+    }
+
+    fn issued(&self, era: u32) -> Result<BTreeSet<String>> {
+        let names = files::list(&self.folder_of(era))?.into_iter().map(|it| it.0);
         Ok(names.filter(|it| it.starts_with('U')).collect())
+    }
+
+    /// Begins the next era if need be. Masters that do so at once make the same folder.
+    pub(crate) fn revoked(&self, is_accepted: impl Fn(&str) -> bool) -> Result<Revoked> {
+        loop {
+            let era = self.era()?;
+            let mut keys = self.issued(era)?;
+            keys.retain(|it| !is_accepted(it));
+            if keys.len() <= MOST_REVOKED {
+                return Ok(Revoked { era, keys });
+            }
+            tracing::info!("over {MOST_REVOKED} keys are gone, so each minion must get a new pass");
+            let next = self.folder_of(era + 1);
+            files::make_folder(&next)?;
+            files::sync_parent(&next)?;
+        }
     }
 }

@@ -92,3 +92,17 @@ fn check_time(issued: i64, expires: i64) -> Result<()> {
     };
     Err(saltern_model::Problem::new(format!("the job was not run: {why}")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::check_time;
+
+    #[test]
+    fn two_clocks_may_differ_by_five_minutes_either_way() {
+        let passes = |ahead| {
+            let masters = jiff::Timestamp::now().as_second() + ahead;
+            check_time(masters, masters).is_ok()
+        };
+        assert_eq!([-310, -290, 290, 310].map(passes), [false, true, true, false]);
+    }
+}
