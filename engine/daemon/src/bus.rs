@@ -221,22 +221,26 @@ mod tests {
     fn a_listener_that_lags_is_told_what_it_lost_and_costs_the_others_nothing() {
         let bus = Bus::default();
         let (slow, quick) = (bus.listen(false), bus.listen(false));
-        for number in 0..BACKLOG.events + 7 {
+        for number in 0..65_536 + 7 {
             bus.publish("tick", json!(number));
             assert_eq!(all(&quick)[0].data, json!(number));
         }
         let heard = all(&slow);
         assert_eq!((heard[0].tag.as_str(), &heard[0].data), (DROPPED, &json!({ "count": 7 })));
-        assert_eq!((heard.len(), &heard[1].data), (BACKLOG.events + 1, &json!(7)));
+        assert_eq!((heard.len(), &heard[1].data), (65_536 + 1, &json!(7)));
         assert_eq!(bus.counts().dropped, 7);
-        assert_eq!(all(&bus.listen(true)).len(), RECENT.events);
+        assert_eq!(all(&bus.listen(true)).len(), 1_000);
     }
 
     #[test]
     fn large_events_are_bounded_by_their_bytes() {
         let bus = Bus::default();
-        (0..5).for_each(|_| bus.publish("big", json!("x".repeat(RECENT.bytes / 3))));
-        assert_eq!(Vec::from_iter(bus.recent().iter().map(|it| it.seq)), [4, 5]);
+        let slow = bus.listen(false);
+        // With its data, each has half a mebibyte.
+        (0..66).for_each(|_| bus.publish("x".repeat((512 << 10) - 3), json!(100)));
+        assert_eq!(Vec::from_iter(bus.recent().iter().map(|it| it.seq)), [65, 66]);
+        let heard = all(&slow);
+        assert_eq!((&heard[0].data, heard.len()), (&json!({ "count": 2 }), 1 + 64));
     }
 
     #[tokio::test]

@@ -35,11 +35,7 @@ fn connected(home: &Home) -> Result<UnixStream> {
 }
 
 /// Returns the answer's body. In HTTP/1.0 that simply lasts until the connection ends.
-fn send(stream: UnixStream, method: &str, target: &str) -> Result<impl BufRead + use<>> {
-    send_with(stream, method, target, "")
-}
-
-fn send_with(
+fn send(
     mut stream: UnixStream,
     method: &str,
     target: &str,
@@ -70,19 +66,24 @@ pub fn ask<T: DeserializeOwned>(
     query: &[(&str, &str)],
 ) -> Result<T> {
     let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
-    Ok(serde_json::from_reader(send(connected(home)?, method, &format!("/api/{route}?{query}"))?)?)
+    Ok(serde_json::from_reader(send(
+        connected(home)?,
+        method,
+        &format!("/api/{route}?{query}"),
+        "",
+    )?)?)
 }
 
 /// How the daemon is doing, if one is running.
 pub fn overview(home: &Home) -> Result<Option<Overview>> {
     let Some(stream) = connect(home)? else { return Ok(None) };
     stream.set_read_timeout(Some(STATUS_PATIENCE))?;
-    Ok(Some(serde_json::from_reader(send(stream, "GET", "/api/status")?)?))
+    Ok(Some(serde_json::from_reader(send(stream, "GET", "/api/status", "")?)?))
 }
 
 /// Gives `each` the lines of an answer, for as long as they come and it returns true.
 pub fn follow(home: &Home, target: &str, mut each: impl FnMut(&str) -> bool) -> Result<()> {
-    for line in send(connected(home)?, "GET", target)?.lines() {
+    for line in send(connected(home)?, "GET", target, "")?.lines() {
         if !each(&line?) {
             break;
         }
@@ -92,7 +93,7 @@ pub fn follow(home: &Home, target: &str, mut each: impl FnMut(&str) -> bool) -> 
 
 /// Puts events on the daemon's bus.
 pub fn publish(home: &Home, events: &[saltern_model::protocol::beacon::Event]) -> Result<()> {
-    send_with(connected(home)?, "POST", "/publish", &serde_json::to_string(events)?).map(drop)
+    send(connected(home)?, "POST", "/publish", &serde_json::to_string(events)?).map(drop)
 }
 
 /// Puts a request to the daemon's [`crate::Desk`], and gives the answers as they come. `None` if no
@@ -102,6 +103,6 @@ pub fn converse<R: Serialize, T: DeserializeOwned>(
     request: &R,
 ) -> Result<Option<impl Iterator<Item = Result<T>> + use<R, T>>> {
     let Some(stream) = connect(home)? else { return Ok(None) };
-    let lines = send_with(stream, "POST", "/desk", &serde_json::to_string(request)?)?.lines();
+    let lines = send(stream, "POST", "/desk", &serde_json::to_string(request)?)?.lines();
     Ok(Some(lines.map(|line| serde_json::from_str::<Result<T>>(&line?)?)))
 }

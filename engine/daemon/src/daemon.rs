@@ -115,7 +115,7 @@ impl Daemon {
         std::thread::Builder::new().name("daemon".into()).spawn(turn)?;
         notices::start(&daemon);
         daemon.adopt(setup.machine)?;
-        setup.stacks.into_iter().for_each(|stack| drop(daemon.keep(stack)));
+        setup.stacks.into_iter().for_each(|stack| daemon.keep(stack));
         listeners.serve(&daemon);
         Ok(daemon)
     }
@@ -125,13 +125,13 @@ impl Daemon {
         *self.guards.write() = Arc::new(Guards::of(&setup.services, &self.home)?);
         self.adopt(setup.machine)?;
         *self.config_problem.lock() = None;
-        for old in self.stacks().iter().filter(|it| it.setup().parent.is_none()) {
+        for old in self.stacks() {
             if setup.stacks.iter().all(|new| new.name != old.name) {
                 tracing::info!(stack = old.name, "it has left the config; nothing is deleted");
                 self.release(&old.name);
             }
         }
-        setup.stacks.into_iter().for_each(|stack| drop(self.keep(stack)));
+        setup.stacks.into_iter().for_each(|stack| self.keep(stack));
         Ok(())
     }
 
@@ -171,22 +171,19 @@ impl Daemon {
     }
 
     /// Starts a stack's loop, or gives that a new setup. Either way, it runs.
-    pub fn keep(self: &Arc<Self>, setup: StackSetup) -> Arc<Keeper> {
+    fn keep(self: &Arc<Self>, setup: StackSetup) {
         let keepers = &mut *self.keepers.lock();
         if let Some(keeper) = keepers.get(&setup.name) {
             keeper.reconfigure(setup);
-            return keeper.clone();
-        }
-        let keeper = Keeper::new(self, setup);
-        if !self.is_stopping() {
+        } else if !self.is_stopping() {
+            let keeper = Keeper::new(self, setup);
             keeper.start();
-            keepers.insert(keeper.name.clone(), keeper.clone());
+            keepers.insert(keeper.name.clone(), keeper);
         }
-        keeper
     }
 
     /// Ends a stack's loop. Its things and its records stay.
-    pub fn release(&self, name: &str) {
+    fn release(&self, name: &str) {
         let leaving = &mut *self.leaving.lock();
         leaving.retain(|it| !it.has_ended());
         leaving.extend(self.keepers.lock().remove(name).inspect(|keeper| keeper.close()));

@@ -29,9 +29,10 @@ pub fn start(daemon: &Arc<Daemon>) {
     });
     daemon.runtime.spawn(async move {
         while let Some((url, event)) = waiting.recv().await {
-            let mut notice = event.data.clone();
-            notice["time"] = event.time.clone().into();
-            if let Err(problem) = apart(move || post(url, &notice)).await.flatten() {
+            // `event.send` can give this tag to any data.
+            let mut notice = event.data.as_object().cloned().unwrap_or_default();
+            notice.insert("time".into(), event.time.clone().into());
+            if let Err(problem) = apart(move || post(url, &notice.into())).await.flatten() {
                 tracing::warn!("a notice was not delivered: {problem}");
             }
         }

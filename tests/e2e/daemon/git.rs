@@ -146,6 +146,21 @@ fn a_rollback_holds_until_resume_across_a_restart() {
 }
 
 #[test]
+fn a_rollback_can_choose_from_the_last_fifty_commits() {
+    let forge = Forge::start();
+    let latest = push(&forge, "one");
+    let earlier = Vec::from_iter((10..60).map(|at| at.to_string().repeat(20)));
+    forge.write("../home/daemon/stacks/app.json", json!({ "commits": earlier }).to_string());
+    let daemon = start(&forge, "");
+    daemon.await_runs(1);
+    let known = std::iter::once(&latest).chain(earlier[1..].iter().rev()).map(|it| &it[..12]);
+    forge
+        .run(&format!("rollback --to {}", earlier[0]))
+        .exits(1)
+        .says(&format!("it has applied: {}\n", Vec::from_iter(known).join(", ")));
+}
+
+#[test]
 fn only_a_signed_webhook_starts_a_poll() {
     let forge = Forge::start();
     push(&forge, "none");

@@ -180,3 +180,36 @@ fn tell(agent: &Agent, job: &Job, source: &Source, outcome: Result<Reply>) {
     }
     reply.events.into_iter().for_each(|event| agent.publish(event, depth));
 }
+
+#[cfg(test)]
+mod tests {
+    use saltern_store::Home;
+
+    use super::*;
+    use crate::{Daemon, Place, Setup};
+
+    #[test]
+    fn a_job_from_a_master_is_refused_while_256_wait_or_work() {
+        let scratch = tempfile::tempdir().unwrap();
+        let place = Place::take(&Home::new(scratch.path().into(), None)).unwrap();
+        let agent = Agent::start(&Daemon::start(&place, Setup::default()).unwrap()).unwrap();
+        let gate = Mutex::new(());
+        let host = |is_run| {
+            agent.jobs.host(&agent, is_run, || {
+                drop(gate.lock());
+                Ok(Reply::default())
+            })
+        };
+        std::thread::scope(|scope| {
+            let held = gate.lock();
+            let all = Vec::from_iter((0..257).map(|at| scope.spawn(move || host(at % 2 == 0))));
+            while !all.iter().any(|it| it.is_finished()) && agent.jobs.queue.lock().guests < 257 {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+            drop(held);
+            let refusals = all.into_iter().filter_map(|it| Some(it.join().unwrap().err()?.message));
+            assert_eq!(Vec::from_iter(refusals), ["it was not run, as 256 jobs are waiting"]);
+        });
+        assert!(host(true).is_ok());
+    }
+}

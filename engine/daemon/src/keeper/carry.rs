@@ -131,3 +131,14 @@ impl Keeper {
         Ok(ran)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::is_mass;
+
+    #[test]
+    fn twenty_removals_or_half_of_a_stack_need_no_approval() {
+        let cases = [(20, 20), (21, 21), (50, 100), (51, 100)];
+        assert_eq!(cases.map(|(gone, all)| is_mass(gone, all)), [false, true, false, true]);
+    }
+}
