@@ -34,9 +34,7 @@ impl Arming<'_> {
             return Err(self.outside(&format!("more than {MOST_WAKES} things")));
         }
         let cue = |wake| match wake {
-            Wake::Timer { every_ms } => {
-                Ok(Some(Cue::Timer(Duration::from_millis(every_ms).max(SHORTEST_TIMER))))
-            }
+            Wake::Timer { every_ms } => Ok(Some(timer(every_ms))),
             Wake::Path(wake) => self.path(wake).map(Some),
             Wake::Stream(wake) => self.stream(*wake),
         };
@@ -87,6 +85,10 @@ impl Arming<'_> {
     }
 }
 
+fn timer(every_ms: u64) -> Cue {
+    Cue::Timer(Duration::from_millis(every_ms).max(SHORTEST_TIMER))
+}
+
 /// A stream from the cluster of `connection`.
 pub fn on_cluster(runtime: &Runtime, connection: &Connection, wake: StreamWake) -> Result<Cue> {
     let closed = || Problem::new("there is no cluster to watch");
@@ -106,4 +108,16 @@ pub fn on_cluster(runtime: &Runtime, connection: &Connection, wake: StreamWake) 
 fn followed(feed: Feed, wake: StreamWake) -> Result<Cue> {
     feed.exchange(&wake.path)?;
     Ok(Cue::Stream(wake.into(), Arc::new(feed)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_timer_is_shorter_than_10_ms() {
+        for (asked, given) in [(0, 10), (9, 10), (11, 11), (u64::MAX, u64::MAX)] {
+            assert_eq!(timer(asked), Cue::Timer(Duration::from_millis(given)));
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The credentials that the user has given to other tools. They are only ever read.
 
 use std::fs::read;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -83,6 +84,10 @@ pub fn from_git_helpers(url: &Url, username: Option<&str>, patience: Seconds) ->
     let username = username.map(|it| format!("username={it}\n")).unwrap_or_default();
     let repository = url[..url::Position::AfterPath].trim_end_matches("/info/refs");
     let answer = Program::ask(&mut command, &format!("url={repository}\n{username}\n"), patience);
+    // To have no git, or no login for it to give, is usual.
+    if let Some(error) = answer.as_ref().err().filter(|it| it.kind() == ErrorKind::FileTooLarge) {
+        tracing::warn!("git's credential helper gave no answer: {error}");
+    }
     let answer = answer.ok()?;
     let field = |name: &str| answer.lines().find_map(|line| line.strip_prefix(name));
     Some(login(field("username=")?, field("password=")?))

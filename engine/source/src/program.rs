@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use saltern_model::Seconds;
+use saltern_model::{Seconds, Size};
 
 const MOST_WORDS: u64 = 64 << 10;
 
@@ -30,11 +30,15 @@ impl Program {
     /// otherwise steer it.
     pub fn ask(command: &mut Command, input: &str, patience: Seconds) -> io::Result<String> {
         let (mut program, mut answer) =
-            (Self::start(command.current_dir("/"), patience)?, String::new());
+            (Self::start(command.current_dir("/"), patience)?, Vec::new());
         program.send(input.as_bytes())?;
         program.child.stdin = None;
-        program.take(MOST_WORDS).read_to_string(&mut answer)?;
-        Ok(answer)
+        // An answer that was cut could hold half a password.
+        if program.take(MOST_WORDS + 1).read_to_end(&mut answer)? as u64 > MOST_WORDS {
+            let words = format!("it printed more than {}", Size(MOST_WORDS));
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, words));
+        }
+        String::from_utf8(answer).map_err(io::Error::other)
     }
 
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {

@@ -5,8 +5,12 @@
 //! takes that stack past a limit.
 
 mod daemon;
+mod formats;
+mod gitcrypt;
+mod guests;
 mod page;
 mod reports;
+mod sources;
 
 use std::net::TcpListener;
 use std::process::Command;
@@ -23,6 +27,10 @@ fn capped(site: &Site, arguments: &str) -> Command {
     let mut bash = site.program("bash");
     bash.args(["-ec", &format!("{CAPS}; exec $SALTERN {arguments}")]);
     bash
+}
+
+fn run(site: &Site, arguments: &str) -> Ran {
+    site.start(&mut capped(site, arguments)).wait()
 }
 
 /// Applies what `script` writes to a stack that has made one file, and says whether that is left.

@@ -2,13 +2,9 @@
 
 use serde_json::json;
 
-use super::capped;
+use super::run;
 use crate::faults::rig::{file, resource, site_with};
-use crate::support::{Ran, Site, plugin};
-
-fn run(site: &Site, arguments: &str) -> Ran {
-    site.start(&mut capped(site, arguments)).wait()
-}
+use crate::support::{Site, plugin};
 
 #[test]
 fn a_long_diff_is_cut_and_a_large_file_gets_none() {
@@ -19,6 +15,25 @@ fn a_long_diff_is_cut_and_a_large_file_gets_none() {
     assert!((390..=400).contains(&shown), "{shown}");
     site.write("original", "a new line\n".repeat(480_000));
     run(&site, "plan").succeeds().says("sha256").never_says("a new line");
+}
+
+#[test]
+fn a_copied_folder_shows_diffs_of_files_up_to_1_mib() {
+    let site = site_with(&[resource("copy", "file.recurse", "copy").spec("source: original")]);
+    site.write("copy/a", "old\n");
+    let text = |size: usize| format!("a new line\n{}", "x".repeat(size - 11));
+    site.write("original/a", text(1 << 20));
+    run(&site, "plan").succeeds().says("+a new line");
+    site.write("original/a", text((1 << 20) + 1));
+    run(&site, "plan").succeeds().says("other contents").never_says("a new line");
+}
+
+#[test]
+fn an_error_is_cut_in_lines_and_in_width() {
+    let site = Site::new("");
+    site.write("a.jsonnet", "error std.repeat('x', 5000) + std.repeat('\\nmore', 5000)");
+    let ran = run(&site, "plan").exits(1).says("xxx…").never_says(&"x".repeat(1001));
+    assert_eq!(ran.stderr.lines().filter(|it| it.trim() == "more").count(), 199);
 }
 
 #[test]

@@ -9,6 +9,7 @@ kinds:
         act: { type: string }
         during: { type: string }
         on: { type: string }
+        count: { type: integer }
         file: { type: string, x-saltern: { grant: file } }
         tree: { type: string, x-saltern: { grant: tree } }
         read: { type: string, x-saltern: { grant: read } }

@@ -25,7 +25,7 @@ use crate::{Fetcher, Location};
 
 /// How many of the latest commits a server is told of.
 const MOST_HELD: usize = 16;
-const MOST_NESTED_TAGS: usize = 16;
+const MOST_NESTED_TAGS: usize = 15;
 const SHORTEST_COMMIT: usize = 7;
 
 /// The repositories of one run.
@@ -166,14 +166,14 @@ impl Repository {
 
     /// The commit that a tag is of, or the commit itself.
     fn peel(&self, mut id: ObjectId) -> Result<ObjectId> {
-        for _ in 0..MOST_NESTED_TAGS {
+        for _ in 0..=MOST_NESTED_TAGS {
             match self.store.get(id)? {
                 Object { kind: Kind::Commit, .. } => return Ok(id),
                 tag @ Object { kind: Kind::Tag, .. } => id = tag.target()?,
-                _ => break,
+                _ => return Err(Problem::new(format!("{id} is not a commit"))),
             }
         }
-        Err(Problem::new(format!("{id} is not a commit")))
+        Err(Problem::new(format!("tags of tags nest more than {MOST_NESTED_TAGS} deep")))
     }
 
     fn obtain(&self, id: ObjectId, server: Option<Server<'_>>) -> Result<ObjectId> {

@@ -1,6 +1,7 @@
-//! Whatever a server sends is read or refused.
+//! Whatever a server sends or a repository holds is read or refused.
 
 use std::io::{Cursor, Write};
+use std::sync::Arc;
 
 use gix_object::Kind;
 use gix_pack::data::entry::Header;
@@ -13,6 +14,9 @@ use super::protocol::Server;
 use super::store::Store;
 use super::unpack::unpack;
 use super::wire::Wire;
+use super::{Repositories, Snapshot};
+use crate::cache::Cache;
+use crate::remote::Remote;
 use crate::web::Web;
 use crate::{Access, mutation};
 
@@ -79,4 +83,25 @@ fn a_damaged_object_is_read_or_refused() {
             drop((object.listing(), object.target()));
         }
     });
+}
+
+#[test]
+fn only_so_many_folders_of_a_commit_are_listed() -> Result<()> {
+    let bare = tempfile::tempdir()?;
+    std::fs::create_dir(bare.path().join("refs"))?;
+    std::fs::write(bare.path().join("HEAD"), "ref: refs/heads/main\n")?;
+    let store = Store::cached(Some(bare.path().join("objects")), LIMIT);
+    let tree = store.keep(Object { kind: Kind::Tree, data: Vec::new() })?;
+    let text = format!("tree {tree}\nauthor a <a@b> 1 +0000\ncommitter a <a@b> 1 +0000\n\n");
+    let commit = store.keep(Object { kind: Kind::Commit, data: text.into() })?;
+
+    let limits = Limits::default();
+    let (web, cache) = (Web::new(Access::default(), &limits), Cache::new(None, LIMIT));
+    let all = Arc::new(Repositories::new(web.into(), cache.into(), &limits));
+    let remote = Remote::parse(&format!("file://{}", bare.path().display()))?;
+    let snapshot = Snapshot::open(&all, &remote, Some(&commit.to_string()))?;
+    (0..250_000).try_for_each(|_| snapshot.entries("".as_ref()).map(drop))?;
+    let refusal = snapshot.entries("".as_ref()).unwrap_err();
+    assert_eq!(refusal.message, "more than 250000 folders were listed");
+    Ok(())
 }

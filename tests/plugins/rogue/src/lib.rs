@@ -2,6 +2,8 @@
 
 #![cfg(target_arch = "wasm32")]
 
+mod greed;
+
 use std::cell::RefCell;
 use std::hint::black_box;
 
@@ -9,6 +11,7 @@ use saltern_sdk::bindings::saltern::plugin::types::Failure;
 use saltern_sdk::bindings::saltern::plugin::{exec, fs, log, secrets, source};
 use saltern_sdk::bindings::state::exports::saltern::plugin::state::Guest;
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::calls::Delegation;
 use saltern_sdk::protocol::generator::{ResolveRequest, Resolved};
 use saltern_sdk::{Attributes, ShellOptions, serde_json};
 
@@ -32,7 +35,7 @@ fn misbehave(call: &str, request: &str, usual: Value) -> Result<String, Failure>
     std::panic::set_hook(Box::new(|panic| log::write(log::Level::Warn, &panic.to_string())));
     let spec = &serde_json::from_str::<Value>(request).unwrap()["spec"];
     let text = |name: &str| spec[name].as_str().unwrap_or_default().to_owned();
-    let on = text("on");
+    let (on, count) = (text("on"), spec["count"].as_u64().unwrap_or_default());
     if spec["during"].as_str().unwrap_or("apply") != call {
         return Ok(usual.to_string());
     }
@@ -40,6 +43,14 @@ fn misbehave(call: &str, request: &str, usual: Value) -> Result<String, Failure>
         "read" => {
             let bytes = fs::read(&on)?.unwrap_or_default();
             return Ok(json!({ "notes": [String::from_utf8_lossy(&bytes)] }).to_string());
+        }
+        "take" => {
+            let taken = greed::take(&on, count as u32, &text("read"))?;
+            return Ok(json!({ "notes": [format!("got {taken}.")] }).to_string());
+        }
+        "wake" => {
+            let wakes = vec![r#"{"timer": {"every-ms": 1000}}"#; count as usize].join(",");
+            return Ok(format!(r#"{{"wakes": [{wakes}]}}"#));
         }
         "write" => write(&on)?,
         "write-quietly" => drop(write(&on)),
@@ -115,7 +126,8 @@ impl Guest for Rogue {
 saltern_sdk::bindings::state::export_state_role!(Rogue with_types_in saltern_sdk::bindings::state);
 
 /// Answers each round with that item of the list in `rogue.json`. Text of the form `ID.OUTPUT` in a
-/// spec's `contents` becomes that output, and a round waits while one is missing.
+/// spec's `contents` becomes that output, and a round waits while one is missing. A round with
+/// `delegate` is answered by this generator in that folder.
 #[derive(Default)]
 struct Scripted;
 
@@ -127,6 +139,11 @@ impl Generator for Scripted {
             rounds.get(source.round() as usize).or(rounds.last()).cloned().unwrap_or_default();
         if let Some(path) = round["read"].as_str() {
             return Err(Problem::new(format!("read {:?}", source.read_text(path)?)));
+        }
+        if let Some(path) = round["delegate"].as_str() {
+            let (generator, path) = ("rogue".into(), path.into());
+            let delegation = Delegation { generator, path, params: json!({}), namespace: None };
+            return source.delegate(&delegation);
         }
         let mut expansion: Expansion = serde_json::from_value(round)?;
         for resource in &mut expansion.resources {
