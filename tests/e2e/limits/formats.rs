@@ -26,7 +26,20 @@ fn moved_is_followed_through_255_former_addresses() {
     declare(255);
     run(&site, "plan").succeeds().says("a255").never_says("to create").never_says("to delete");
     declare(256);
-    run(&site, "plan").succeeds().says("1 to create").says("1 to delete");
+    run(&site, "plan").exits(1).says("more than 255 former addresses");
+}
+
+#[test]
+fn a_move_out_of_a_nested_module_is_followed_once() {
+    let site = Site::new("");
+    let thing = "resource \"terraform_data\" \"x\" {}\n";
+    site.write("main.tf", "module \"a\" { source = \"./a\" }\n");
+    site.write("a/main.tf", "module \"b\" { source = \"./b\" }\n");
+    site.write("a/b/main.tf", thing);
+    run(&site, "apply --yes").succeeds();
+    site.write("a/main.tf", thing);
+    site.write("moves.tf", "moved {\nfrom = module.a.module.b\nto = module.a\n}\n");
+    run(&site, "plan").succeeds().says("its id was").never_says("to create");
 }
 
 fn der(tag: u8, contents: &[u8]) -> Vec<u8> {

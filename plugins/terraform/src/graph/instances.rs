@@ -208,7 +208,7 @@ impl Graph {
             for (path, _) in &rules.ignore_changes {
                 handling.ignore_changes.extend(block.of_type.pointers(instance, path)?);
             }
-            handling.former_ids = self.former_ids(member, address);
+            handling.former_ids = self.former_ids(member, address)?;
             handling.rechecks |= is_open
                 || !rules.replace_triggered_by.is_empty()
                 || instance.arguments.has_unknown()

@@ -10,8 +10,8 @@ use super::{Graph, Place};
 use crate::address::{Address, Key, Segment};
 use crate::config::{Import, Move};
 
-/// Moves can chain without end.
-const MOST_FORMER_IDS: usize = 256;
+/// Moves that lead into each other multiply.
+const MOST_FORMER_IDS: usize = 255;
 
 #[derive(Clone)]
 pub enum Adoption {
@@ -42,7 +42,7 @@ fn undo(Move { from, to, .. }: &Move, inside: &[Segment]) -> Option<Vec<Segment>
 
 impl Graph {
     /// The nearest first.
-    pub(super) fn former_ids(&self, member: &Member, address: &Address) -> Vec<String> {
+    pub(super) fn former_ids(&self, member: &Member, address: &Address) -> Result<Vec<String>> {
         let lineage = std::iter::successors(Some(member.place.module), |it| {
             Some(self.modules[*it].call?.module)
         });
@@ -50,16 +50,28 @@ impl Graph {
             lineage.map(|it| (&self.modules[it].address.0, &self.branch(it).module.moves)),
         );
         let (mut all, mut next) = (vec![address.clone()], 0);
-        while let Some(later) = all.get(next).filter(|_| all.len() < MOST_FORMER_IDS).cloned() {
+        // The moves that lead from each. One out of a nested module would fit its own result for ever.
+        let mut undone: Vec<Vec<&Move>> = vec![Vec::new()];
+        while let Some(later) = all.get(next).cloned() {
             for (prefix, moves) in &lineage {
                 let Some(inside @ [first, ..]) = later.0.strip_prefix(&prefix[..]) else {
                     continue;
                 };
-                for former in
-                    moves.get(&first.name).into_iter().flatten().filter_map(|it| undo(it, inside))
-                {
+                for step in moves.get(&first.name).into_iter().flatten() {
+                    let Some(former) = undo(step, inside) else { continue };
                     let former = Address([prefix, &former[..]].concat());
-                    all.extend((!all.contains(&former)).then_some(former));
+                    let is_undone = |it: &&Move| std::ptr::eq(*it, step);
+                    if all.contains(&former) || undone[next].iter().any(is_undone) {
+                        continue;
+                    }
+                    if all.len() > MOST_FORMER_IDS {
+                        let words =
+                            format!("`{address}` has more than {MOST_FORMER_IDS} former addresses");
+                        let problem = Problem::new(words).hint("remove the oldest `moved` blocks");
+                        return Err(problem.at(step.origin.clone()));
+                    }
+                    all.push(former);
+                    undone.push([&undone[next][..], &[step]].concat());
                 }
             }
             next += 1;
@@ -74,7 +86,7 @@ impl Graph {
             }
             .filter(|_| all.len() == 1 && !self.is_moved_from(member)),
         );
-        ids
+        Ok(ids)
     }
 
     fn is_moved_from(&self, member: &Member) -> bool {
