@@ -24,6 +24,7 @@ fn the_example_job_comments_on_a_plan_and_on_a_broken_stack() {
         let [plan, comment] = <[_; 2]>::try_from(ran).ok().unwrap();
         format!("exit: {}\n{}", plan.code.unwrap(), comment.succeeds().stdout)
     };
+    assert!(job().contains("has no records here, so this plan shows no deletion"));
     site.run("apply --yes").succeeds();
     assert_snapshot!(job(), @r"
     exit: 0

@@ -146,6 +146,28 @@ fn a_second_resource_on_a_file_does_not_show_the_first_ones_secret() {
 }
 
 #[test]
+fn a_copy_of_a_file_that_is_on_record_with_a_secret_is_hidden_without_that_secret() {
+    let site = Site::new("");
+    let copy = |from| {
+        format!("resources: {{copy: {{kind: file.managed, spec: {{name: copy, source: {from}}}}}}}")
+    };
+    site.write("../word", "swordfish");
+    site.write(
+        "saltern.yaml",
+        "resources: {f: {kind: file.managed, spec: {name: f, contents: '${{ secrets.db }}'}}}",
+    );
+    site.run("apply --yes --secret db=../word").succeeds();
+
+    site.write("other/saltern.yaml", copy("../f"));
+    site.write("saltern.yaml", copy("f"));
+    let all = site
+        .sh("$SALTERN plan; cd other; $SALTERN plan -o markdown; $SALTERN apply --yes -o json
+                       $SALTERN history --run 1; $SALTERN show; $SALTERN state export");
+    all.succeeds().says("(sensitive").never_says("swordfish");
+    assert_eq!(site.read("other/copy").trim(), "swordfish");
+}
+
+#[test]
 fn salts_no_log_hides_what_a_failed_command_printed() {
     let site = Site::new("");
     site.write("word", "swordfish");

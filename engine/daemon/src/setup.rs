@@ -28,8 +28,6 @@ pub struct Setup {
 pub struct StackSetup {
     /// The name of its store.
     pub name: String,
-    /// The stack that declares it, if the config does not.
-    pub parent: Option<String>,
     /// Its folder or its URL, for people.
     pub source: String,
     /// Its repository, unless it is a folder.

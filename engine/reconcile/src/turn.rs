@@ -105,10 +105,7 @@ impl Turn<'_> {
     async fn run_known(&self, redactor: Arc<Redactor>) -> Result<Outcome> {
         let pass = self.pass;
         let described = self.describe(self.inputs.touched())?;
-        let sources = self.inputs.sources(&described).into_iter();
-        let sources = sources.filter(|it| !it.0.resource.sensitive.is_empty()).map(|it| it.1);
-        let mut secret_sources = Vec::from_iter(sources.chain(&described.sensitive_reads).cloned());
-        secret_sources.retain(|field| !pointer::covered(&self.resource.sensitive, field));
+        let secret_sources = self.secret_sources(&described)?;
         if !secret_sources.is_empty() {
             // A copy of a secret is one too, so the turn starts again with that marked.
             let mut resource = (**self.resource).clone();
@@ -167,6 +164,22 @@ impl Turn<'_> {
             return Ok(self.outcome(Action::Skipped).because(pass.stopped().unwrap_or_default()));
         }
         self.apply(known, plan, outcome).await
+    }
+
+    /// The fields that name a file with a secret in it, and are not marked yet.
+    fn secret_sources(&self, described: &Described) -> Result<Vec<String>> {
+        let sources = self.inputs.sources(described).into_iter();
+        let sources = sources.filter(|it| !it.0.resource.sensitive.is_empty()).map(|it| it.1);
+        let mut fields = Vec::from_iter(sources.chain(&described.sensitive_reads).cloned());
+        for (path, field) in described.reads.iter().filter(|(_, field)| !field.is_empty()) {
+            if self.pass.holds_others_secret(&Identity::Path(path.clone()), &self.node.key)? {
+                fields.push(field.clone());
+            }
+        }
+        fields.retain(|field| !pointer::covered(&self.resource.sensitive, field));
+        fields.sort_unstable();
+        fields.dedup();
+        Ok(fields)
     }
 
     /// Finds who supplies the thing, and which records it goes on from.

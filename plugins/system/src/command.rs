@@ -264,6 +264,7 @@ impl Command<'_> {
         let failure = match (outcome.code, self.launch.timeout_ms) {
             (_, Some(limit)) if outcome.timed_out => (!self.ignores_timeout)
                 .then(|| format!("timed out after {} s", limit as f64 / 1000.0)),
+            (_, None) if outcome.timed_out => Some("ran for longer than the daemon allows".into()),
             (code, _) if code == 0 || says_so || self.success_codes.contains(&code) => None,
             (code, _) => Some(format!("exited with code {code}")),
         };

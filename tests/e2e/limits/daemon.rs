@@ -80,7 +80,8 @@ fn skip(site: &Site, seconds: u32) {
 
 #[test]
 fn a_command_with_no_time_out_is_ended_after_two_hours() {
-    let site = site_with(&[command("stuck", "echo $$ > ../stuck; exec sleep 300")]);
+    let site =
+        site_with(&[command("stuck", "trap 'exit 0' TERM; echo $$ > ../stuck; sleep 300 & wait")]);
     let daemon = hasty(&site, "daemon .");
     daemon.until("it runs", || site.exists("../stuck") && site.read("../stuck").ends_with('\n'));
     let process = format!("/proc/{}", site.read("../stuck").trim());
@@ -91,6 +92,7 @@ fn a_command_with_no_time_out_is_ended_after_two_hours() {
     assert!(site.exists(&process), "{}", daemon.log());
     skip(&site, 200);
     daemon.await_log("run (start): failed");
+    site.run("history --run 1").says("ran for longer than the daemon allows");
     assert!(!site.exists(&process));
 }
 

@@ -54,7 +54,12 @@ pub fn plan(
         app.home.seal("plan", &())?;
     }
     let prepared = prepare(app, &mut args, Purpose { destroys, writes: false })?;
-    let plan = prepared.plan()?;
+    let mut plan = prepared.plan()?;
+    // A job's checkout is seldom the folder that was applied, and its reader sees only this.
+    if format.is_markdown() && prepared.store.info().is_none() {
+        let words = format!("the stack `{}` has no records here", prepared.name);
+        plan.report.warnings.push(Problem::new(words + ", so this plan shows no deletion"));
+    }
     match out {
         Some(path) if Exit::of(&plan.report) == Exit::Done => {
             saved_plan::save(app, path, args, destroys, &prepared, &plan)?

@@ -20,8 +20,7 @@ pub fn of(app: &App, args: &DaemonArgs, running: Option<&Daemon>) -> Outcome<Set
     let sources: Vec<(String, PathBuf)> = match &args.run.source.path {
         Some(path) => {
             // The files may be broken by now, and could then not tell its name.
-            let kept =
-                running.iter().flat_map(|it| it.stacks()).find(|it| it.setup().parent.is_none());
+            let kept = running.iter().flat_map(|it| it.stacks()).next();
             let name = kept.map_or_else(|| name_of(app, &args.run), |it| Ok(it.name.clone()))?;
             vec![(name, path.clone())]
         }
@@ -42,7 +41,6 @@ pub fn of(app: &App, args: &DaemonArgs, running: Option<&Daemon>) -> Outcome<Set
         let cadence = cadence(&app.config_for(&run, Some(&name)), &args.keeping);
         Ok(StackSetup {
             name,
-            parent: None,
             source: location.as_ref().map_or_else(folder, ToString::to_string),
             location,
             cadence,
