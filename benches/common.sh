@@ -6,7 +6,7 @@ repository=$(realpath "$(dirname "$0")/..")
 # shellcheck source=scripts/tools.sh
 source "$repository/scripts/tools.sh"
 
-scale=${SCALE:-1} patience=${PATIENCE:-180}
+scale=${SCALE:-1} patience=${PATIENCE:-60}
 scratch=$(mktemp -d)
 servers=()
 # Each server, and all in its group if it leads one.
