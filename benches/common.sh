@@ -19,7 +19,14 @@ trap 'stop_sessions; rm -rf "$scratch"' EXIT
 cd "$scratch"
 export SALTERN_CACHE=$scratch/cache SALTERN_HOME=$scratch/home KUBECONFIG=$scratch/kubeconfig
 
-free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+# Below the ports that the kernel hands out, as a client could take one of those before its server starts.
+free_port() {
+  local port
+  until port=$((20000 + SRANDOM % 12000)) && [[ ! -e $scratch/port-$port ]] &&
+    python3 -c "import socket; socket.create_server(('127.0.0.1', $port))" 2> /dev/null; do :; done
+  touch "$scratch/port-$port"
+  echo "$port"
+}
 
 # rounds COUNT: in rounds, a busy moment on the machine falls on every command alike. Larger work
 # varies less, and gets one.

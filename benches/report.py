@@ -80,8 +80,13 @@ def amount(value: float, unit: str) -> str:
     return f"{number(value)} {unit}".strip()
 
 
+def ratio_of(row: Row, value: float) -> str:
+    # A narrow miss must not be rounded to its target.
+    return f"{number(value)}×" if row.is_met() else f"{value:.1f}×"
+
+
 def lead(row: Row) -> str:
-    return ("over " if row.theirs.startswith(">") else "") + f"{number(row.lead())}×"
+    return ("over " if row.theirs.startswith(">") else "") + ratio_of(row, row.lead())
 
 
 def beside(row: Row) -> str:
@@ -89,7 +94,7 @@ def beside(row: Row) -> str:
         return ""
     stopped = "stopped at " if row.theirs.startswith(">") else ""
     theirs = stopped + amount(float(row.theirs.lstrip(">")), row.unit)
-    ratio = f"{lead(row)} faster" if row.is_race() else f"{number(1 / row.lead())}×"
+    ratio = f"{lead(row)} faster" if row.is_race() else ratio_of(row, 1 / row.lead())
     return f"{row.yardstick} {theirs}: {ratio}"
 
 
