@@ -10,7 +10,7 @@ const TIDYING: Duration = Duration::from_secs(5);
 const BUSY: Duration = Duration::from_millis(30);
 /// mimalloc's number for the milliseconds that it keeps freed pages, which are 1,000 by default.
 const PURGE_DELAY: c_int = 15;
-/// Lowers the peak of a large run by an eighth, and still lets a turn reuse the pages of the last.
+/// Lowers the peak of a large run, and still lets a turn reuse the pages of the last.
 const PURGE_AFTER_MS: c_long = 10;
 
 #[global_allocator]
