@@ -11,8 +11,9 @@ use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
+use saltern_protocol::secrets::MASK;
 
-use crate::redact::{MASK, SHORTEST};
+use crate::redact::SHORTEST;
 
 /// A word this long is also known by its start and its end, should it be cut or joined to another.
 const FRAGMENT: usize = 8;
@@ -73,19 +74,6 @@ pub fn codes(message: &str) -> impl Iterator<Item = Range<usize>> {
             && word.contains(char::is_numeric)
             && word.contains(char::is_alphabetic)
     })
-}
-
-/// `message` with one mask for each run of `places`.
-pub fn mask(message: &str, mut places: Vec<Range<usize>>) -> String {
-    places.sort_by_key(|place| place.start);
-    let (mut masked, mut end) = (String::new(), 0);
-    for place in places {
-        if place.start > end || masked.is_empty() {
-            masked.extend([&message[end..place.start], MASK]);
-        }
-        end = end.max(place.end);
-    }
-    masked + &message[end..]
 }
 
 /// Hashes of words, whatever their case.
@@ -204,7 +192,7 @@ mod tests {
     fn masked(text: &str, message: &str) -> String {
         let mut found = Vec::new();
         Quotes::new(text.into(), "web-app".into()).find(message, &mut found);
-        mask(message, found).replace(MASK, "#")
+        saltern_protocol::secrets::masked(message, found).replace(MASK, "#")
     }
 
     #[test]

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use saltern_protocol::pointer;
+use saltern_protocol::secrets::{MASK, hidden, masked};
 use serde_json::Value;
 
 use crate::Problem;
 use crate::quotes::{self, Quotes};
-
-/// What stands in for a secret.
-pub const MASK: &str = "(sensitive)";
 
 /// Masking shorter text would garble output, and give the secret away by where it does.
 pub const SHORTEST: usize = 4;
@@ -60,7 +58,7 @@ fn each_text(mut parts: Vec<&Value>, mut visit: impl FnMut(&str)) {
 /// A set of secrets, each in the spellings that programs commonly print.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
-    /// Longest first, so that a secret that holds another is masked whole.
+    /// Longest first.
     spellings: Vec<String>,
     /// Texts of which any part may be secret. They are looked for only in messages.
     wholes: Vec<Arc<Quotes>>,
@@ -136,20 +134,18 @@ impl Redactor {
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let (text, mut found) = (self.data(text), Vec::new());
         self.wholes.iter().for_each(|whole| whole.find(&text, &mut found));
-        if found.is_empty() { text } else { quotes::mask(&text, found).into() }
+        if found.is_empty() { text } else { masked(&text, found).into() }
     }
 
     /// Like [`text`](Self::text), for the message of one who may have encoded or hashed a secret.
     pub fn text_and_codes(&self, text: &str) -> String {
         let text = self.text(text);
-        quotes::mask(&text, quotes::codes(&text).collect())
+        masked(&text, quotes::codes(&text).collect())
     }
 
     /// Like [`text`](Self::text), for a name or a value, which quotes nothing.
     pub fn data<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.spellings.iter().fold(Cow::Borrowed(text), |text, secret| {
-            if text.contains(secret) { Cow::Owned(text.replace(secret, MASK)) } else { text }
-        })
+        hidden(text, &self.spellings)
     }
 
     /// Masks a string in place.
@@ -195,10 +191,12 @@ mod tests {
     }
 
     #[test]
-    fn masks_a_secret_that_holds_another_whole() {
+    fn masks_secrets_that_hold_or_overlap_each_other_whole() {
         let mut redactor = Redactor::default();
         redactor.add("open");
         redactor.add("open-sesame");
+        redactor.add("sesame-seed");
         assert_eq!(redactor.text("open-sesame"), MASK);
+        assert_eq!(redactor.text("open-sesame-seed"), MASK);
     }
 }

@@ -8,6 +8,7 @@ use saltern_gotemplate::{Map, base64_decode};
 use saltern_manifests::cluster::{self, get, read, root_of};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::Reach;
+use saltern_sdk::protocol::secrets::hidden;
 
 /// A shorter value would be found in texts that have nothing to do with it.
 const SHORTEST_TRACED: usize = 6;
@@ -95,24 +96,6 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn without_secrets(&self, message: &str) -> String {
-        without(&self.secrets.borrow(), message)
-    }
-}
-
-/// The longest go first: a secret inside a longer one would leave the rest of that to be read.
-fn without(secrets: &BTreeSet<String>, message: &str) -> String {
-    let mut secrets = Vec::from_iter(secrets);
-    secrets.sort_by_key(|it| std::cmp::Reverse(it.len()));
-    secrets.into_iter().fold(message.into(), |text, secret| text.replace(secret, "(sensitive)"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_that_holds_another_is_hidden_whole() {
-        let secrets = ["postgres", "postgres://me:hunter2@db"].map(String::from).into();
-        assert_eq!(without(&secrets, "no postgres://me:hunter2@db"), "no (sensitive)");
+        hidden(message, &*self.secrets.borrow()).into()
     }
 }

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::generator::Setting;
 use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::secrets::hidden;
 
 /// Each secret text, plain and in Base64.
 #[derive(Default)]
@@ -34,13 +35,8 @@ impl Secrets {
     pub fn hide_in(&self, expansion: Result<Expansion>) -> Expansion {
         let failed = |problem| Expansion { problems: vec![problem], ..Expansion::default() };
         let mut expansion = expansion.unwrap_or_else(failed);
-        // A secret inside a longer one would leave the rest of that to be read.
-        let mut longest_first = Vec::from_iter(&self.in_errors);
-        longest_first.sort_by_key(|it| std::cmp::Reverse(it.len()));
         for problem in &mut expansion.problems {
-            for &secret in &longest_first {
-                problem.message = problem.message.replace(secret, "(sensitive)");
-            }
+            problem.message = hidden(&problem.message, &self.in_errors).into();
         }
         if !self.in_objects.is_empty() {
             for resource in &mut expansion.resources {

@@ -5,6 +5,7 @@ use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use saltern_sdk::prelude::*;
 use saltern_sdk::protocol::connection::Reach;
 use saltern_sdk::protocol::pointer;
+use saltern_sdk::protocol::secrets::{MASK, hidden};
 use saltern_sdk::protocol::state::{Change, Plan, Verdict};
 
 use crate::api::Route;
@@ -15,8 +16,6 @@ use crate::target::Target;
 /// As lenient as the server.
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
-
-pub const MASK: &str = "(sensitive)";
 
 /// Where Crossplane's credentials go, in a cluster that is there only to run Crossplane.
 const CROSSPLANE_NAMESPACE: &str = "crossplane-system";
@@ -77,7 +76,7 @@ pub fn fold(secret: &mut Value) -> Result<()> {
 }
 
 /// A server's words without the values of these Secrets, which an admission rule may quote.
-pub fn mask(mut words: String, secrets: [&Value; 2]) -> String {
+pub fn mask(words: String, secrets: [&Value; 2]) -> String {
     let values = secrets.into_iter().flat_map(|it| values(it).unwrap_or_default());
     let spell = |(_, bytes): (&str, Vec<u8>)| {
         let plain = String::from_utf8_lossy(&bytes).trim().to_owned();
@@ -85,12 +84,7 @@ pub fn mask(mut words: String, secrets: [&Value; 2]) -> String {
         let bare = Some(plain.clone()).filter(|it| it.len() >= 4);
         [Some(BASE64.encode(&bytes)), Some(Value::from(plain).to_string()), bare]
     };
-    let mut spellings = Vec::from_iter(values.flat_map(spell).flatten().filter(|it| it.len() > 2));
-    spellings.sort_unstable_by_key(|it| std::cmp::Reverse(it.len()));
-    for spelling in spellings {
-        words = words.replace(&spelling, MASK);
-    }
-    words
+    hidden(&words, values.flat_map(spell).flatten().filter(|it| it.len() > 2)).into()
 }
 
 /// Which keys differ between two folded Secrets, each named where the manifest has it.

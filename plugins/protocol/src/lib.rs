@@ -27,6 +27,7 @@ pub mod pointer;
 pub mod policy;
 mod problem;
 mod resource;
+pub mod secrets;
 pub mod state;
 pub mod text;
 pub mod upkeep;

@@ -1,11 +1,11 @@
 //! The functions that only look.
 
 use saltern_sdk::prelude::*;
+use saltern_sdk::protocol::secrets::MASK;
 
 use super::{Sort, require_cluster};
 use crate::api::{answer, request};
 use crate::manifest::{LAST_APPLIED, take};
-use crate::secret::MASK;
 
 const PAGE: usize = 500;
 
