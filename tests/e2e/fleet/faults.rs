@@ -77,7 +77,7 @@ fn a_master_starts_with_more_deleted_keys_than_a_message_holds() {
     let fleet = Fleet::new("");
     let (master, _web) = (fleet.master(), fleet.minion("web", ""));
     master.stop();
-    fleet.ask("cd $(find master -name issued); seq -f U%055g 11000 | xargs touch");
+    fleet.ask("cd $(find master -name issued)/0; seq -f U%055g 11000 | xargs touch");
     let _master = fleet.master();
     assert_eq!(fleet.returns("web test.ping"), json!({ "web": true }));
 }

@@ -20,7 +20,7 @@ use crate::wire::{ASK, DOWN, INBOX, SIGN, UP, subject};
 const PKCS8_HEAD: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
 /// A revocation covers what was issued up to its time. This one leaves no clock a say.
 const FOR_EVER: i64 = 1 << 40;
-/// After the first era, a pass bears this plus its era in place of its time, for the same reason.
+/// A pass bears this plus its era in place of its time, for the same reason.
 const ERAS: i64 = FOR_EVER / 2;
 const UNLIMITED: i64 = -1;
 /// A minion needs two.
@@ -106,7 +106,7 @@ impl Accounts {
         for name in ["disk_storage", "streams", "consumer"] {
             limits[name] = UNLIMITED.into();
         }
-        let earlier = (*era > 0).then(|| ("*", ERAS + i64::from(*era) - 1));
+        let earlier = [("*", ERAS + i64::from(*era) - 1)];
         let revocations = Value::from_iter(keys.iter().map(|it| (&**it, FOR_EVER)).chain(earlier));
         let claims = json!({ "type": "account", "limits": limits, "revocations": revocations });
         jwt(&self.operator, &self.fleet.public_key(), "saltern", now(), claims)
@@ -126,8 +126,7 @@ impl Accounts {
         let mut claims = user(MOST_SUBSCRIPTIONS);
         claims["pub"] = json!({ "allow": ([UP, ASK, SIGN].map(|it| subject(it, nkey))) });
         claims["sub"] = json!({ "allow": [subject(DOWN, nkey), subject(INBOX, nkey) + ".>"] });
-        let issued = if era == 0 { now() } else { ERAS + i64::from(era) };
-        jwt(&self.fleet, nkey, id, issued, claims)
+        jwt(&self.fleet, nkey, id, ERAS + i64::from(era), claims)
     }
 }
 

@@ -21,7 +21,7 @@ const MOST_REVOKED: usize = 10_000;
 ///
 /// Each pass belongs to an era. When too many keys of one are gone, the next begins: all earlier
 /// passes are void, and the minions that are still accepted get new ones at the door. The keys of
-/// the first era are noted in [`ISSUED`], and those of the others in its folders `1`, `2` and so on.
+/// each era are noted in a folder of [`ISSUED`]: `0`, `1` and so on.
 #[derive(PartialEq)]
 pub(crate) struct Revoked {
     pub era: u32,
@@ -122,15 +122,12 @@ impl Registry {
     }
 
     fn folder_of(&self, era: u32) -> PathBuf {
-        match era {
-            0 => self.0.join(ISSUED),
-            _ => self.0.join(ISSUED).join(era.to_string()),
-        }
+        self.0.join(ISSUED).join(era.to_string())
     }
 
     fn era(&self) -> Result<u32> {
         let (mut era, unreadable) =
-            (0, || format!("cannot read `{}`", self.folder_of(0).display()));
+            (0, || format!("cannot read `{}`", self.0.join(ISSUED).display()));
         while self.folder_of(era + 1).try_exists().context(unreadable)? {
             era += 1;
         }

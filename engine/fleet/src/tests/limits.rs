@@ -109,7 +109,7 @@ fn however_many_keys_are_gone_their_passes_are_void_and_the_others_go_on() {
         // It goes to the door only once its pass has failed.
         let is_out = |it: &Node| it.minion.troubles().iter().any(|it| it.contains("rejected"));
         let passes = || rig.events("salt/auth").iter().filter(|it| it.1["id"] == "web").count();
-        for (era, folder) in [(1, "issued"), (2, "issued/1")] {
+        for (era, folder) in [(1, "issued/0"), (2, "issued/1")] {
             let ids = [format!("fits{era}"), format!("over{era}")];
             let (fits, over) = (rig.node(&ids[0]).await, rig.node(&ids[1]).await);
             let folder = rig.scratch.path().join("master/keys").join(folder);
