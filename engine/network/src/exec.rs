@@ -1,18 +1,22 @@
 //! A kubeconfig's `exec` program. `kube` would run it three times for each client, and wait for ever.
 
-use std::process::{Output, Stdio};
+use std::io;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
-use saltern_model::{Context, Limits, Problem, Result};
+use saltern_model::{Context, Limits, Problem, Result, Size};
 use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
 use crate::renewal;
 use crate::transport::driver;
+
+const MOST_WORDS: u64 = 1 << 20;
 
 /// Takes the program out of `user`, and gives it unless another way to sign in outranks it.
 pub fn take_program(user: &mut AuthInfo) -> Option<ExecConfig> {
@@ -69,16 +73,17 @@ fn run(program: &ExecConfig, limits: &Limits) -> Result<Vec<u8>> {
         command.stdin(Stdio::null()).stderr(Stdio::piped());
     }
     let patience = limits.guard_time;
-    let Output { status, stdout, stderr } = driver()?.block_on(async {
-        let child =
+    let (stdout, stderr, status) = driver()?.block_on(async {
+        let mut child =
             command.spawn().context(|| "the kubeconfig's `exec` program did not start".into())?;
+        let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+        let all = async { tokio::try_join!(words_on(stdout), words_on(stderr), child.wait()) };
         let late = |_| {
             Problem::new(format!("`{name}` gave no credential in {patience}"))
                 .hint(Limits::hint("guard-time"))
         };
-        Result::<_>::Ok(
-            tokio::time::timeout(patience.0, child.wait_with_output()).await.map_err(late)??,
-        )
+        let ended = tokio::time::timeout(patience.0, all).await.map_err(late)?;
+        ended.context(|| format!("`{name}` gave no credential"))
     })?;
     if !status.success() {
         let words = String::from_utf8_lossy(&stderr);
@@ -87,4 +92,14 @@ fn run(program: &ExecConfig, limits: &Limits) -> Result<Vec<u8>> {
         ));
     }
     Ok(stdout)
+}
+
+async fn words_on(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+    let mut words = Vec::new();
+    if let Some(pipe) = pipe
+        && pipe.take(MOST_WORDS + 1).read_to_end(&mut words).await? as u64 > MOST_WORDS
+    {
+        return Err(io::Error::other(format!("it printed more than {}", Size(MOST_WORDS))));
+    }
+    Ok(words)
 }

@@ -59,6 +59,27 @@ fn a_credential_helper_answers_in_64_kib() {
 }
 
 #[test]
+fn a_kubeconfigs_program_answers_in_1_mib() {
+    let forge = Forge::start();
+    forge.write("objects/a.yaml", "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }");
+    let plan = |script: &str| {
+        let program =
+            json!({ "command": "sh", "args": ["-c", script], "interactiveMode": "Never" });
+        // Nothing is sent without a credential.
+        forge.set_kubeconfig(&json!({
+            "current-context": "it",
+            "contexts": [{ "name": "it", "context": { "cluster": "it", "user": "it" } }],
+            "clusters": [{ "name": "it", "cluster": { "server": forge.url("") } }],
+            "users": [{ "name": "it", "user": { "exec": program } }],
+        }));
+        run(&forge, "plan objects").exits(1)
+    };
+    plan("yes | head -c 1048576").says("gave no credential").never_says("more than");
+    plan("exec yes").says("it printed more than 1 MiB");
+    plan("exec yes >&2").says("it printed more than 1 MiB");
+}
+
+#[test]
 fn a_service_accounts_key_file_has_at_most_1_mib() {
     let forge = Forge::start();
     let credentials = json!({ "source": "Filesystem", "fs": { "path": forge.path("key") } });
