@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use saltern_model::protocol::OnRemoval;
 use saltern_model::protocol::upkeep::{Feed, Herald, Upkeep};
-use saltern_model::protocol::{OnRemoval, pointer};
 use saltern_model::{Problem, Record};
 use serde_json::Value;
 
@@ -123,7 +123,7 @@ impl Run {
 
     /// How many records a nested stack has.
     pub fn records_in(&self, stack: &str) -> usize {
-        let is_inside = |id: &&String| pointer::below(id, stack).is_some_and(|it| !it.is_empty());
-        self.ledger.state().records.keys().filter(is_inside).count()
+        let (start, state) = (format!("{stack}/"), self.ledger.state());
+        state.records.range(start.clone()..).take_while(|it| it.0.starts_with(&start)).count()
     }
 }

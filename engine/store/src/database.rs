@@ -106,11 +106,14 @@ impl Database {
     /// Drops the bodies that nothing names. Returns whether sled's files are mostly dead space.
     pub fn tidy(&self, live_bytes: u64) -> Result<bool> {
         self.with_tree(|tree| {
-            let mut named = HashSet::new();
-            for value in tree.iter().values() {
-                named.extend(body_name(&value?).map(str::to_owned));
+            let (bodies, mut named) = (self.folder.join("bodies"), HashSet::new());
+            // Most stores have none, and are spared a read of all their entries.
+            if !files::list(&bodies)?.is_empty() {
+                for value in tree.iter().values() {
+                    named.extend(body_name(&value?).map(str::to_owned));
+                }
+                files::keep_only(&bodies, |body| named.contains(body));
             }
-            files::keep_only(&self.folder.join("bodies"), |body| named.contains(body));
             Ok(tree.size_on_disk()? > 4 * live_bytes + (8 << 20))
         })
     }
