@@ -77,6 +77,26 @@ fn they_are_shown_only_on_request() {
 }
 
 #[test]
+fn what_a_command_prints_of_one_or_with_one_is_hidden() {
+    let site = Site::new(
+        r#"resources:
+  lines: {kind: cmd.run, spec: {name: "echo open; cat ../db"}}
+  fails: {kind: cmd.run, spec: {name: "tail -n 1 ../db >&2; exit 1"}}
+  basic: {kind: cmd.run, spec: {name: "printf a:%s $(cat ../word) | base64"}}
+  token: {kind: cmd.run, spec: {name: "echo $W$((6 * 7))-made", env: {W: "${{ secrets.word }}"}}}
+"#,
+    );
+    site.write("../db", "user=bob\r\npw=marlin\r\n");
+    site.write("../word", "swordfish");
+    let applied = site.run("apply --yes --secret db=../db --secret word=../word").exits(1);
+    for ran in [applied, site.run("history --run 1 -o json"), site.run("state export")] {
+        let ran =
+            ran.says("stdout: open").says("stderr: (sensitive)").says("stdout: YTp(sensitive)");
+        ran.never_says("=bob").never_says("marlin").never_says("42-made");
+    }
+}
+
+#[test]
 fn an_error_does_not_quote_the_line_of_a_sensitive_value() {
     let site = Site::new(
         "resources: {a: {kind: file.managed, spec: {nme: a, contents: swordfish}, sensitive: contents}}",

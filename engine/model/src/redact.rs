@@ -1,6 +1,8 @@
 //! Masks secrets by value, wherever they turn up.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -14,7 +16,7 @@ use crate::quotes::{self, Quotes};
 
 /// Masking shorter text would garble output, and give the secret away by where it does.
 pub const SHORTEST: usize = 4;
-/// The same for one line of a longer secret, which may be a mere `data:`.
+/// A shorter line of a secret may be a mere `data:`, and is masked only where it ends a line.
 const SHORTEST_LINE: usize = 12;
 
 /// What names a Kubernetes object, and stays readable when all the rest of it is sensitive.
@@ -55,6 +57,40 @@ fn each_text(mut parts: Vec<&Value>, mut visit: impl FnMut(&str)) {
     }
 }
 
+/// The base64 that `secret` has at each of its three places in a longer text, as in `user:password`.
+fn inner_base64(secret: &str) -> impl Iterator<Item = String> {
+    (0..3_usize).filter_map(|before| {
+        let code = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..before], secret.as_bytes()].concat());
+        // A digit at either end may hold bits of a neighbour.
+        let own = (8 * before).div_ceil(6)..8 * (before + secret.len()) / 6;
+        code.get(own).map(str::to_owned)
+    })
+}
+
+/// Lines by their length, to be found behind whatever a module puts before each that it quotes.
+#[derive(Clone, Debug, Default)]
+struct Lines(BTreeMap<usize, HashSet<String>>);
+
+impl Lines {
+    fn add(&mut self, line: &str) {
+        self.0.entry(line.len()).or_default().insert(line.into());
+    }
+
+    fn find(&self, message: &str, found: &mut Vec<Range<usize>>) {
+        let mut start = 0;
+        for whole in message.split_inclusive('\n') {
+            let line = whole.trim_end();
+            let known = self.0.range(..=line.len()).rev().find_map(|(length, lines)| {
+                let (head, tail) = line.split_at_checked(line.len() - length)?;
+                let is_apart = !head.ends_with(char::is_alphanumeric);
+                (is_apart && lines.contains(tail)).then_some(head.len())
+            });
+            found.extend(known.map(|at| start + at..start + line.len()));
+            start += whole.len();
+        }
+    }
+}
+
 /// A set of secrets, each in the spellings that programs commonly print.
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
@@ -62,6 +98,8 @@ pub struct Redactor {
     spellings: Vec<String>,
     /// Texts of which any part may be secret. They are looked for only in messages.
     wholes: Vec<Arc<Quotes>>,
+    /// Likewise.
+    lines: Lines,
 }
 
 impl Redactor {
@@ -77,10 +115,16 @@ impl Redactor {
             return;
         }
         let quoted = Value::from(trimmed).to_string();
-        let lines = trimmed.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
-        self.spellings.extend(lines.map(str::to_owned));
+        for line in trimmed.lines().map(str::trim).filter(|it| *it != trimmed) {
+            match line.len() {
+                SHORTEST_LINE.. => self.spellings.push(line.into()),
+                SHORTEST.. => self.lines.add(line),
+                _ => {}
+            }
+        }
         self.spellings.extend([trimmed.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
         self.spellings.extend([secret, trimmed].map(|text| BASE64_STANDARD_NO_PAD.encode(text)));
+        self.spellings.extend(inner_base64(trimmed));
     }
 
     fn sort(&mut self) {
@@ -115,6 +159,13 @@ impl Redactor {
         self.wholes.push(Arc::new(Quotes::new(text, String::new())));
     }
 
+    /// Adds the lines of a sensitive text, such as what a command printed. Secrets go in first.
+    pub fn add_lines(&mut self, text: &str) {
+        let text = self.data(text);
+        let lines = text.lines().map(str::trim).filter(|it| !it.is_empty());
+        lines.for_each(|line| self.lines.add(line));
+    }
+
     /// Every text that is masked, longest first.
     pub fn spellings(&self) -> &[String] {
         &self.spellings
@@ -134,6 +185,7 @@ impl Redactor {
     pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let (text, mut found) = (self.data(text), Vec::new());
         self.wholes.iter().for_each(|whole| whole.find(&text, &mut found));
+        self.lines.find(&text, &mut found);
         if found.is_empty() { text } else { masked(&text, found).into() }
     }
 
@@ -188,6 +240,28 @@ mod tests {
         redactor.add("first line of a key\nsecond line of a key");
         let text = r#"pa"ssword pa\"ssword cGEic3N3b3Jk > second line of a key"#;
         assert_eq!(redactor.text(text), format!("{MASK} {MASK} {MASK} > {MASK}"));
+    }
+
+    #[test]
+    fn masks_a_short_line_where_it_ends_one() {
+        let mut redactor = Redactor::default();
+        redactor.add("data:\r\n  pw=é2\r\n}");
+        let shown = redactor.text("out: pw=é2 \r\ndata:\nmetadata:\nits data: {}\n}");
+        assert_eq!(shown.replace(MASK, "#"), "out: # \r\n#\nmetadata:\nits data: {}\n}");
+    }
+
+    #[test]
+    fn masks_base64_wherever_the_secret_lies_in_it() {
+        for secret in ["hunt", "hunter2", "hunter2!", "hunter2hunter2h"] {
+            let mut redactor = Redactor::default();
+            redactor.add(secret);
+            for (user, end) in [("", "\n"), ("a:", ""), ("ab:", "@db"), ("abc:", "\n")] {
+                let code = BASE64_STANDARD_NO_PAD.encode(format!("{user}{secret}{end}"));
+                let left = redactor.text(&code).replace(MASK, "").len();
+                let around = (8 * user.len()).div_ceil(6) + (8 * end.len()).div_ceil(6);
+                assert!(left <= around + 1, "{user}{secret}{end}");
+            }
+        }
     }
 
     #[test]

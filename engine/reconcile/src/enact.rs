@@ -109,7 +109,7 @@ impl Turn<'_> {
             let driver = Driver { hint: plan.hint.as_ref(), ..self.driver(&known) };
             match driver.drive(&mut record, before).await {
                 Ok(Some(applied)) => {
-                    let notes = present::notes(&known.redactor, &applied.notes);
+                    let notes = present::notes_on(&record, &known.redactor, &applied.notes);
                     let is_new = |note: &String| !outcome.item.notes.contains(note);
                     outcome.item.notes.extend(Vec::from_iter(notes.into_iter().filter(is_new)));
                     self.trace(&mut outcome, &known, &record, &record.outputs);

@@ -44,6 +44,16 @@ pub fn notes(redactor: &Redactor, notes: &[String]) -> Vec<String> {
     notes.iter().take(MOST_LINES).map(|note| text(redactor, note)).collect()
 }
 
+/// Those of an apply, which may quote its outputs.
+pub fn notes_on(record: &Record, redactor: &Redactor, told: &[String]) -> Vec<String> {
+    if record.sensitive.is_empty() || told.is_empty() {
+        return notes(redactor, told);
+    }
+    let mut redactor = redactor.clone();
+    record.outputs.values().filter_map(Value::as_str).for_each(|it| redactor.add_lines(it));
+    notes(&redactor, told)
+}
+
 pub fn problem(redactor: &Redactor, problem: Problem) -> Problem {
     let hint = problem.hint.as_ref().map(|hint| text(redactor, hint).into());
     Problem { message: text(redactor, &problem.message), hint, ..problem }
