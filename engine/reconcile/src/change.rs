@@ -201,7 +201,8 @@ impl<'a> Driver<'a> {
             if left.is_zero() {
                 let why = String::from_iter(applied.notes.iter().map(|note| format!("\n{note}")));
                 let problem = Problem::new(format!("after {patience}, {STILL_PENDING}{why}"));
-                return Err(Fault::Broken(problem.hint(Limits::hint("pending-time"))));
+                let hint = format!("{}, or `--timeout`", Limits::hint("pending-time"));
+                return Err(Fault::Broken(problem.hint(hint)));
             }
             let wait = Duration::from_millis(pending.retry_after_ms).min(left).max(SHORTEST_WAIT);
             if !nap(self.pass, wait).await {

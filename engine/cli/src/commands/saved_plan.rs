@@ -99,6 +99,7 @@ fn load(app: &App, path: &Path) -> Result<Saved> {
     app.home
         .unseal(LABEL, sealed)
         .context(|| format!("cannot open the saved plan `{}`", path.display()))
+        .map_err(|it| it.hint("it opens only with the store's key of that time; plan again"))
 }
 
 pub fn show(app: &App, path: &Path, format: Format) -> Outcome {

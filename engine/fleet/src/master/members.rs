@@ -101,6 +101,7 @@ impl Master {
         }
         let former = std::mem::replace(&mut *self.members.write(), members);
         for id in former.by_id.keys().filter(|it| self.member(it).is_none()) {
+            tracing::info!("the key of `{id}` is no longer accepted");
             self.troubles.clear(id);
         }
         let members = self.members.read();
