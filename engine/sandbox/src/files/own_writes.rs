@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::fs::{File, Metadata};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
@@ -28,25 +27,19 @@ impl Imprint {
     }
 }
 
-/// The last file that was put at each path. A path is kept as its hash: a copy that outlived the
-/// repair would hold on to a whole page of the allocator's.
+/// The last file that was put at each path.
 #[derive(Default)]
-pub struct OwnWrites(Mutex<HashMap<u64, Imprint>>);
-
-/// Where two paths clash, the imprints still differ, and the file is only looked at once more.
-fn key(path: &Path) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(path)
-}
+pub struct OwnWrites(Mutex<HashMap<PathBuf, Imprint>>);
 
 impl OwnWrites {
     /// Before `file` gets its name, as from then on others can change it.
-    pub(crate) fn note(&self, path: &Path, file: &File) {
-        self.0.lock().extend(file.metadata().ok().map(|it| (key(path), Imprint::of(&it))));
+    pub(crate) fn note(&self, path: PathBuf, file: &File) {
+        self.0.lock().extend(file.metadata().ok().map(|it| (path, Imprint::of(&it))));
     }
 
     /// Whether that file is still there, as it was.
     pub fn is_intact(&self, path: &Path) -> bool {
         let found = path.symlink_metadata().ok().map(|it| Imprint::of(&it));
-        found.is_some() && self.0.lock().get(&key(path)) == found.as_ref()
+        found.is_some() && self.0.lock().get(path) == found.as_ref()
     }
 }

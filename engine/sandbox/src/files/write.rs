@@ -162,7 +162,7 @@ impl Writing<'_> {
         set.set_mode(&file)?;
         file.sync_all().context(|| "syncing it".into())?;
         self.check_unedited()?;
-        self.own_writes.inspect(|it| it.note(&self.place.path(), &file));
+        self.own_writes.inspect(|it| it.note(self.place.path(), &file));
         if !has_name {
             // A link fails if the name is taken, so a file that has just appeared is not lost.
             let first_name = if old.is_some() { temporary.name.as_ref() } else { name.as_os_str() };
