@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::google::Account;
 use crate::transport::{Attempt, attempt_on_cluster, cause, driver};
-use crate::{Address, Exchange, Network, exec};
+use crate::{Address, Exchange, Network, cluster_client, exec};
 
 /// Subresources that reach into a pod, a node or a service, where even a GET can act.
 const TUNNELS: [&str; 4] = ["attach", "exec", "portforward", "proxy"];
@@ -104,7 +104,7 @@ impl Cluster {
             None => None,
         };
         let _driver = driver()?.enter();
-        let client = Client::try_from(config)
+        let client = cluster_client::build(config)
             .map_err(|it| Problem::new(sign_in_failure(&it).unwrap_or_else(|| cause(&it))))?;
         Ok((client, renew_at))
     }

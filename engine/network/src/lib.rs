@@ -12,6 +12,7 @@
 
 mod address;
 mod cluster;
+mod cluster_client;
 mod connect;
 mod download;
 mod exchange;

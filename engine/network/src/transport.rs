@@ -198,7 +198,7 @@ pub fn cause(error: &(dyn Error + 'static)) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use std::io::{BufRead, BufReader, Write};
     use std::net::TcpListener;
 
@@ -207,6 +207,16 @@ mod tests {
 
     #[test]
     fn an_idle_connection_has_the_kernels_keep_alive_timer() {
+        assert_kept_alive(|url| {
+            let (transport, address) = (Transport::default(), Address::parse(url).unwrap());
+            let exchange = Exchange::new(&address, http::Method::GET, address.join("/").unwrap());
+            assert!(transport.attempt(&exchange, None, &Limits::default()).unwrap().is_ok());
+            transport
+        });
+    }
+
+    /// `ask` sends one request to the URL, and returns what holds its connection.
+    pub(crate) fn assert_kept_alive<Pool>(ask: impl FnOnce(&str) -> Pool) {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = listener.local_addr().unwrap();
         let answering = std::thread::spawn(move || {
@@ -215,10 +225,7 @@ mod tests {
             stream.write_all(b"HTTP/1.1 204 Taken\r\n\r\n").unwrap();
             (stream, client)
         });
-        let (transport, address) =
-            (Transport::default(), Address::parse(&format!("http://{server}")).unwrap());
-        let exchange = Exchange::new(&address, http::Method::GET, address.join("/").unwrap());
-        assert!(transport.attempt(&exchange, None, &Limits::default()).unwrap().is_ok());
+        let _pool = ask(&format!("http://{server}"));
         let (_open, client) = answering.join().unwrap();
         let ends = format!(":{:04X} 0100007F:{:04X} ", client.port(), server.port());
         // A read can skip a row while other sockets come and go.
