@@ -80,6 +80,28 @@ fn its_own_writes_start_nothing_even_where_they_never_settle() {
 }
 
 #[test]
+fn all_the_states_of_one_file_are_repaired_together() {
+    let site = Site::new("");
+    let path = site.root().join("conf").display().to_string();
+    site.write("top.sls", "base: { '*': [main] }");
+    // So many that a repair can start before the last has heard of the change.
+    let lines = Vec::from_iter((0..200).map(|number| format!("line-{number}-end")));
+    let mut states = format!("whole: {{ file.managed: [name: {path}, contents: one] }}\n");
+    states.extend(
+        lines.iter().map(|it| format!("{it}: {{ file.append: [name: {path}, text: {it}] }}\n")),
+    );
+    site.write("main.sls", states);
+    let daemon = Daemon::start(&site, "daemon . --var config-dir=none");
+    daemon.await_runs(1);
+    for round in 1..=3 {
+        give_it_a_while();
+        site.ask("echo drift > ../new; mv ../new ../conf");
+        daemon.await_lines("repair: synced", round);
+        daemon.await_file("../conf", &format!("one\n{}", lines.join("\n")));
+    }
+}
+
+#[test]
 fn a_fight_is_damped_and_reported() {
     let site = site_with(&[file("a", "ours"), file("b", "ours")]);
     let daemon = Daemon::start(&site, "daemon .");

@@ -42,6 +42,13 @@ fn what_to_watch(sight: Sight) -> Vec<Watched> {
     own.into_iter().chain(links).chain(read.chain(sight.cues).map(Watched::Other)).collect()
 }
 
+fn own_path(watched: &[(Watched, Subscription)]) -> Option<&str> {
+    match watched.first()? {
+        (Watched::Own(path), _) => Some(path),
+        (Watched::Other(_), _) => None,
+    }
+}
+
 impl Watches {
     pub fn new(keeper: &Arc<Keeper>) -> Self {
         let (sources, things, stirred_by_others) = Default::default();
@@ -116,12 +123,24 @@ impl Watches {
     pub fn drop_echoes(&self, drifted: &mut BTreeSet<String>, writes: Option<&OwnWrites>) {
         drifted.retain(|key| {
             let is_by_others = self.stirred_by_others.lock().remove(key);
-            match self.things.get(key).and_then(|it| it.first()) {
-                Some((Watched::Own(path), _)) if !is_by_others => {
-                    !writes.is_some_and(|it| it.is_intact(&to_path(path)))
-                }
-                other => other.is_some(),
-            }
+            let Some(watched) = self.things.get(key) else { return false };
+            let path = own_path(watched).filter(|_| !is_by_others);
+            !path.zip(writes).is_some_and(|(path, writes)| writes.is_intact(&to_path(path)))
         });
+    }
+
+    /// Adds the resources that manage the same paths. They hear of a change one by one, and to
+    /// those that are late it would look like an echo of the repair.
+    pub fn add_sharers(&self, drifted: &mut BTreeSet<String>) {
+        let paths: HashSet<_> =
+            drifted.iter().filter_map(|key| own_path(self.things.get(key)?)).collect();
+        if paths.is_empty() {
+            return;
+        }
+        for (key, watched) in &self.things {
+            if own_path(watched).is_some_and(|it| paths.contains(it)) {
+                drifted.insert(key.clone());
+            }
+        }
     }
 }

@@ -63,6 +63,7 @@ impl Worker {
             causes.extend(sources.changes());
         }
         self.watches.drop_echoes(&mut drifted, self.in_force.as_ref().map(|it| &*it.own_writes));
+        self.watches.add_sharers(&mut drifted);
         let repaired = causes.is_empty().then(|| self.repair(&drifted)).flatten();
         causes.extend((!drifted.is_empty()).then_some(Cause::Drift));
         let cause = *causes.first()?;
